@@ -1,0 +1,31 @@
+"""Fixtures for every test: a project folder whose server is stopped afterwards."""
+
+import pytest
+from hypothesis import settings
+
+from support import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def make_project(tmp_path, monkeypatch):
+    """Make projects under one private state folder, which in-process clients use too."""
+    monkeypatch.setenv("VT_PUBLISH_STATE", str(tmp_path / "state"))
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "VT_PUBLISH_SERVER"):
+        monkeypatch.delenv(name, raising=False)
+    projects = []
+
+    def make(name="project"):
+        projects.append(Project(tmp_path / name))
+        return projects[-1]
+
+    yield make
+    for project in projects:
+        project.stop()
+
+
+@pytest.fixture
+def project(make_project):
+    return make_project()

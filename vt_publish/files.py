@@ -1,0 +1,53 @@
+"""Reading the author's text files, and writing any file whole or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from vt_publish.errors import Location, VtError
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 file, without its byte-order mark and with Unix line ends."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        place = Location(str(path), error.object.count(b"\n", 0, error.start) + 1)
+        raise VtError("the file is not UTF-8", "encoding", "Save it as UTF-8.", place) from None
+
+
+@contextlib.contextmanager
+def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path`, with its permissions, if the block succeeds.
+
+    `durable` waits for the disk first: use it for files that we could not make again.
+    """
+    path = Path(os.path.realpath(path))
+    temporary = path.with_name(f".{os.urandom(6).hex()}.vt-tmp")
+    try:
+        with temporary.open("xb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                os.chmod(temporary, path.stat().st_mode & 0o7777)
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_if_changed(path: Path, content: bytes | str, *, durable: bool = False) -> bool:
+    """Write atomically, creating folders, unless the file already holds this. True if written."""
+    data = content.encode() if isinstance(content, str) else content
+    with contextlib.suppress(FileNotFoundError):
+        if path.stat().st_size == len(data) and path.read_bytes() == data:
+            return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path, durable=durable) as file:
+        file.write(data)
+    return True

@@ -1,0 +1,299 @@
+"""What a document asks for. Adapters find the text; this module checks it and gives it meaning."""
+
+from __future__ import annotations
+
+import ast
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from vt_publish import grammar
+from vt_publish.errors import Location, VtError, suggest
+
+Kind = Literal["source", "cell", "figure", "value"]
+
+EVERYTHING = "*"  # As an output: all that the code showed or printed, in order.
+PRINTED = "stdout"  # As an output: only the printed text.
+IMAGE_FORMATS = ("pdf", "png", "svg", "jpg")
+MAX_DPI = 2400
+
+_TEXTS = ("filename", "wfid", "cell", "workflow", "version", "tag", "output", "session", "kernel")
+_LEGACY_TEXTS = ("host", "db", "port", "user")
+_LEGACY_FLAGS = ("execute", "showspreadsheetonly", "getvtl", "includefulltree", "forcedb", "pdf")
+FLAGS = ("buildalways", "hold", "showworkflow", "showtree", "embedworkflow", *_LEGACY_FLAGS)
+OPTIONS = (
+    *_TEXTS,
+    *("vtid", "name", "params", "args", "inputs", "timeout"),
+    *("columns", "index", "formats", "na", "show", "format", "dpi", "width", "height", "alt"),
+    *FLAGS,
+    *_LEGACY_TEXTS,
+)
+_TRUTH = {
+    **dict.fromkeys(("", "true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Display:
+    """Options that change how a result looks, and never which result is meant."""
+
+    spec: str = ""  # A value's format, such as ".2f".
+    show: str = "output"  # Or "code", "both", "none".
+    format: str | None = None
+    dpi: int | None = None
+    width: str | None = None  # As written: the units are the host's.
+    height: str | None = None
+    alt: str | None = None
+    columns: tuple[str, ...] | None = None
+    index: bool | None = None  # None shows an index unless it merely numbers the rows.
+    formats: tuple[tuple[str, str], ...] = ()
+    na: str | None = None
+    extra: tuple[tuple[str, str], ...] = ()  # The adapter's own options, as written.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reference:
+    """One place where a document asks for a result."""
+
+    kind: Kind
+    origin: Location = field(compare=False)  # Moving a figure keeps its identity.
+    folder: Path  # Paths are relative to it, and the document's own code runs in it.
+    scope: str = ""  # The page or docstring whose sessions this belongs to.
+    trusted: bool = True  # False where anyone may have typed: see `make_reference`.
+
+    filename: str | None = None
+    wfid: str | None = None
+    cell: str | None = None
+    workflow: str | None = None
+    version: str | None = None
+    tag: str | None = None
+    output: str | None = None
+    code: str = ""  # A cell's or figure's code, or a value's expression.
+    code_line: int | None = field(default=None, compare=False)  # Where that starts in the file.
+    params: tuple[tuple[str, str], ...] = ()  # Sorted names, with values as Python literals.
+    args: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+    session: str | None = None
+    kernel: str | None = None
+    timeout: float | None = None
+    name: str | None = None  # The author's own label, for `--rerun` and reports.
+    flags: frozenset[str] = frozenset()  # Those of FLAGS that are set.
+    display: Display = Display()
+
+    @property
+    def source(self) -> str | None:
+        """The file or workflow named, or None for the document's own code."""
+        return self.filename or self.wfid
+
+    @property
+    def label(self) -> str:
+        """A short name for messages and reports."""
+        if self.name:
+            return self.name
+        if self.kind == "value":
+            return self.code
+        if self.source is None:
+            return self.kind
+        source = self.filename or f"wfid {self.wfid}"
+        return " ".join(filter(None, [source, self.cell and f"cell {self.cell}", self.output]))
+
+
+def make_reference(
+    options: Mapping[str, str] | str,
+    *,
+    origin: Location,
+    folder: Path,
+    kind: Kind = "source",
+    code: str = "",
+    code_line: int | None = None,
+    scope: str = "",
+    trusted: bool = True,
+    extra: Collection[str] = (),
+) -> Reference:
+    """Check a reference's options, given as text or already split, and build it.
+
+    For a value, `code` is what would stand inside an f-string, perhaps after `[options]`.
+    `extra` names further options that the adapter understands itself. A reference that is not
+    `trusted` carries no code, and when it is resolved none of its paths may leave the project.
+    """
+    try:
+        given = grammar.split_options(options) if isinstance(options, str) else options
+        given = {key.casefold(): value.strip() for key, value in given.items()}
+        spec = ""
+        if kind == "value":
+            leading, code = grammar.split_source(code if trusted else grammar.straighten(code))
+            given |= leading
+            code, spec = grammar.split_value(code)
+        for key in sorted(given.keys() - {*OPTIONS, *extra}):
+            remedy = suggest(key, [*OPTIONS, *extra], "options")
+            raise VtError(f'there is no option "{key}"', "unknown-option", remedy)
+        texts: dict[str, Any] = {key: _text(given, key) for key in (*_TEXTS, "name")}
+        texts["wfid"] = texts["wfid"] or _text(given, "vtid")
+        if texts["filename"]:
+            texts |= {"filename": texts["filename"].replace("\\", "/"), "wfid": None}
+        reference = Reference(
+            kind=kind,
+            origin=origin,
+            folder=folder,
+            scope=scope,
+            trusted=trusted,
+            code=code,
+            code_line=code_line,
+            params=_params(given.get("params", "")),
+            args=_args(given.get("args", "")),
+            inputs=tuple(sorted(item.replace("\\", "/") for item in _list(given, "inputs"))),
+            timeout=_number(given, "timeout"),
+            flags=frozenset(key for key in FLAGS if _flag(given, key)),
+            display=_display(given, spec, extra),
+            **texts,
+        )
+        _check(reference)
+    except VtError as error:
+        raise error.at(origin) from None
+    return reference
+
+
+def literal(text: str) -> str:
+    """A parameter's value as a Python literal. Text that is no literal is a string."""
+    text = text.strip()
+    if text.casefold() in ("true", "false", "none"):
+        return text.capitalize()
+    for candidate in (text, grammar.straighten(text)):
+        try:
+            value = ast.literal_eval(candidate)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            continue
+        if value is not ... and not isinstance(value, set):  # {5} is a braced value.
+            return re.sub(r"^(-?)inf$", r"\g<1>1e999", repr(value))
+    inner = grammar.unbrace(text)
+    return repr(text) if inner == text else literal(inner)
+
+
+def value_path(expression: str) -> list[tuple[str, Any]] | None:
+    """Break `fit.params["slope"]` into ("name" | "attribute" | "index", key) parts.
+
+    Returns None for anything but a name with public attributes and literal indexes.
+    """
+    parts: list[tuple[str, Any]] = []
+    try:
+        node = ast.parse(expression, mode="eval").body
+        while not isinstance(node, ast.Name):
+            if isinstance(node, ast.Attribute) and not node.attr.startswith("_"):
+                parts.append(("attribute", node.attr))
+            elif isinstance(node, ast.Subscript):
+                parts.append(("index", ast.literal_eval(node.slice)))
+            else:
+                return None
+            node = node.value
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return None
+    return None if node.id.startswith("_") else [("name", node.id), *reversed(parts)]
+
+
+def _check(reference: Reference) -> None:
+    if reference.source is None:
+        if reference.kind == "source" or not reference.trusted:
+            remedy = "Add filename=plots.py, or wfid= with a name from the settings."
+            raise VtError("the reference names no source", "no-source", remedy)
+        for key in ("cell", "workflow", "version", "tag", "params", "args"):
+            if getattr(reference, key):
+                raise VtError(
+                    f"{key}= needs a source", "bad-option", "Add filename=, or remove it."
+                )
+    elif reference.kind in ("cell", "figure"):
+        message = f"a {reference.kind} holds its own code, so it cannot name {reference.source}"
+        raise VtError(message, "bad-option", "Remove filename= or wfid=.")
+    if reference.kind == "value" and not reference.trusted and not value_path(reference.code):
+        raise VtError(
+            f'"{reference.code}" is not a plain name',
+            "unsafe-value",
+            "Here a value is a name with public attributes and literal indexes.\n"
+            "Compute it in the script, and name the variable.",
+        )
+
+
+def _display(given: Mapping[str, str], spec: str, extra: Collection[str]) -> Display:
+    dpi = _number(given, "dpi")
+    if dpi is not None and not 1 <= dpi <= MAX_DPI:
+        raise VtError(f"dpi={dpi:g} is out of range", "bad-option", f"Use 1 to {MAX_DPI}.")
+    image_format = _choice(given, "format", (*IMAGE_FORMATS, "jpeg"))
+    return Display(
+        spec=spec,
+        show=_choice(given, "show", ("output", "code", "both", "none")) or "output",
+        format="jpg" if image_format == "jpeg" else image_format,
+        dpi=None if dpi is None else round(dpi),
+        width=_text(given, "width"),
+        height=_text(given, "height"),
+        alt=_text(given, "alt"),
+        columns=tuple(_list(given, "columns")) or None,
+        index=_flag(given, "index") if "index" in given else None,
+        formats=tuple(
+            (grammar.unquote(name), grammar.unquote(value))
+            for name, value in _pairs("formats", given.get("formats", ""))
+        ),
+        na=grammar.unquote(given["na"]) if "na" in given else None,
+        extra=tuple((key, value) for key, value in given.items() if key in extra),
+    )
+
+
+def _text(given: Mapping[str, str], key: str) -> str | None:
+    return grammar.unquote(given.get(key, "")) or None
+
+
+def _list(given: Mapping[str, str], key: str) -> list[str]:
+    return [
+        grammar.unquote(item) for item in grammar.split_list(grammar.unbrace(given.get(key, "")))
+    ]
+
+
+def _choice(given: Mapping[str, str], key: str, choices: Collection[str]) -> str | None:
+    value = _text(given, key)
+    if value is not None and value.casefold() not in choices:
+        raise VtError(f"{key}={value} is not possible", "bad-option", suggest(value, choices))
+    return value and value.casefold()
+
+
+def _flag(given: Mapping[str, str], key: str) -> bool:
+    value = grammar.unquote(given.get(key, "false"))
+    if value.casefold() not in _TRUTH:
+        raise VtError(f"{key}={value} is not a yes or no", "bad-option", "Write true or false.")
+    return _TRUTH[value.casefold()]
+
+
+def _number(given: Mapping[str, str], key: str) -> float | None:
+    if (value := _text(given, key)) is None:
+        return None
+    if not re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,9}", value) or not float(value):
+        raise VtError(f"{key}={value} is not a positive number", "bad-option", f"Write {key}=300.")
+    return float(value)
+
+
+def _pairs(option: str, text: str) -> list[tuple[str, str]]:
+    pairs = []
+    for name, value in grammar.split_pairs(grammar.unbrace(text)):
+        if value is None:
+            remedy = f"Write {option}={{name=value}}, with quotes around a value that has a comma."
+            raise VtError(f'"{name}" in {option}= has no value', "bad-option", remedy)
+        pairs.append((name, value))
+    return pairs
+
+
+def _params(text: str) -> tuple[tuple[str, str], ...]:
+    params: dict[str, str] = {}
+    for name, value in _pairs("params", text):
+        if params.setdefault(name, literal(value)) != literal(value):
+            raise VtError(f'the parameter "{name}" is given twice', "bad-option", "Keep one.")
+    return tuple(sorted(params.items()))
+
+
+def _args(text: str) -> tuple[str, ...]:
+    words = shlex.shlex(grammar.straighten(grammar.unbrace(text)), posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", ""
+    try:  # Word processors turn a leading "--" into a long dash.
+        return tuple(re.sub("^[\u2013\u2014]", "--", word) for word in words)
+    except ValueError:
+        raise VtError(f"args={text} lacks a closing quote", "bad-option", "Add it.") from None

@@ -1,0 +1,154 @@
+"""Results and the records of how they were made. All of it may be published.
+
+Nothing here holds an absolute path, a user, a host, a date or an environment value, so the same
+run gives the same bytes anywhere. What must stay private is in `store.runs`.
+"""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from vt_publish.outputs import Output, output_from_json, output_to_json
+
+
+def digest(*parts: Any, length: int = 16) -> str:
+    """A short id made from JSON-like content."""
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+class Input(NamedTuple):
+    """One thing that a run looked at.
+
+    file      `sha256` covers the bytes; `detail` the bytes with Unix line ends, if that differs
+    module    local code: as a file, but `detail` covers the code without comments
+    folder    `sha256` covers the names in it; `detail` is their count, then any patterns
+    absent    looked for, and not there
+    present   found, and not read; `detail` is its size, if the code asked for that
+    outside   a file outside the project; `path` is only its base name
+    variable  an environment variable; `path` is its name
+    """
+
+    kind: str
+    path: str  # Relative to the project, with forward slashes.
+    sha256: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    """What one step ran and read. Steps that ran before it are reached through `parent`."""
+
+    id: str  # Covers the key, the parent's id and what was read.
+    key: str  # Covers the code, the steps before it, the folder and the kernel.
+    parent: Record | None = field(default=None, compare=False, repr=False)
+    code: str = ""
+    language: str = "python"
+    inputs: tuple[Input, ...] = ()
+    written: tuple[Input, ...] = ()
+    packages: dict[str, str] = field(default_factory=dict)  # New in this step; "python" too.
+    sample: str = ""  # Tells apart two runs that read the same and came out differently.
+
+    def chain(self) -> Iterator[Record]:
+        """This record, then those before it, back to the first."""
+        record: Record | None = self
+        while record is not None:
+            yield record
+            record = record.parent
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "key": self.key,
+            "parent": self.parent and self.parent.id,
+            "code": self.code,
+            "language": self.language,
+            "inputs": self.inputs,
+            "written": self.written,
+            "packages": self.packages,
+            "sample": self.sample,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any], parent: Record | None) -> Record:
+        lists = {name: tuple(Input(*item) for item in data[name]) for name in ("inputs", "written")}
+        return cls(**{**data, **lists, "parent": parent})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    """What one reference gets."""
+
+    id: str  # Covers the record's id and the selection.
+    workflow: str  # A file's path in the project, or the document that holds the code.
+    version: str
+    record: Record
+    outputs: tuple[Output, ...]
+    params: dict[str, str] = field(default_factory=dict)  # Values are Python literals.
+    args: tuple[str, ...] = ()
+    cell: str | None = None
+    selection: str = ""  # The output's name or the value's expression.
+    inline: bool = False  # The code stands in the document itself.
+
+    @property
+    def inputs(self) -> list[Input]:
+        """All that the steps behind this result looked at, each once."""
+        return sorted({item for record in self.record.chain() for item in record.inputs})
+
+    @property
+    def files(self) -> list[Input]:
+        """The inputs that are files with a hash: data, local modules and outside files."""
+        return [item for item in self.inputs if item.kind in ("file", "module", "outside")]
+
+    @property
+    def packages(self) -> dict[str, str]:
+        return dict(sorted(item for step in self.record.chain() for item in step.packages.items()))
+
+    @property
+    def content(self) -> str:
+        """Changes whenever the id or an output does; code that draws random numbers keeps its id."""
+        return digest(self.id, [output_to_json(output) for output in self.outputs])
+
+    def summary(self) -> dict[str, Any]:
+        """How the result was made, without code: for reports, and for documents to carry."""
+        return {
+            "result": self.id,
+            "workflow": self.workflow,
+            "version": self.version,
+            "params": {name: _plain(value) for name, value in self.params.items()},
+            "inputs": [{"path": item.path, "sha256": item.sha256} for item in self.files],
+            "packages": self.packages,
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "workflow": self.workflow,
+            "version": self.version,
+            "record": self.record.id,
+            "outputs": [output_to_json(output) for output in self.outputs],
+            "params": self.params,
+            "args": self.args,
+            "cell": self.cell,
+            "selection": self.selection,
+            "inline": self.inline,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any], records: Mapping[str, Record]) -> Result:
+        outputs = tuple(map(output_from_json, data["outputs"]))
+        parts = {"record": records[data["record"]], "outputs": outputs, "args": tuple(data["args"])}
+        return cls(**{**data, **parts})
+
+
+def _plain(literal: str) -> Any:
+    """A parameter as JSON holds it, or as written if JSON cannot."""
+    try:
+        return json.loads(json.dumps(ast.literal_eval(literal), allow_nan=False))
+    except (TypeError, ValueError):
+        return literal
