@@ -1,0 +1,26 @@
+"""Set everything up and run the tests, on all cores. Other arguments go to pytest."""
+
+import argparse
+import sys
+
+import environment
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--no-apt", action="store_true", help="install no system packages")
+    options, for_pytest = parser.parse_known_args()
+    apt = not options.no_apt
+
+    environment.install_python_packages("test", apt=apt)
+    if missing := environment.install_system_packages(environment.TEST_PACKAGES, apt=apt):
+        environment.say("Some tests need programs that are not here. On Debian or Ubuntu:")
+        environment.say(f"  {environment.apt_line(missing)}")
+
+    # The tests of one file share the projects that they build, so they stay in one process.
+    parallel = ["--numprocesses", "logical", "--dist", "loadfile"]
+    return environment.call("python", "-m", "pytest", *parallel, *for_pytest)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
