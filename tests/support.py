@@ -85,7 +85,7 @@ class Project:
         )
         assert expect in (None, done.returncode), (
             f"exit {done.returncode}\n{done.stdout[-3000:]}\n{done.stderr[-6000:]}"
-        )  # noqa: E501
+        )
         return done
 
     def vt(self, *arguments, expect=0, cwd="."):

@@ -53,6 +53,7 @@ class Target:
 
     formats: tuple[str, ...] = ("png", "jpg")  # The first is the default.
     fallback: str | None = None  # A format to give as well when the picture has another.
+    dense: int | None = None  # A dpi at which to give PNG figures as well, as "png@200".
     interactive: bool = False  # It can show HTML with scripts.
     pages: bool = True  # Write provenance pages into the results folder.
 

@@ -68,6 +68,17 @@ class VtError(Exception):
         return cls(**{**data, "location": data["location"] and Location(**data["location"])})
 
 
+def from_os_error(error: OSError) -> VtError:
+    """What the system refused, such as a write to a full disk."""
+    place = (
+        Location(os.fsdecode(error.filename))
+        if isinstance(error.filename, str | os.PathLike)
+        else None
+    )
+    remedy = "Check the path, its permissions and the disk's free space."
+    return VtError(error.strerror or str(error), "system", remedy, place)
+
+
 def suggest(name: str, known: Iterable[str], noun: str = "choices") -> str:
     """A remedy for a mistyped name: the nearest match, or else what there is."""
     from difflib import get_close_matches

@@ -44,6 +44,7 @@ class Value:
     scalar: Scalar
     text: str  # As an f-string without a format prints it.
     formatted: dict[str, str] = field(default_factory=dict)  # By format, for opaque objects.
+    items: Any = None  # For a list, array or dict of plain values: it, as JSON.
     latex: str = ""  # Its typeset form without dollars, if it has one, as SymPy objects do.
 
 
@@ -67,13 +68,17 @@ _KINDS: dict[str, type[Output]] = {"image": Image, "table": Table, "value": Valu
 
 def output_to_json(output: Output) -> dict[str, Any]:
     data = {item.name: getattr(output, item.name) for item in fields(output)}
-    kept = {name: value for name, value in data.items() if value or name in _ALWAYS}
+    kept = {
+        name: value
+        for name, value in data.items()
+        if value or name in _ALWAYS or (name == "items" and value is not None)
+    }
     return {"kind": type(output).__name__.lower(), **kept}
 
 
 def output_from_json(data: dict[str, Any]) -> Output:
     values = {
-        name: tuple(value) if isinstance(value, list) and name != "scalar" else value
+        name: tuple(value) if isinstance(value, list) and name not in ("scalar", "items") else value
         for name, value in data.items()
     }
     return _KINDS[values.pop("kind")](**values)

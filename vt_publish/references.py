@@ -16,6 +16,7 @@ from vt_publish.errors import Location, VtError, suggest
 Kind = Literal["source", "cell", "figure", "value"]
 
 EVERYTHING = "*"  # As an output: all that the code showed or printed, in order.
+FIGURES = "figures"  # As an output: every figure, even if that is none.
 PRINTED = "stdout"  # As an output: only the printed text.
 IMAGE_FORMATS = ("pdf", "png", "svg", "jpg")
 MAX_DPI = 2400
@@ -23,7 +24,10 @@ MAX_DPI = 2400
 _TEXTS = ("filename", "wfid", "cell", "workflow", "version", "tag", "output", "session", "kernel")
 _LEGACY_TEXTS = ("host", "db", "port", "user")
 _LEGACY_FLAGS = ("execute", "showspreadsheetonly", "getvtl", "includefulltree", "forcedb", "pdf")
-FLAGS = ("buildalways", "hold", "showworkflow", "showtree", "embedworkflow", *_LEGACY_FLAGS)
+FLAGS = (
+    *("buildalways", "hold", "raises", "keepfigures", "showworkflow", "showtree", "embedworkflow"),
+    *_LEGACY_FLAGS,
+)
 OPTIONS = (
     *_TEXTS,
     *("vtid", "name", "params", "args", "inputs", "timeout"),

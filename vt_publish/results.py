@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ class Input(NamedTuple):
 
     file      `sha256` covers the bytes; `detail` the bytes with Unix line ends, if that differs
     module    local code: as a file, but `detail` covers the code without comments
-    folder    `sha256` covers the names in it; `detail` is their count, then any patterns
+    folder    `sha256` covers the names in it; `detail` is "count/pattern/!left out/..."
     absent    looked for, and not there
     present   found, and not read; `detail` is its size, if the code asked for that
     outside   a file outside the project; `path` is only its base name
@@ -50,16 +50,9 @@ class Record:
     code: str = ""
     language: str = "python"
     inputs: tuple[Input, ...] = ()
-    written: tuple[Input, ...] = ()
+    written: tuple[str, ...] = ()  # Paths in the project.
     packages: dict[str, str] = field(default_factory=dict)  # New in this step; "python" too.
     sample: str = ""  # Tells apart two runs that read the same and came out differently.
-
-    def chain(self) -> Iterator[Record]:
-        """This record, then those before it, back to the first."""
-        record: Record | None = self
-        while record is not None:
-            yield record
-            record = record.parent
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -76,18 +69,20 @@ class Record:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], parent: Record | None) -> Record:
-        lists = {name: tuple(Input(*item) for item in data[name]) for name in ("inputs", "written")}
-        return cls(**{**data, **lists, "parent": parent})
+        inputs = tuple(Input(*item) for item in data["inputs"])
+        return cls(
+            **{**data, "inputs": inputs, "written": tuple(data["written"]), "parent": parent}
+        )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
     """What one reference gets."""
 
-    id: str  # Covers the record's id and the selection.
+    id: str  # Covers the records' ids and the selection.
     workflow: str  # A file's path in the project, or the document that holds the code.
     version: str
-    record: Record
+    records: tuple[Record, ...]  # The steps that made the outputs. Usually there is one.
     outputs: tuple[Output, ...]
     params: dict[str, str] = field(default_factory=dict)  # Values are Python literals.
     args: tuple[str, ...] = ()
@@ -96,9 +91,14 @@ class Result:
     inline: bool = False  # The code stands in the document itself.
 
     @property
+    def steps(self) -> list[Record]:
+        """Every step behind this result, in the order of running."""
+        return ancestry(self.records)
+
+    @property
     def inputs(self) -> list[Input]:
         """All that the steps behind this result looked at, each once."""
-        return sorted({item for record in self.record.chain() for item in record.inputs})
+        return sorted({item for step in self.steps for item in step.inputs})
 
     @property
     def files(self) -> list[Input]:
@@ -107,7 +107,7 @@ class Result:
 
     @property
     def packages(self) -> dict[str, str]:
-        return dict(sorted(item for step in self.record.chain() for item in step.packages.items()))
+        return dict(sorted(item for step in self.steps for item in step.packages.items()))
 
     @property
     def content(self) -> str:
@@ -130,7 +130,7 @@ class Result:
             "id": self.id,
             "workflow": self.workflow,
             "version": self.version,
-            "record": self.record.id,
+            "records": [record.id for record in self.records],
             "outputs": [output_to_json(output) for output in self.outputs],
             "params": self.params,
             "args": self.args,
@@ -142,8 +142,52 @@ class Result:
     @classmethod
     def from_json(cls, data: Mapping[str, Any], records: Mapping[str, Record]) -> Result:
         outputs = tuple(map(output_from_json, data["outputs"]))
-        parts = {"record": records[data["record"]], "outputs": outputs, "args": tuple(data["args"])}
+        made_by = tuple(records[name] for name in data["records"])
+        parts = {"records": made_by, "outputs": outputs, "args": tuple(data["args"])}
         return cls(**{**data, **parts})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """A result as a document keeps it, with what is needed to tell whether it is still true."""
+
+    slot: str  # Which reference it answers, whatever the code says by now.
+    plan: str  # The steps and the selection that it was made from.
+    result: Result
+    witnesses: tuple[Record, ...]  # The last steps that had to run to make the selection.
+    landmarks: tuple[str, ...] = ()  # For a numbered selection: a digest of each thing numbered.
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "slot": self.slot,
+            "plan": self.plan,
+            "result": self.result.to_json(),
+            "witnesses": [record.id for record in self.witnesses],
+            "landmarks": self.landmarks,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any], records: Mapping[str, Record]) -> Entry:
+        return cls(
+            slot=data["slot"],
+            plan=data["plan"],
+            result=Result.from_json(data["result"], records),
+            witnesses=tuple(records[name] for name in data["witnesses"]),
+            landmarks=tuple(data["landmarks"]),
+        )
+
+
+def ancestry(records: Iterable[Record]) -> list[Record]:
+    """These records and all before them, each once, parents first."""
+    found: dict[str, Record] = {}
+    for last in records:
+        record: Record | None = last
+        chain = []
+        while record is not None and record.id not in found:
+            chain.append(record)
+            record = record.parent
+        found.update((item.id, item) for item in reversed(chain))
+    return list(found.values())
 
 
 def _plain(literal: str) -> Any:

@@ -1,0 +1,1 @@
+"""The execution server: HTTP in front of the engine and its kernels."""

@@ -1,0 +1,172 @@
+"""One build, as adapters see it: they hand over references and get answers."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path, PurePath
+from typing import Any
+
+from vt_publish.answers import Answer, Target
+from vt_publish.disk import Disk
+from vt_publish.environment import find_python, kernel_environment
+from vt_publish.errors import Location, VtError
+from vt_publish.project import SETTINGS_FILE
+from vt_publish.references import Reference
+from vt_publish.settings import load_settings
+from vt_publish.store.database import Store
+from vt_publish.store.folder import MANIFEST, ResultsFolder, results_folder
+from vt_publish.workflows.jobs import Batch, Caller
+from vt_publish_client.delivery import Delivery
+from vt_publish_client.resolution import Resolution
+from vt_publish_client.verdicts import Verdict
+
+
+class Build:
+    """`look` runs and writes nothing. What is forced runs once for each `id`."""
+
+    def __init__(
+        self,
+        project: str | os.PathLike[str],
+        *,
+        frozen: bool = False,
+        force: bool = False,
+        rerun: Iterable[str] = (),
+        look: bool = False,
+        listener: Callable[[dict[str, Any]], None] | None = None,
+        id: str | None = None,
+    ) -> None:
+        root = Path(os.path.realpath(project))
+        self.disk = Disk(root)
+        self.watch(root / SETTINGS_FILE)
+        self.settings = load_settings(root)
+        self.store = Store(root)
+        weakref.finalize(self, self.store.close)
+        self.frozen = (frozen or self.settings.frozen) and not force
+        self.force, self.rerun, self.look, self.listener = force, tuple(rerun), look, listener
+        self.id = id or os.urandom(8).hex()
+        self.executed: list[str] = []  # The label of each step that ran.
+        self.named: set[str] = set()  # Those of `rerun` that some reference has answered to.
+        self.variables: set[str] = set()  # The environment variables that were consulted.
+        self.wrote = False  # Code that ran has written files.
+        self.always = False  # Something is to run in every build.
+        self._workflows: dict[tuple[str, str], dict[str, str]] = {}
+
+    def resolve(
+        self, document: Path, references: Sequence[Reference], target: Target, *, prune: bool = True
+    ) -> list[Answer]:
+        """One answer for each reference, which must come in the document's order.
+
+        Unless `prune` is false they are all its references, and other results are dropped.
+        """
+        folder = ResultsFolder(self.results_folder(document), self.disk)
+        resolution = Resolution(self, folder, target)
+        outcomes = resolution.resolve(references)
+        verdicts = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
+        delivery = Delivery(self.settings, self.store, resolution.judge, verdicts)
+        answers = [
+            delivery.answer(outcome, look=self.look)
+            if isinstance(outcome, Verdict)
+            else Answer(reference=reference, state="stale", error=outcome.at(reference.origin))
+            for reference, outcome in zip(references, outcomes, strict=True)
+        ]
+        for verdict, answer in (
+            (v, a) for v, a in zip(outcomes, answers, strict=True) if isinstance(v, Verdict)
+        ):
+            if verdict.plan.source and answer.result:
+                self._workflows[answer.result.workflow, answer.result.id] = (
+                    verdict.plan.source.version.files
+                )
+        if not self.look:  # A failed reference may be a slip of the pen, so it costs no result.
+            delivery.save(prune=prune and not any(answer.error for answer in answers))
+        return answers
+
+    def prepare(self, document: Path) -> None:
+        """Start the server and a kernel now, if the document is sure to need them."""
+        if not (
+            self.look
+            or self.frozen
+            or self.store.index.exists()
+            or (self.results_folder(document) / MANIFEST).exists()
+        ):
+            from vt_publish_client.local import start_server
+
+            with contextlib.suppress(VtError, OSError):  # It will be met again, with a place.
+                start_server(self.settings.project, self.caller())
+
+    def watch(self, *paths: str | os.PathLike[str]) -> None:
+        """Note that the outcome depends on these files or folders, as they are now."""
+        for path in paths:
+            self.disk.status(os.path.abspath(path))
+
+    @property
+    def watched(self) -> list[Path]:
+        return [Path(path) for path in self.disk.watched]
+
+    def results_folder(self, document: Path) -> Path:
+        return results_folder(Path(os.path.abspath(document)))
+
+    def workflow_files(self, answer: Answer) -> dict[str, str]:
+        """The text of the source and its local modules, by path in the project."""
+        return (
+            self._workflows.get((answer.result.workflow, answer.result.id), {})
+            if answer.result
+            else {}
+        )
+
+    def caller(self) -> Caller:
+        environ = kernel_environment(os.environ)
+        return Caller(python=find_python(self.settings, self.disk), environ=environ)
+
+    def is_named(self, reference: Reference, result: str | None) -> bool:
+        """Whether `rerun` means this reference."""
+        if not self.rerun:
+            return False
+        file = PurePath(reference.filename or "")
+        names = {
+            reference.name,
+            reference.label,
+            reference.source,
+            reference.output,
+            reference.cell,
+            reference.session,
+            file.name,
+            file.stem,
+        }
+        names = {name.casefold() for name in names if name}
+        found = {
+            name
+            for name in self.rerun
+            if name.casefold() in names or (len(name) > 5 and (result or "").startswith(name))
+        }
+        if reference.filename:
+            path = os.path.realpath(reference.folder / reference.filename)
+            found |= {name for name in self.rerun if os.path.realpath(name) == path}
+        self.named |= found
+        return bool(found)
+
+    def send(self, batch: Batch) -> Any:
+        """Have the server run a batch. If it dies meanwhile, another takes over, once."""
+        from vt_publish_client.connection import Unreachable
+        from vt_publish_client.local import connect
+
+        if self.settings.run == "server":
+            place = Location(str(self.settings.project / SETTINGS_FILE))
+            raise VtError(
+                "this release runs code only locally", "unsupported", 'Set run = "local".', place
+            )
+        for _ in range(2):
+            with (
+                contextlib.suppress(Unreachable),
+                contextlib.closing(connect(self.settings.project, batch.caller)) as server,
+            ):
+                return server.call("/api/batches", batch.to_json(), self._hear)
+        raise VtError("the local server died twice", "server", "Run: vt-publish doctor")
+
+    def _hear(self, event: dict[str, Any]) -> None:
+        if event["event"] == "state" and event["state"] == "running":
+            self.executed.append(event["label"])
+        if self.listener is not None:
+            self.listener(event)

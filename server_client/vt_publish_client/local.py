@@ -1,0 +1,127 @@
+"""Starting, finding and stopping a project's local server."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import os
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from vt_publish.errors import Location, VtError
+from vt_publish.workflows.jobs import Caller
+from vt_publish_client.addresses import Address, address_file, installation, read_address
+from vt_publish_client.connection import Connection, Unreachable
+
+_START_LIMIT = 60
+
+_starting = threading.Lock()
+
+
+def start_server(project: Path, caller: Caller) -> Address:
+    """The address of a server that is running, or about to be. It may prove dead."""
+    path = address_file(project)
+    with _starting:
+        if address := read_address(path):
+            return address
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        log = path.with_suffix(".log")
+        apart: dict[str, Any] = {"start_new_session": True}
+        if sys.platform == "win32":
+            apart = {
+                "creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+            }
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "vt_publish_server", str(project), str(path)],
+                cwd=path.parent,
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                **apart,
+            )
+        assert process.stdin is not None
+        with contextlib.suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(json.dumps(asdict(caller)).encode())
+        threading.Thread(target=process.wait, daemon=True).start()
+        deadline = time.monotonic() + _START_LIMIT
+        while not (address := read_address(path)):  # Ours, or that of a server that was quicker.
+            if process.returncode is not None or time.monotonic() > deadline:
+                if address := read_address(path):
+                    break
+                last = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                raise VtError(
+                    f"the local server did not start: {last}",
+                    "server",
+                    "Run: vt-publish doctor",
+                    Location(str(log)),
+                )
+            time.sleep(0.004)
+        return address
+
+
+def connect(project: Path, caller: Caller) -> Connection:
+    """A connection to a live server of this installation. Any other is replaced."""
+    for _ in range(4):
+        address = start_server(project, caller)
+        with contextlib.suppress(Unreachable):
+            connection = Connection(address)
+            if address.installation == installation():
+                return connection
+            connection.post("/api/shutdown", {"when": "idle"})
+            continue
+        _forget(address_file(project), address)
+    place = Location(str(address_file(project).with_suffix(".log")))
+    raise VtError("the local server does not answer", "server", "Run: vt-publish doctor", place)
+
+
+def running_server(project: Path) -> Connection | None:
+    path = address_file(project)
+    if address := read_address(path):
+        try:
+            return Connection(address)
+        except Unreachable:
+            _forget(path, address)
+    return None
+
+
+def stop_server(project: Path, when: str = "now") -> bool:
+    """Stop it with its kernels, "now" or when "idle", and wait until it is gone. False if none was running."""
+    if (connection := running_server(project)) is None:
+        return False
+    with contextlib.suppress(Unreachable):
+        connection.post("/api/shutdown", {"when": when})
+    deadline = time.monotonic() + (30 if when == "now" else math.inf)
+    while _process(address_file(project), connection.address) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    _forget(address_file(project), connection.address)
+    return True
+
+
+def _forget(path: Path, address: Address) -> None:
+    """Remove the address of a server that does not answer, and end it if it hangs."""
+    import psutil
+
+    if process := _process(path, address):
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+    if read_address(path) == address:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path)
+
+
+def _process(path: Path, address: Address) -> Any:
+    """The server's process, unless its number has passed to another program."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(address.pid)
+        if str(path) in process.cmdline():
+            return process
+    return None

@@ -1,0 +1,310 @@
+"""Bringing one document's references up to date: judge them, run what is stale, judge again."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vt_publish.answers import Target
+from vt_publish.engine.lookup import Lookup, view_of
+from vt_publish.errors import VtError, suggest
+from vt_publish.freshness import Freshness
+from vt_publish.references import Reference
+from vt_publish.results import Entry, ancestry
+from vt_publish.sources.files import load_source
+from vt_publish.sources.planning import Plan, Planner
+from vt_publish.store.folder import ResultsFolder
+from vt_publish.workflows.jobs import Batch, Job
+from vt_publish.workflows.steps import Version
+from vt_publish_client import parts
+from vt_publish_client.verdicts import Judge, Verdict
+
+if TYPE_CHECKING:
+    from vt_publish_client.build import Build
+
+_MOST_CALLS = 12
+
+
+class Resolution:
+    def __init__(self, build: Build, folder: ResultsFolder | None, target: Target) -> None:
+        """Without a document's folder, only the private store is used."""
+        self.build, self.target = build, target
+        self.folder = folder or ResultsFolder(build.store.folder / "no" / "results", build.disk)
+        self.caller = build.caller()
+        self.planner = Planner(build.settings, build.disk, self._find_version)
+        self.plans: dict[int, Plan] = {}
+        self.failures: dict[int, tuple[VtError, list[str]]] = {}  # With the paths that it tried.
+        self.regenerated: set[str] = set()
+        self.asked: set[str] = set()  # The roots of the trees that --force or --rerun name.
+        self.judge = self._new_judge()
+
+    def resolve(self, references: Sequence[Reference]) -> list[Verdict | VtError]:
+        errors: dict[int, VtError] = {}
+        for index, reference in enumerate(references):
+            try:
+                self.plans[index] = self._plan(reference)
+            except VtError as error:
+                errors[index] = error
+        verdicts = self._judge_all()
+        reasons = {
+            index: verdict.reasons for index, verdict in verdicts.items() if verdict.must_run
+        }
+        for _ in range(_MOST_CALLS):
+            due = [
+                index
+                for index, verdict in verdicts.items()
+                if verdict.must_run and self._may_run(verdict)
+            ]
+            if not due:
+                break
+            self._run(self._with_company(self._first_wave(due, verdicts), verdicts))
+            verdicts = self._judge_all()
+        for index, verdict in verdicts.items():
+            self._conclude(verdict, reasons.get(index))
+        return [errors.get(index) or verdicts[index] for index in range(len(references))]
+
+    def lookup(self, plan: Plan) -> Lookup:
+        view = view_of(plan.job)
+        if view not in self._lookups:
+            build, jobs = self.build, [item.job for item in self.plans.values()]
+            freshness = Freshness(
+                build.disk, self.caller.python, self.caller.environ, plan.job.pinned
+            )
+            freshness.variables = build.variables
+            self._lookups[view] = Lookup(
+                build.store, freshness, self.planner.steps, jobs, build.id, plan.job.scratch
+            )
+        return self._lookups[view]
+
+    def _new_judge(self) -> Judge:
+        self._lookups: dict[str, Lookup] = {}
+        self.build.disk.status(str(self.build.store.marker))
+        can_run = not self.build.look and (not self.build.frozen or self.build.force)
+        return Judge(self.build.store, self.folder, self.target, self.lookup, can_run=can_run)
+
+    def _plan(self, reference: Reference) -> Plan:
+        plan, build = self.planner.plan(reference), self.build
+        job = replace(plan.job, renditions=parts.renditions(reference, self.target))
+        previous = self.folder.by_slot.get(plan.slot)
+        if build.force or build.is_named(reference, previous and previous.result.id):
+            self.asked.add(plan.root)
+            job = replace(job, forced=self._roots(job))
+        elif build.look or build.frozen:
+            job = replace(job, forced=())
+        build.always |= bool(job.forced)
+        return replace(plan, job=job)
+
+    def _roots(self, job: Job) -> tuple[str, ...]:
+        keys = filter(None, (*job.targets, job.state or job.evaluate))
+        return tuple({self.planner.roots[key] for key in keys})
+
+    def _find_version(self, workflow: str, name: str) -> Version:
+        store = self.build.store
+        stored = {
+            item.id: item
+            for folder in (self.folder, *self.folder.neighbours())
+            for item in folder.versions
+            if item.workflow == workflow
+        }
+        path = Path(os.path.normpath(store.project / workflow))
+        if path.is_file():
+            current = load_source(path, self.build.disk, None).version
+            stored.setdefault(current.id, current)
+        known = list(dict.fromkeys([*store.version_ids(workflow), *stored]))
+        found = [item for item in known if item.startswith(name.lower())] if len(name) >= 4 else []
+        if len(found) == 1 and (
+            version := stored.get(found[0]) or store.version(workflow, found[0])
+        ):
+            return version
+        remedy = f"{suggest(name, known, 'versions')} Give at least four digits of one."
+        raise VtError(f'{path.name} has no version "{name}"', "unknown-version", remedy)
+
+    def _judge_all(self) -> dict[int, Verdict]:
+        self.judge = self._new_judge()
+        verdicts = {index: self.judge.verdict(plan) for index, plan in self.plans.items()}
+        if not self.build.look and not self.build.frozen and self._regenerate(verdicts):
+            return self._judge_all()
+        self._keep_samples_apart(verdicts)
+        self._hold(verdicts)
+        for index, (error, _) in self.failures.items():
+            if verdicts[index].must_run:
+                verdicts[index].error = error
+        return verdicts
+
+    def _keep_samples_apart(self, verdicts: dict[int, Verdict]) -> None:
+        """A result from elsewhere is stale once one of its steps has come out differently here."""
+        borrowed = {
+            index: verdict
+            for index, verdict in verdicts.items()
+            if verdict.folder and verdict.entry
+        }
+        if not borrowed:
+            return
+        samples = defaultdict(set)
+        for verdict in verdicts.values():
+            for record in ancestry(verdict.entry.witnesses) if verdict.entry else ():
+                samples[view_of(verdict.plan.job), record.key].add(record.sample)
+        for index, verdict in borrowed.items():
+            assert verdict.entry is not None
+            view = view_of(verdict.plan.job)
+            if any(
+                len(samples[view, record.key]) > 1 for record in ancestry(verdict.entry.witnesses)
+            ):
+                verdicts[index] = self.judge.verdict(verdict.plan, own_only=True)
+                verdicts[index].reasons = ["a cell that it follows came out differently"]
+
+    def _hold(self, verdicts: dict[int, Verdict]) -> None:
+        """Keep stale results that are on hold, and those that could not be made without them."""
+        stale = [
+            v
+            for v in verdicts.values()
+            if v.must_run and v.previous and v.plan.root not in self.asked
+        ]
+        held = {v.plan.job.inputs_of for v in stale if "hold" in v.plan.reference.flags}
+        for verdict in stale if held else ():
+            job = verdict.plan.job
+            key = job.inputs_of if job.inputs_of in held else job.state
+            while key is not None and key not in held:
+                key = self.planner.steps[key].parent
+            verdict.held = key is not None
+
+    def _files(self, verdict: Verdict) -> tuple[set[str], dict[str, str | None]]:
+        """The paths that it last read, and those that it wrote, with their hashes if known."""
+        entry: Entry | None = verdict.entry or verdict.previous
+        records = ancestry(entry.witnesses) if entry else []
+        reads = {
+            item.path
+            for record in records
+            for item in record.inputs
+            if item.kind in ("file", "module")
+        }
+        writes: dict[str, str | None] = dict.fromkeys(
+            name for record in records for name in record.written
+        )
+        if writes and verdict.entry and verdict.folder is None:
+            runs = filter(None, (self.lookup(verdict.plan).run(record.key) for record in records))
+            writes |= {
+                name: sha256
+                for run in runs
+                for name, sha256 in run.writes.items()
+                if name in writes
+            }
+        return reads - writes.keys(), {} if verdict.plan.job.scratch else writes
+
+    def _regenerate(self, verdicts: dict[int, Verdict]) -> bool:
+        """Force the sources whose files others read, if those are no longer as they were left."""
+        files = {index: self._files(verdict) for index, verdict in verdicts.items()}
+        wanted = {path for _, paths in self.failures.values() for path in paths}
+        wanted.update(
+            path
+            for index, (reads, _) in files.items()
+            if verdicts[index].folder is None
+            for path in reads
+        )
+        writers = defaultdict(list)
+        for index, (_, writes) in files.items():
+            for path in writes.keys() & wanted if verdicts[index].entry else ():
+                writers[path].append((index, writes[path]))
+        forced = False
+        for path, candidates in writers.items():
+            hashes = self.build.disk.hashes(os.path.normpath(self.build.store.project / path))
+            index = candidates[-1][0]
+            plan = self.plans[index]
+            if plan.root in self.regenerated or (
+                hashes and any(left in (None, hashes[0]) for _, left in candidates)
+            ):
+                continue
+            entry = verdicts[index].entry
+            keys = tuple(
+                record.key
+                for record in ancestry(entry.witnesses if entry else ())
+                if path in record.written
+            )
+            self.plans[index] = replace(
+                plan, job=replace(plan.job, forced=(*plan.job.forced, *keys))
+            )
+            self.regenerated.add(plan.root)
+            self.failures = {
+                i: failure for i, failure in self.failures.items() if path not in failure[1]
+            }
+            forced = True
+        return forced
+
+    def _may_run(self, verdict: Verdict) -> bool:
+        return not self.build.look and (not self.build.frozen or verdict.plan.root in self.asked)
+
+    def _first_wave(self, due: list[int], verdicts: dict[int, Verdict]) -> list[int]:
+        """Those that do not wait for a file that another is about to write."""
+        files = {index: self._files(verdicts[index]) for index in due}
+        writers = defaultdict(set)
+        for index, (_, writes) in files.items():
+            for path in writes:
+                writers[path].add(self.plans[index].root)
+        waiting = {
+            self.plans[i].root
+            for i in due
+            if any(writers[path] - {self.plans[i].root} for path in files[i][0])
+        }
+        return [index for index in due if self.plans[index].root not in waiting] or due
+
+    def _with_company(self, due: list[int], verdicts: dict[int, Verdict]) -> list[int]:
+        """Add the fresh jobs of the same trees, which a replay that differs would make stale."""
+        roots = {self.plans[index].root for index in due}
+        fresh = [
+            i for i, v in verdicts.items() if v.entry and v.folder is None and v.plan.root in roots
+        ]
+        return sorted([*due, *fresh])
+
+    def _run(self, indexes: list[int]) -> None:
+        roots = {root for index in indexes for root in self._roots(self.plans[index].job)}
+        forced = tuple({key for plan in self.plans.values() for key in plan.job.forced})
+        jobs = [self.plans[index].job for index in indexes]
+        jobs[0] = replace(jobs[0], forced=forced)
+        batch = Batch(
+            build=self.build.id,
+            caller=self.caller,
+            steps={
+                key: step
+                for key, step in self.planner.steps.items()
+                if self.planner.roots[key] in roots
+            },
+            jobs=tuple(jobs),
+        )
+        try:
+            replies = self.build.send(batch)
+        except VtError as error:
+            replies = [{"error": error.to_json(), "paths": []}] * len(jobs)
+        self.build.wrote |= any(run.writes for run in self.build.store.runs_of_build(self.build.id))
+        for index, reply in zip(indexes, replies, strict=True):
+            if reply is not None:
+                self.build.watch(*(self.build.store.project / path for path in reply["paths"]))
+                self.failures[index] = (VtError.from_json(reply["error"]), reply["paths"])
+
+    def _conclude(self, verdict: Verdict, why_it_ran: list[str] | None) -> None:
+        label, why = verdict.plan.reference.label, "; ".join(verdict.reasons)
+        if verdict.held:
+            name = (
+                verdict.plan.reference.name
+                or verdict.plan.reference.source
+                or verdict.plan.reference.session
+            )
+            name = name or (verdict.previous and verdict.previous.result.id)
+            verdict.warnings.append(
+                f"{label} is stale, but on hold: {why}. Run it with: --rerun {name}"
+            )
+        elif verdict.must_run and not self.build.look:
+            if self._may_run(verdict):
+                remedy = "Stop whatever keeps changing its input, or work on a copy."
+                verdict.error = VtError(
+                    f"{label} is out of date after every run: {why}", "unsettled", remedy
+                )
+            else:
+                remedy = "A frozen build runs nothing. Build without frozen, where the data is."
+                verdict.error = VtError(f"{label} is stale: {why}", "stale", remedy)
+        elif verdict.entry and verdict.folder is None:
+            verdict.reasons = why_it_ran or []
+            verdict.warnings += verdict.plan.warnings

@@ -1,0 +1,69 @@
+"""The local server: `python -m vt_publish_server PROJECT ADDRESS_FILE`, its first caller on stdin.
+
+It claims its address before it imports anything large, and starts a kernel before it imports the
+web stack, so that client, kernel and server all get ready at once.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import socket
+import sys
+import threading
+from pathlib import Path
+
+from vt_publish_client.addresses import Address, installation, read_address
+
+
+def main() -> None:
+    project, path = Path(sys.argv[1]), Path(sys.argv[2])
+    listener = socket.create_server(("127.0.0.1", 0), backlog=512)
+    address = Address(listener.getsockname()[1], os.urandom(32).hex(), os.getpid(), installation())
+    first_caller = json.loads(sys.stdin.buffer.read())
+    if not _claim(path, address):
+        return
+
+    def withdraw() -> None:
+        if read_address(path) == address:
+            path.unlink(missing_ok=True)
+
+    try:
+        from vt_publish.kernels.pool import Pool
+        from vt_publish.settings import KernelSettings
+        from vt_publish.workflows.jobs import Caller
+
+        pool = Pool(KernelSettings())
+        claimed = threading.Event()
+        threading.Thread(
+            target=pool.supply.prepare, args=(Caller(**first_caller), claimed), daemon=True
+        ).start()
+        claimed.wait()
+
+        from vt_publish_server.lifetime import serve
+
+        serve(project, pool, listener, address, withdraw, lambda: read_address(path) == address)
+    finally:
+        withdraw()
+
+
+def _claim(path: Path, address: Address) -> bool:
+    """Of several servers that start at once, exactly one gets to publish its address."""
+    draft = path.with_suffix(f".{os.getpid()}")
+    with open(
+        draft, "w", encoding="ascii", opener=lambda name, flags: os.open(name, flags, 0o600)
+    ) as file:
+        json.dump(address._asdict(), file)
+    try:
+        if path.exists() and read_address(path) is None:
+            path.unlink(missing_ok=True)
+        with contextlib.suppress(FileExistsError):
+            os.link(draft, path)
+    finally:
+        draft.unlink()
+    return read_address(path) == address
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""The command line. Each command is a module with `configure` and `main`, imported only if used."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from vt_publish import __version__
+
+_COMMANDS = {
+    "build": "bring documents up to date",
+    "status": "say what is stale and why; runs nothing",
+    "watch": "build again whenever a document or an input changes",
+    "run": "run a script or notebook, and report its result",
+    "list": "list what a source offers, or what a document references",
+    "add": "give a source a name, for wfid=",
+    "notebook": "edit or run a notebook",
+    "insert": "put a live result into a Word or PowerPoint file",
+    "retarget": "point a live result at another version or parameters",
+    "detach": "turn live results into ordinary content",
+    "export": "write a paper for arXiv, Overleaf or a journal",
+    "artifact": "print the whole of an output that was cut short",
+    "init": "write the settings file",
+    "stop": "stop this project's local server",
+    "clean": "drop the results that no document uses",
+    "doctor": "check the set-up",
+    "tex": None,  # vistrails.sty calls it.
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    if not arguments or arguments[0] not in _COMMANDS:
+        _explain(arguments)
+    command = import_module(f"{__name__}.{arguments[0]}")
+    parser = argparse.ArgumentParser(
+        f"vt-publish {arguments[0]}", description=_COMMANDS[arguments[0]]
+    )
+    command.configure(parser)
+    parser.add_argument("--json", action="store_true", help="report as JSON")
+    parser.add_argument(
+        "--project", metavar="DIR", type=_folder, help="the project, if the file is not inside it"
+    )
+    args = parser.parse_args(arguments[1:])
+    args.parser = parser
+    try:
+        return int(command.main(args))
+    except KeyboardInterrupt:
+        print("vt-publish: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        from vt_publish.cli.output import print_json
+        from vt_publish.errors import VtError, from_os_error
+
+        if not isinstance(error, VtError | OSError):
+            raise
+        known = from_os_error(error) if isinstance(error, OSError) else error
+        print(known, file=sys.stderr)
+        if args.json:
+            print_json({"ok": False, "error": known.to_json()})
+        return 1
+
+
+def _explain(arguments: list[str]) -> None:
+    """Print the help, the version or a usage error, and exit."""
+    parser = argparse.ArgumentParser(
+        "vt-publish",
+        description="Live figures, tables and numbers for LaTeX, Sphinx, Word and PowerPoint.",
+    )
+    parser.add_argument("--version", action="version", version=f"vt-publish {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        if summary:
+            commands.add_parser(name, help=summary)
+    parser.parse_args(arguments)
+    parser.error("give the command first")
+
+
+def _folder(path: str) -> str:
+    if not os.path.isdir(path):
+        raise argparse.ArgumentTypeError(f"there is no folder {path}")
+    return os.path.realpath(path)

@@ -1,0 +1,25 @@
+"""`vt-publish artifact`."""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import sys
+
+from vt_publish.api import find_artifact
+from vt_publish.cli.documents import make_build
+from vt_publish.cli.output import print_json
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="as the notice gives it")
+
+
+def main(args: argparse.Namespace) -> int:
+    path = find_artifact(make_build(args, ".", look=True), args.name)
+    if args.json:
+        print_json({"path": str(path), "bytes": path.stat().st_size})
+    else:
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+    return 0

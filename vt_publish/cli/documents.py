@@ -1,0 +1,219 @@
+"""What `build`, `status` and `watch` share: finding a document's adapter, and going through them.
+
+Nothing heavy is imported until a document proves to have no valid stamp.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from importlib import import_module
+
+from vt_publish.cli.output import print_document, print_json
+from vt_publish.project import SETTINGS_FILE, find_project
+from vt_publish.stamps import Signature, Stamp, signature
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from vt_publish_client import Build
+
+_SPHINX = "vt_publish_sphinx"
+_ADAPTERS = {
+    "vt_publish_latex": "tex ltx",
+    f"{_SPHINX}.markup": "md markdown html htm wiki mediawiki",
+    "vt_publish_office": "docx docm dotx dotm pptx pptm potx potm ppsx ppsm doc ppt",
+}
+_MOST_ROUNDS = 4
+
+
+def adapter_name(document: str) -> str | None:
+    if os.path.isdir(document) or os.path.basename(document) == "conf.py":
+        return _SPHINX
+    suffix = os.path.splitext(document)[1][1:].lower()
+    return next((name for name, suffixes in _ADAPTERS.items() if suffix in suffixes.split()), None)
+
+
+def adapter(document: str) -> tuple[Any, Any]:
+    """The adapter, and the document's path as it takes it."""
+    from pathlib import Path
+
+    from vt_publish.errors import Location, VtError, suggest
+
+    path, name = Path(os.path.abspath(document)), adapter_name(document)
+    path = Path(os.path.realpath(path.parent), path.name)
+    if not path.exists():
+        nearby = (
+            [item for item in os.listdir(path.parent) if adapter_name(item)]
+            if path.parent.is_dir()
+            else []
+        )
+        raise VtError(
+            "there is no such document",
+            "missing-file",
+            suggest(path.name, nearby, "documents there"),
+            Location(document),
+        )
+    if name is None:
+        remedy = "Name a .tex, Word, PowerPoint, Markdown or HTML file, or a folder with conf.py. To run a script, use: vt-publish run"
+        raise VtError(
+            "this is not a kind of document that can be built",
+            "unknown-document",
+            remedy,
+            Location(document),
+        )
+    return import_module(name), path.parent if path.name == "conf.py" else path
+
+
+def make_build(
+    args: argparse.Namespace,
+    document: str | os.PathLike[str],
+    *,
+    look: bool = False,
+    id: str | None = None,
+) -> Build:
+    """A build of the document's project, with the options in `args` and progress on stderr."""
+    from vt_publish.cli.progress import Progress
+    from vt_publish_client import Build
+
+    return Build(
+        args.project or find_project(document),
+        frozen=getattr(args, "frozen", False),
+        force=getattr(args, "force", False),
+        rerun=getattr(args, "rerun", ()),
+        look=look,
+        listener=Progress(),
+        id=id,
+    )
+
+
+class Documents:
+    """One `build` or `status` of some documents."""
+
+    def __init__(self, args: argparse.Namespace, *, look: bool) -> None:
+        self.args, self.look = args, look
+        self.id = os.urandom(8).hex()
+        self.builds: list[Build] = []
+        self._settings: dict[str, Signature] = {}  # A build whose settings are bad notes nothing.
+        self.recall = not (getattr(args, "force", False) or getattr(args, "rerun", ()))
+
+    @property
+    def watched(self) -> dict[str, Signature]:
+        """What the outcome depends on, as it was last seen."""
+        seen = {
+            path: status for build in self.builds for path, status in build.disk.watched.items()
+        }
+        return self._settings | seen
+
+    def run(self) -> int:
+        names = list(dict.fromkeys(self.args.documents))
+        reports: dict[str, dict[str, Any]] = {}
+        due = names
+        for _ in range(_MOST_ROUNDS):
+            builds = {}
+            for name in due:
+                before = len(self.builds)
+                reports[name] = _merged(reports.get(name), self._one(name))
+                builds[name] = self.builds[before:]
+            # A later document's code may have written a file that an earlier one's reads.
+            ran = [name for name in due if any(build.wrote for build in builds[name])]
+            due = names[: names.index(ran[-1])] if ran else []
+            if not due:
+                break
+        unknown = self._unknown_names()
+        for report in reports.values():
+            print_document(report, look=self.look, as_json=self.args.json)
+        ok = all(report["ok"] for report in reports.values())
+        if unknown and ok:
+            raise unknown
+        if self.args.json:
+            executed = [label for build in self.builds for label in build.executed]
+            documents = [
+                {k: v for k, v in report.items() if k != "messages"} for report in reports.values()
+            ]
+            print_json({"ok": ok, "executed": executed, "documents": documents})
+        return int(not ok)
+
+    def _one(self, name: str) -> dict[str, Any]:
+        args = self.args
+        options = {
+            key: value
+            for key, value in vars(args).items()
+            if key not in ("documents", "json", "parser")
+        }
+        stamp = Stamp(args.project or find_project(name), self.look, os.getcwd(), name, options)
+        stamped = self.look or adapter_name(name) != _SPHINX  # Sphinx knows more than we do.
+        if self.recall and stamped and (report := stamp.recall()):
+            return dict(report)
+        report, build = self._work(name)
+        if build and stamped and report["ok"] and not build.always and not report["messages"]:
+            settled = {
+                **report,
+                "written": False,
+                "changes": [],
+                "notes": report["notes"] * self.look,
+            }
+            settled["results"] = [
+                {**item, "reasons": item["reasons"] * (item["state"] != "fresh")}
+                for item in report["results"]
+            ]
+            stamp.keep(build.disk.watched, build.variables, settled)
+        return report
+
+    def _work(self, name: str) -> tuple[dict[str, Any], Build | None]:
+        from pathlib import Path
+
+        from vt_publish.answers import Options, Report
+        from vt_publish.cli.reports import summarise
+        from vt_publish.errors import Location, VtError, from_os_error
+
+        args, build = self.args, None
+        settings = os.path.join(args.project or find_project(name), SETTINGS_FILE)
+        self._settings[settings] = signature(settings)
+        try:
+            build = make_build(args, name, look=self.look, id=self.id)
+            self.builds.append(build)
+            build.watch(*[name] * (not os.path.isdir(name)))
+            module, path = adapter(name)
+            if self.look:
+                report = module.status(path, build)
+            else:
+                output = Path(os.path.abspath(args.output)) if args.output else None
+                options = Options(
+                    output=output,
+                    results_only=args.results_only,
+                    engine=args.engine,
+                    overwrite=args.overwrite,
+                    track=args.track,
+                )
+                report = module.build(path, build, options)
+        except (VtError, OSError) as error:
+            known = from_os_error(error) if isinstance(error, OSError) else error
+            report = Report(document=Path(name), errors=(known.at(Location(name)),))
+        finally:
+            getattr(build and build.listener, "close", bool)()
+        return summarise(report, look=self.look), build
+
+    def _unknown_names(self) -> Exception | None:
+        named = {name for build in self.builds for name in build.named}
+        for name in set(getattr(self.args, "rerun", ())) - named:
+            from vt_publish.errors import VtError
+
+            remedy = "Give a source, an output, a session, a name= or a result id. See them with: vt-publish list DOC"
+            return VtError(f'no reference is called "{name}"', "unknown-name", remedy)
+        return None
+
+
+def _merged(first: dict[str, Any] | None, second: dict[str, Any]) -> dict[str, Any]:
+    """The report of a document that was built twice."""
+    if first is None:
+        return second
+    lists = {key: list(dict.fromkeys([*first[key], *second[key]])) for key in ("changes", "notes")}
+    messages = second["messages"] or first["messages"] * first["ok"]
+    return {
+        **second,
+        **lists,
+        "messages": messages,
+        "written": first["written"] or second["written"],
+    }

@@ -1,0 +1,118 @@
+"""`vt-publish list`."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import os
+from typing import Any
+
+from vt_publish.answers import Target
+from vt_publish.api import source_reference
+from vt_publish.cli.documents import adapter, adapter_name, make_build
+from vt_publish.cli.output import print_json
+from vt_publish.engine.selection import offers
+from vt_publish.references import Reference
+from vt_publish.sources.parameters import assignments
+from vt_publish_client import Build
+from vt_publish_client.resolution import Resolution
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", metavar="SOURCE|DOC")
+    parser.add_argument("--version", help="an earlier version of a source")
+
+
+def main(args: argparse.Namespace) -> int:
+    build = make_build(args, args.target if os.path.exists(args.target) else ".", look=True)
+    if adapter_name(args.target) and args.target not in build.settings.workflows:
+        module, path = adapter(args.target)
+        found = [
+            _reference(number, item)
+            for number, item in enumerate(module.references(path, build), 1)
+        ]
+        lines = [
+            f"{item['number']:3}  {item['location']}: {item['kind']}  {item['text']}"
+            for item in found
+        ]
+        report: Any = found
+    else:
+        report = _source(args, build)
+        lines = _describe(report)
+    if args.json:
+        print_json(report)
+    else:
+        print("\n".join(lines) or f"{args.target} has no references")
+    return 0
+
+
+def _reference(number: int, reference: Reference) -> dict[str, Any]:
+    names = ("filename", "wfid", "cell", "version", "tag", "output", "session", "kernel", "name")
+    options = {name: getattr(reference, name) for name in names if getattr(reference, name)}
+    params = ", ".join(f"{name}={value}" for name, value in reference.params)
+    words = [f"{name}={value}" for name, value in options.items()]
+    words += [f"params={{{params}}}"] * bool(params) + sorted(reference.flags)
+    code = reference.code.strip().partition("\n")[0][:60]
+    return {
+        "number": number,
+        "location": str(reference.origin),
+        "kind": reference.kind,
+        **options,
+        "params": dict(reference.params),
+        "code": reference.code,
+        "text": " ".join(filter(None, [code, f"[{', '.join(words)}]" if words else ""])),
+    }
+
+
+def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
+    reference = source_reference(args.target, build, {"version": args.version or ""})
+    resolution = Resolution(build, None, Target())
+    plan = resolution.planner.plan(reference)
+    source = plan.source
+    assert source is not None
+    parameters = {}
+    for name, cell in sorted(source.parameters().items()):
+        node = assignments(cell.source)[name]
+        if not any(isinstance(part, ast.Name | ast.Call) for part in ast.walk(node)):
+            parameters[name] = ast.unparse(node)
+    kept = offers(plan.job, resolution.lookup(plan))
+    return {
+        "workflow": plan.workflow,
+        "version": plan.version,
+        "versions": build.store.version_ids(source.version.workflow),
+        "params": parameters,
+        "cells": [
+            {
+                "index": cell.index,
+                "id": cell.id,
+                "tags": cell.tags,
+                "start": cell.source.strip().partition("\n")[0][:60],
+            }
+            for cell in source.cells
+            if source.marked and cell.type == "code"
+        ],
+        "fresh": kept is not None,
+        **(kept or {"figures": [], "tables": [], "values": []}),
+    }
+
+
+def _describe(source: dict[str, Any]) -> list[str]:
+    lines = [f"{source['workflow']}, version {source['version']}"]
+    lines += [f"  parameter  {name} = {value[:60]}" for name, value in source["params"].items()]
+    for cell in source["cells"]:
+        names = ", ".join(filter(None, [*cell["tags"], cell["id"]]))
+        lines.append(f"  cell {cell['index']:<5} {f'({names}) ' * bool(names)}{cell['start']}")
+    lines += [
+        f"  figure {number:<3} {', '.join(names)}"
+        for number, names in enumerate(source["figures"], 1)
+    ]
+    lines += [
+        f"  {kind:<10} {', '.join(source[kind])}" for kind in ("tables", "values") if source[kind]
+    ]
+    if earlier := [name for name in source["versions"] if name != source["version"]]:
+        lines.append(f"  earlier    {', '.join(earlier[-10:])}")
+    if not source["fresh"]:
+        lines.append(
+            f"Its figures, tables and values are listed after a run: vt-publish run {source['workflow']}"
+        )
+    return lines

@@ -1,0 +1,132 @@
+"""Looking at files for freshness: hashes and listings, with a note of everything looked at.
+
+A large file is hashed again only when its status has changed. A small one is hashed in every new
+process, since that is nearly free and Windows keeps no time of last change.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import stat
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+
+from vt_publish.files import write_if_changed
+from vt_publish.project import PRIVATE_FOLDER, RESULTS_FOLDER, SETTINGS_FILE
+from vt_publish.results import digest
+from vt_publish.stamps import Signature, settling_time, signature
+
+_LARGE = 1 << 20
+_MOST_TEXT = 64 << 20
+_OURS = {RESULTS_FOLDER, SETTINGS_FILE, "vistrails.sty", "crowdlabs.sty", "_build", "__pycache__"}
+_CLUTTER = re.compile(r"^(\.|~\$|#.*#$|Thumbs\.db$|desktop\.ini$)|~$")
+_FROM_TEX = re.compile(
+    r"(.+?)\.(aux|bbl|bcf|blg|dvi|fdb_latexmk|fls|glo|idx|ilg|ind|lof|log|lot|nav|out|pdf|run\.xml"
+    r"|snm|spl|synctex(\.gz)?(\(busy\))?|toc|vrb|vt[\w.-]*|xdv)"
+)
+
+
+class Disk:
+    def __init__(self, project: Path) -> None:
+        self.project = project
+        self.watched: dict[str, Signature] = {}  # As each was when last looked at.
+        self._hashes: dict[str, tuple[Signature, str, str]] = {}
+        self._memo = project / PRIVATE_FOLDER / "cache" / "hashes-1.json"
+        self._large_lock = threading.Lock()
+
+    def status(self, path: str) -> Signature:
+        status = self.watched[path] = signature(path)
+        return status
+
+    def hashes(self, path: str) -> tuple[str, str] | None:
+        """A file's SHA-256, and that with Unix line ends if it differs. None if there is no file."""
+        status = self.status(path)
+        if status is None or status[0] != stat.S_IFREG:
+            return None
+        known = self._hashes.get(path)
+        if known is not None and known[0] == status:
+            return known[1:]
+        settled = not settling_time(status)
+        try:
+            found = _hash(path) if status[1] < _LARGE else self._hash_large(path, status)
+        except OSError:
+            return None
+        if settled and signature(path) == status:
+            self._hashes[path] = (status, *found)
+        return found
+
+    def _hash_large(self, path: str, status: list[int]) -> tuple[str, str]:
+        with self._large_lock:
+            try:
+                memo = json.loads(self._memo.read_bytes())
+            except (OSError, ValueError):
+                memo = {}
+            if memo.get(path, [None])[0] == status:
+                return memo[path][1], memo[path][2]
+            time.sleep(min(settling_time(status), 0.05))
+            settled = not settling_time(status)
+            found = _hash(path)
+            if settled and signature(path) == status and self._memo.parent.parent.is_dir():
+                memo[path] = [status, *found]
+                with contextlib.suppress(OSError):
+                    write_if_changed(self._memo, json.dumps(memo))
+            return found
+
+    def names(self, folder: str) -> list[str] | None:
+        self.status(folder)
+        try:
+            return os.listdir(folder)
+        except OSError:
+            return None
+
+
+def listing(folder: str, names: Iterable[str], patterns: Sequence[str]) -> tuple[str, int]:
+    """The digest and count of the names that matter in a folder.
+
+    Patterns choose names, "**" chooses folders, and "!name" or "!*ending" leaves some out. Hidden files and what
+    building a document leaves behind never count.
+    """
+    present = set(names)
+    left_out = {pattern[1:] for pattern in patterns if pattern.startswith("!")}
+    endings = tuple(name[1:] for name in left_out if name.startswith("*"))
+    wanted = [pattern for pattern in patterns if not pattern.startswith("!")]
+
+    def chosen(name: str) -> bool:
+        return any(
+            os.path.isdir(os.path.join(folder, name)) if pattern == "**" else fnmatch(name, pattern)
+            for pattern in wanted
+        )
+
+    kept = sorted(
+        name
+        for name in present - left_out
+        if (not wanted or chosen(name))
+        and not is_by_product(name, present)
+        and not name.lower().endswith(endings)
+    )
+    return digest(kept), len(kept)
+
+
+def is_by_product(name: str, siblings: set[str]) -> bool:
+    from_tex = _FROM_TEX.fullmatch(name)
+    return bool(
+        name in _OURS or _CLUTTER.search(name) or (from_tex and f"{from_tex[1]}.tex" in siblings)
+    )
+
+
+def _hash(path: str) -> tuple[str, str]:
+    with open(path, "rb") as file:
+        start = file.read(1 << 13)
+        file.seek(0)
+        if b"\0" in start or b"\r\n" not in start or os.fstat(file.fileno()).st_size > _MOST_TEXT:
+            return hashlib.file_digest(file, "sha256").hexdigest(), ""
+        data = file.read()
+    unix = data.replace(b"\r\n", b"\n")
+    return hashlib.sha256(data).hexdigest(), hashlib.sha256(unix).hexdigest()

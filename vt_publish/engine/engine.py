@@ -1,0 +1,176 @@
+"""Running a batch until each job has its result or its error.
+
+It goes in passes, since running one step can make another stale: it wrote a file that the other
+reads, an input changed meanwhile, or a replay came out differently.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from vt_publish.disk import Disk
+from vt_publish.engine.attempts import Attempts, Emit, Failure, Services
+from vt_publish.engine.late import LateDrawing
+from vt_publish.engine.lookup import Lookup, view_of
+from vt_publish.engine.selection import Needs, select
+from vt_publish.engine.walk import Walk
+from vt_publish.errors import VtError
+from vt_publish.freshness import Freshness
+from vt_publish.kernels.platform import cores
+from vt_publish.kernels.pool import Pool
+from vt_publish.store.database import Store
+from vt_publish.workflows.jobs import Batch, Job
+
+_MOST_PASSES = 30
+
+
+class Engine:
+    def __init__(self, project: Path, pool: Pool) -> None:
+        store = Store(project)
+        self.services = Services(
+            store=store, disk=Disk(project), pool=pool, late=LateDrawing(store)
+        )
+
+    def run(
+        self, batch: Batch, emit: Emit, cancelled: threading.Event
+    ) -> list[dict[str, Any] | None]:
+        """Results go to the store. Returns for each job its failure, or None."""
+        pool = self.services.pool
+        roots = sorted(key for key, step in batch.steps.items() if step.parent is None)
+        with contextlib.ExitStack() as stack:
+            for root in roots:  # Another build of the same steps goes first, and we use its runs.
+                stack.enter_context(pool.queue(root, cancelled))
+            work = _Work(self.services, batch, emit, cancelled)
+            stack.callback(work.tidy, roots)
+            work.finish()
+        return [work.report(job) for job in batch.jobs]
+
+    def close(self) -> None:
+        self.services.late.wait(limit=10)
+        self.services.pool.close()
+        self.services.store.close()
+
+
+class _Work:
+    def __init__(
+        self, services: Services, batch: Batch, emit: Emit, cancelled: threading.Event
+    ) -> None:
+        self.services, self.batch, self.cancelled = services, batch, cancelled
+        grouped = defaultdict(list)
+        for job in sorted(batch.jobs, key=lambda job: job.scratch):
+            grouped[view_of(job)].append(job)
+        seed = os.urandom(16).hex()
+        self.views = {
+            name: Attempts(services, batch, jobs, f"{seed}{name}", emit, cancelled)
+            for name, jobs in grouped.items()
+        }
+        self.unrepeatable: set[str] = set()
+        # A chain of sources that feed each other needs a pass for each link.
+        self.most_runs = 2 + min(sum(step.parent is None for step in batch.steps.values()), 8)
+
+    def finish(self) -> None:
+        with ThreadPoolExecutor(self.services.pool.settings.jobs or cores()) as threads:
+            for _ in range(_MOST_PASSES):
+                if self.cancelled.is_set() or not self._pass(threads):
+                    return
+
+    def _pass(self, threads: ThreadPoolExecutor) -> bool:
+        """False if there was nothing to do."""
+        tasks: list[Future[None]] = []
+
+        def submit(task: Callable[[], None]) -> None:
+            tasks.append(threads.submit(task))
+
+        walks: dict[str, tuple[Walk, dict[str, None]]] = {}
+        for attempts in self.views.values():
+            lookup = self._lookup(attempts)
+            for root, keys in self._needs(attempts, lookup).items():
+                if self.services.late.wait({key for key in keys if lookup.run(key)}):
+                    return True
+                if root not in walks:  # In a second view it may prove to be the same run.
+                    if attempts.scratch and any(attempts.count[key] for key in keys):
+                        self.services.pool.end(root, attempts.seed)  # Its copies may be old.
+                        attempts.drop_view(root)
+                    walks[root] = (Walk(attempts, lookup, root, self.unrepeatable, submit), keys)
+        for walk, keys in walks.values():
+            walk.start(keys)
+        try:
+            for task in tasks:  # It grows as tasks hand steps over.
+                task.result()
+        except BaseException:
+            self.cancelled.set()
+            raise
+        return bool(walks)
+
+    def _lookup(self, attempts: Attempts) -> Lookup:
+        batch, caller = self.batch, self.batch.caller
+        freshness = Freshness(self.services.disk, caller.python, caller.environ, attempts.pinned)
+        return Lookup(
+            self.services.store, freshness, batch.steps, batch.jobs, batch.build, attempts.scratch
+        )
+
+    def _needs(self, attempts: Attempts, lookup: Lookup) -> dict[str, dict[str, None]]:
+        """The steps to run, in order, by the root of their tree."""
+        for key, failure in list(attempts.failures.items()):
+            if attempts.count[key] < self.most_runs and lookup.freshness.changes(
+                failure.inputs, here=True
+            ):
+                del attempts.failures[key]
+        needs: dict[str, dict[str, None]] = defaultdict(dict)
+        for job in attempts.jobs:
+            try:
+                found = select(job, lookup)
+            except VtError:  # The client will meet it too, and knows the place.
+                continue
+            for key in found.keys if isinstance(found, Needs) else ():
+                chain = list(attempts.demands.chain(key))
+                if worn := [
+                    k for k in chain if attempts.count[k] >= self.most_runs and not lookup.run(k)
+                ]:
+                    attempts.failures.setdefault(
+                        worn[-1], Failure(self._unsettled(worn[-1], lookup))
+                    )
+                if attempts.failures.keys().isdisjoint(chain):
+                    needs[chain[-1]][key] = None
+        return needs
+
+    def _unsettled(self, key: str, lookup: Lookup) -> VtError:
+        why = "; ".join(lookup.reasons(key)) or "its kernel was lost"
+        message = f"{self.batch.steps[key].label} was out of date after each of {self.most_runs} runs: {why}"
+        return VtError(
+            message, "unsettled", "Stop whatever keeps changing its input, or work on a copy."
+        )
+
+    def report(self, job: Job) -> dict[str, Any] | None:
+        attempts = self.views[view_of(job)]
+        for key in (
+            filter(None, (*job.targets, job.state, job.evaluate)) if attempts.failures else ()
+        ):
+            for above in attempts.demands.chain(key):
+                if failure := attempts.failures.get(above):
+                    read = [
+                        item.path
+                        for item in failure.inputs
+                        if item.kind in ("absent", "file", "module", "folder")
+                    ]
+                    return {"error": failure.error.to_json(), "paths": read}
+        return None
+
+    def tidy(self, roots: list[str]) -> None:
+        pool = self.services.pool
+        for attempts in self.views.values():
+            for root in roots if attempts.scratch else ():
+                pool.end(root, attempts.seed)
+                attempts.drop_view(root)
+        if pool.settings.mode == "per-call":
+            for root in roots:
+                pool.end(root)
+            pool.supply.sweep(0)
+        threading.Thread(target=pool.fit_memory, daemon=True).start()

@@ -1,0 +1,222 @@
+"""From the log of what a step touched, to what its result depends on.
+
+A file that the step itself made is no input. One that it read and then changed counts as it left
+it. One that anyone else changed during the run gets a hash that matches nothing.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from vt_publish import freshness
+from vt_publish.disk import Disk, is_by_product, listing
+from vt_publish.project import relative, within
+from vt_publish.results import Input
+from vt_publish.runtime.view import View
+
+UNSTABLE = "changed during the run"
+APPENDED = "appended"  # In place of a written file's hash: a log, which nobody owns.
+
+_SYSTEM_FOLDERS = (
+    "/usr",
+    "/lib",
+    "/lib64",
+    "/bin",
+    "/sbin",
+    "/etc",
+    "/var/cache",
+    "/var/lib",
+    "/nix",
+)
+_MAC_FOLDERS = ("/System", "/Library", "/private/etc", "/opt/homebrew")
+_LIBRARY = re.compile(
+    r"[/\\](site|dist)-packages[/\\]|[/\\]lib[/\\](python3[\d.]*|R)[/\\]|\.(so(\.\d+)*|dll|dylib)$"
+)
+_NOISE = re.compile(
+    r"^/etc/(ld\.so|passwd|group|hosts|resolv\.conf|nsswitch)|^/dev/(?!shm/)|^/dev/shm/(sem\.|psm_|__KMP)"
+    r"|[/\\](__pycache__|fontconfig|mesa_shader_cache\w*)([/\\]|$)|[/\\]fontlist-v[^/\\]*$"
+    r"|matplotlib[/\\]tex\.cache|-(journal|shm)$|[/\\]<[^/\\]*>$"
+)
+_BYTE_CODE = re.compile(r"__pycache__[/\\]([^/\\.]+)\.[^/\\]*\.pyc$")
+
+
+class Inputs:
+    """Collects one step's inputs and writes."""
+
+    def __init__(
+        self, disk: Disk, view: View | None, upstream: Mapping[str, str], pinned: Iterable[str]
+    ) -> None:
+        self.disk, self.view, self.project = disk, view, str(disk.project)
+        self.upstream = upstream  # What earlier steps of the session wrote, as they left it.
+        self.pinned = set(pinned)
+        self.public: set[Input] = set()
+        self.private: set[Input] = set()
+        self.writes: dict[str, str] = {}
+        self.spoiled = False  # It read a file that is no longer as an earlier step left it.
+
+    def name(self, path: str) -> str:
+        """Relative for a path in the project, else absolute."""
+        real = self.view.outer(path) if self.view else path
+        if not within(real, self.project):
+            resolved = os.path.join(_real_folder(os.path.dirname(real)), os.path.basename(real))
+            if not within(resolved, self.project):
+                return real
+            real = resolved
+        return relative(real, self.project)
+
+    def add_log(self, files: dict[str, Any], hooks: dict[str, Any]) -> None:
+        """`files` is an access log, and `hooks` what Python's own hooks added to it."""
+        modules, sizes = set(hooks.get("modules", ())), set(hooks.get("sizes", ()))
+        folders, probes = {}, {}
+        for path, entry in files.items():
+            actions = [action for action in entry["actions"] if action != "probe"]
+            if (cached := _BYTE_CODE.search(path)) and actions[:1] == [
+                "read"
+            ]:  # In a child process.
+                self.add_file(path[: cached.start()] + f"{cached[1]}.py", module=True)
+            if _NOISE.search(path):
+                continue
+            if entry["listings"] and entry.get("names") is not None:
+                folders[path] = entry
+            elif not self._add_content(path, entry["before"], actions, path in modules):
+                probes[path] = entry["before"]
+        for path, entry in folders.items():
+            self._add_listing(path, entry, hooks)
+        implied = {
+            str(folder)
+            for name in (*self.writes, *self.upstream, *(item.path for item in self.public))
+            for folder in (Path(name), *Path(name).parents)
+        }
+        for path, before in probes.items():
+            self._add_probe(path, before, path in sizes, implied)
+
+    def _add_content(
+        self, path: str, before: list[int] | None, actions: list[str], module: bool
+    ) -> bool:
+        """False if the step neither read nor wrote a regular file there."""
+        now = self.disk.status(path)
+        wrote = bool({"write", "append"} & set(actions)) or ("update" in actions and now != before)
+        existed = before is not None and before[0] == stat.S_IFREG
+        earlier = actions[: actions.index("write")] if "write" in actions else actions
+        read = existed and bool({"read", "update"} & set(earlier))
+        if wrote and not is_system(self.name(path)):
+            hashes = None if actions == ["append"] else self.disk.hashes(path)
+            self.writes[self.name(path)] = (
+                hashes[0] if hashes else APPENDED * (actions == ["append"])
+            )
+        if read and wrote and self.view:  # The real file is as it was.
+            self.add_file(self.view.outer(path), check=False)
+        elif read and (not wrote or now is not None):
+            self.add_file(path, module=module, stable=wrote or now == before, check=not wrote)
+        return read or wrote
+
+    def add_file(
+        self, path: str, *, module: bool = False, stable: bool = True, check: bool = True
+    ) -> None:
+        name = self.name(path)
+        if is_system(name):
+            self.private.add(Input("system", name, freshness.system_digest(self.disk.status(name))))
+            return
+        hashes = self.disk.hashes(path)
+        if hashes is None and stable:
+            return
+        sha256, unix = hashes if hashes and stable else (UNSTABLE, "")
+        if self.upstream.get(name, APPENDED) != APPENDED:
+            if self.upstream[name] == sha256 or not check:
+                return
+            self.spoiled = True
+        if name in self.pinned and not module:
+            return
+        kind, detail = (
+            ("module", freshness.module_digest(path) if stable else UNSTABLE)
+            if module
+            else ("file", unix)
+        )
+        if os.path.isabs(name):
+            self.private.update([Input(kind, name, sha256, detail), Input("project", self.project)])
+            self.public.add(Input("outside", os.path.basename(name), sha256, detail))
+        else:
+            self.public.add(Input(kind, name, sha256, detail))
+
+    def _add_listing(self, path: str, entry: dict[str, Any], hooks: dict[str, Any]) -> None:
+        name, purposes = self.name(path), hooks.get("listings", {}).get(path, {})
+        everything = purposes.get("all") or entry["listings"] > sum(purposes.values())
+        if not (everything or purposes.get("glob")) or is_system(name):
+            return
+        if name in self.writes or name in self.upstream:  # The session made it, or tried to.
+            if entry["before"] is None or self.disk.status(path) is None:
+                return
+        self.add_folder(path, entry["names"], [] if everything else hooks["patterns"])
+
+    def add_folder(
+        self, path: str, names: list[str], patterns: list[str], *, private: bool = False
+    ) -> None:
+        name = self.name(path)
+        own = (os.path.split(written) for written in (*self.writes, *self.upstream))
+        patterns = [
+            *patterns,
+            *sorted({f"!{base}" for folder, base in own if (folder or ".") == name}),
+        ]
+        names_digest, count = listing(path, names, patterns)
+        item = Input("folder", name, names_digest, "/".join([str(count), *patterns]))
+        (self.private if private or os.path.isabs(name) else self.public).add(item)
+
+    def _add_probe(
+        self, path: str, before: list[int] | None, sized: bool, implied: set[str]
+    ) -> None:
+        name = self.name(path)
+        outside = os.path.isabs(name)
+        real = os.path.join(self.project, name)
+        if os.path.islink(real) and not is_system(name):
+            self.private.add(Input("link", name, freshness.link_digest(real)))
+        if before is None and self.upstream.get(name):
+            self.spoiled = True
+        if str(Path(name)) in implied or name == ".":
+            return
+        if before is None:
+            if not is_system(name) or name.endswith("matplotlibrc"):
+                (self.private if outside else self.public).add(Input("absent", name))
+        elif outside:
+            if before[0] == stat.S_IFREG and not is_system(name):
+                self.private.add(Input("present", name, "", str(before[1]) * sized))
+        elif not _is_by_product(real):
+            is_file = before[0] == stat.S_IFREG
+            self.public.add(Input("present", name, "", str(before[1]) * (sized and is_file)))
+
+    def add_absent(self, path: str) -> None:
+        if self.disk.status(path) is None:
+            name = self.name(path)
+            (self.private if os.path.isabs(name) else self.public).add(Input("absent", name))
+
+    def add_variable(self, name: str, environ: Mapping[str, str], *, public: bool) -> None:
+        self.private.add(Input("variable", name, freshness.variable_digest(environ.get(name))))
+        self.public.update([Input("variable", name)] * public)
+
+
+def is_system(name: str) -> bool:
+    """Whether a path belongs to the machine and not to the work. Such files are never published."""
+    if not os.path.isabs(name):
+        return False
+    home = os.path.expanduser("~")
+    windows = [os.environ.get(key, "") for key in ("SystemRoot", "ProgramFiles", "ProgramData")]
+    folders = (*_SYSTEM_FOLDERS, *_MAC_FOLDERS, *filter(None, windows), sys.prefix, sys.base_prefix)
+    hidden = name.startswith(os.path.join(home, ".")) or within(
+        name, os.path.join(home, "Library", "Caches")
+    )
+    return hidden or bool(_LIBRARY.search(name)) or any(within(name, folder) for folder in folders)
+
+
+def _is_by_product(path: str) -> bool:
+    folder, name = os.path.split(path)
+    paper = f"{name.partition('.')[0]}.tex"
+    return is_by_product(name, {paper} if os.path.exists(os.path.join(folder, paper)) else set())
+
+
+def _real_folder(folder: str) -> str:
+    return folder if is_system(folder) else os.path.realpath(folder)

@@ -1,0 +1,69 @@
+"""Renditions that a kernel goes on drawing after it has replied."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import random
+import shutil
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+from vt_publish.errors import VtError
+from vt_publish.kernels.kernel import Kernel
+from vt_publish.kernels.platform import cores, wait_until_unlocked
+from vt_publish.store.database import Store
+from vt_publish.store.runs import Run
+
+_MOST_WAITING = 64
+
+
+class LateDrawing:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._waiting: dict[threading.Thread, str] = {}
+
+    def turn(self, kernel: Kernel) -> str | None:
+        """The lock to queue on, which leaves one core free. None if too many are waiting."""
+        if len(self._waiting) >= _MOST_WAITING:
+            return None
+        return str(kernel.folder / f"turn-{random.randrange(max(cores() - 1, 1))}")
+
+    def collect(
+        self, run: Run, files: list[tuple[int, str, Path]], folder: Path, kernel: Kernel
+    ) -> bool:
+        """Add these files to the run when they are done, and remove the folder. False if none."""
+        if not files:
+            return False
+
+        def finish() -> None:
+            try:
+                wait_until_unlocked(folder / "pending")
+                shown = copy.deepcopy(run.shown)
+                with contextlib.suppress(OSError, VtError):  # Whoever wants them will run the step.
+                    for index, rendition, path in files:
+                        shown[index]["output"]["files"][rendition] = self.store.take(path)
+                    self.store.complete_run(run, replace(run, shown=shown))
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+                kernel.users.discard(thread)
+                del self._waiting[thread]
+
+        thread = threading.Thread(target=finish, daemon=True)
+        kernel.users.add(thread)
+        self._waiting[thread] = run.key
+        thread.start()
+        return True
+
+    def wait(self, keys: set[str] | None = None, limit: float = 120) -> bool:
+        """Wait for these steps, or all. False if there was nothing to wait for."""
+        threads = [
+            item for item, key in self._waiting.copy().items() if keys is None or key in keys
+        ]
+        for thread in threads:
+            with contextlib.suppress(RuntimeError):  # It is only just starting.
+                thread.join(limit)
+            if thread.is_alive():
+                break
+        return bool(threads)

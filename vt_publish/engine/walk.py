@@ -1,0 +1,232 @@
+"""One pass over the steps that must run, each starting from the state that its parent left.
+
+That state comes from a checkpoint where one is alive, and else from replaying the steps before.
+After a step whose process cannot be copied, one child goes on in that process and the others are
+replayed. Values, and all children of a step that never comes out the same twice, run in that
+process instead, on copies of the variables that they name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from vt_publish.engine.attempts import Attempts, Failure, Outcome
+from vt_publish.engine.lookup import Lookup
+from vt_publish.engine.recording import Lineage
+from vt_publish.engine.selection import is_settled
+from vt_publish.errors import VtError
+from vt_publish.kernels.kernel import Died
+from vt_publish.kernels.pool import Session
+from vt_publish.kernels.supply import family
+from vt_publish.kernels.workers import Worker
+from vt_publish.store.runs import Run
+
+
+@dataclass(frozen=True, slots=True)
+class _Visit:
+    key: str
+    depth: int = 0
+    protected: bool = False
+
+
+class Walk:
+    """For one tree. `submit` runs a function on one of the batch's threads."""
+
+    def __init__(
+        self,
+        attempts: Attempts,
+        lookup: Lookup,
+        root: str,
+        unrepeatable: set[str],
+        submit: Callable[[Callable[[], None]], None],
+    ) -> None:
+        self.attempts, self.lookup, self.root, self.submit = attempts, lookup, root, submit
+        self.unrepeatable = unrepeatable  # Steps that a replay did not match, in any pass.
+        self.steps, self.demands, self.pool = (
+            attempts.batch.steps,
+            attempts.demands,
+            attempts.services.pool,
+        )
+        self.family = family(attempts.batch.caller, self.steps[root].context.kernel)
+        self.prefix = f"{attempts.seed} " if attempts.scratch else f"{self.family} "
+        self.needed: set[str] = set()
+        self.lineages: dict[str | None, Lineage] = {None: Lineage(writes={})}
+        self.renewed: set[str] = set()  # Their runs are new, so all that follows them must run.
+        self.abandoned = False
+
+    def start(self, keys: dict[str, None]) -> None:
+        starts = []
+        for key in keys:
+            for above in self.demands.chain(key):
+                if above in self.needed:
+                    break
+                self.needed.add(above)
+                parent = self.steps[above].parent
+                run = self.lookup.run(parent) if parent else None
+                if parent is None or (
+                    run and parent not in keys and self.pool.has(self.root, self._name(run))
+                ):
+                    starts.append(above)
+                    break
+        for key in self.demands.subtree(self.root):
+            if key in self.needed and not self.demands.is_plain_name(key):
+                self.attempts.state(self.steps[key], "pending")
+        for key in starts:
+            above_it = list(self.demands.chain(self.steps[key].parent))
+            if self.needed.isdisjoint(above_it):
+                for above in reversed(above_it):
+                    self._note(above, self.lookup.run(above))
+                self._hand_over(key)
+            else:  # It will be reached from further up.
+                self.needed.update(
+                    above_it[: max(i for i, k in enumerate(above_it) if k in self.needed)]
+                )
+
+    def _name(self, run: Run) -> str:
+        return self.prefix + run.token
+
+    def _note(self, key: str, run: Run | None) -> None:
+        assert run is not None
+        self.lineages[key] = self.lineages[self.steps[key].parent].then(run)
+
+    def _hand_over(self, key: str) -> None:
+        self.submit(lambda: self._work(key))
+
+    def _work(self, key: str) -> None:
+        if self.abandoned or self.attempts.cancelled.is_set():
+            return
+        with self.pool.using(self.root) as session:
+            try:
+                if worker := self._restore(session, self.steps[key].parent):
+                    self._go_on(session, worker, key)
+            except VtError as error:
+                self.attempts.failures[key] = Failure(error)
+            except Died:  # Between steps. The next pass starts over from what is left.
+                self.attempts.count[key] += 1
+
+    def _restore(self, session: Session, key: str | None) -> Worker | None:
+        """A worker in the state that this step left."""
+        replay, worker = [], None
+        for above in self.demands.chain(key):
+            run = self.lineages[above].run
+            if run and (worker := self.pool.take(session, self._name(run))):
+                break
+            replay.append(above)
+        worker = worker or self.attempts.new_worker(self.steps[self.root])
+        for above in reversed(replay):
+            expected = self.lineages[above].run
+            outcome = self._run(above, worker, expected, again=True)
+            if outcome.run is None or expected is None or outcome.run.token != expected.token:
+                self.unrepeatable.update([above] if outcome.run else [])
+                self.abandoned = True
+                worker.close()
+                return None
+        return worker
+
+    def _run(
+        self,
+        key: str,
+        worker: Worker,
+        good: Run | None,
+        *,
+        again: bool = False,
+        protect: str | None = None,
+    ) -> Outcome:
+        step = self.steps[key]
+        declared = self.lookup.declared.get(key, set())
+        try:
+            outcome = self.attempts.run(
+                step,
+                worker,
+                self.lineages[step.parent],
+                good,
+                declared,
+                again=again,
+                protect=protect,
+            )
+        except BaseException:
+            worker.close()
+            raise
+        if outcome.spoiled:
+            self.abandoned = True
+            self.pool.end(self.root)
+        return outcome
+
+    def _go_on(self, session: Session, worker: Worker, first: str) -> None:
+        visits = [_Visit(first)]
+        resting: str | None = self.steps[first].parent  # Whose state the worker has, unprotected.
+        while visits and not self.abandoned and not self.attempts.cancelled.is_set():
+            visit = visits.pop()
+            key, step = visit.key, self.steps[visit.key]
+            good = None if step.parent in self.renewed else self.lookup.run(key)
+            worker.depth = visit.depth
+            code = (
+                "\n".join(self.steps[k].code for k in self.demands.subtree(key))
+                if visit.protected
+                else None
+            )
+            outcome = self._run(key, worker, good, protect=code)
+            depth = visit.depth + visit.protected
+            if depth == 0:
+                resting = key if outcome.run and not step.branch else None
+            if not outcome.usable:
+                worker.close()
+                return
+            if outcome.run is None:
+                continue
+            self._note(key, outcome.run)
+            if good is None or good.token != outcome.run.token:
+                self.renewed.add(key)
+                self.unrepeatable.update([key] if good and not outcome.random else [])
+            children = self._children(key, outcome.run)
+            if depth == 0 and (children or not step.branch) and self._freeze(worker, children):
+                self.pool.keep(session, self._name(outcome.run), worker)
+                for child in children:
+                    self._hand_over(child)
+                return
+            visits += self._share_out(key, children, depth)
+        run = self.lineages[resting].run if resting else None
+        if run is not None and not self.abandoned:
+            worker.depth = 0
+            self.pool.keep(session, self._name(run), worker)
+        else:
+            worker.close()
+
+    def _children(self, key: str, run: Run) -> list[str]:
+        store, wanted = self.attempts.services.store, []
+        for child in self.demands.children.get(key, ()):
+            if key not in self.renewed:
+                wanted += [child] * (child in self.needed)
+            elif (
+                child in self.lookup.forced
+                or not self.demands.is_plain_name(child)
+                or self.lookup.declared.get(child)
+            ) or not all(is_settled(job, run, store) for job in self.demands.optional[child]):
+                wanted.append(child)
+        return [child for child in wanted if child not in self.attempts.failures]
+
+    def _freeze(self, worker: Worker, children: list[str]) -> bool:
+        formats = {name for child in children for name in self.demands.renditions.get(child, ())}
+        try:
+            return worker.freeze(
+                sorted(formats | ({"pdf", "png"} if len(children) > 4 and formats else set()))
+            )
+        except Died:
+            worker.close()
+            raise
+
+    def _share_out(self, key: str, children: list[str], depth: int) -> list[_Visit]:
+        """The children that run in this same process, last first. The rest are handed over."""
+        chain = self.demands.chain(key)
+        no_replay = depth > 0 or not self.unrepeatable.isdisjoint(chain)
+        here = [child for child in children if no_replay or self.steps[child].kind != "cell"]
+        others = (
+            [] if no_replay else [child for child in children if self.steps[child].kind == "cell"]
+        )
+        heirs = [child for child in children if not self.steps[child].branch][-1:] or others[-1:]
+        for child in others:
+            if child not in heirs:
+                self._hand_over(child)
+        protected = [_Visit(child, depth, True) for child in here if child not in heirs]
+        return [*(_Visit(child, depth) for child in heirs), *reversed(protected)]

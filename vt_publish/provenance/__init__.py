@@ -1,0 +1,1 @@
+"""Telling a reader how a result was made."""

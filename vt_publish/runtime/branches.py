@@ -1,0 +1,83 @@
+"""Forked copies of a kernel, each obeying the server over a socket of its own. Linux only.
+
+A branch runs steps until it is told to freeze. After that it is a checkpoint: it only makes
+further branches. It never touches the Jupyter sockets that it inherited.
+"""
+
+from __future__ import annotations
+
+import gc
+import json
+import os
+import signal
+import socket
+import sys
+import traceback
+from typing import Any, NoReturn
+
+from . import figures, forking, steps
+from .display import shell
+
+
+def first_branch(address: str) -> None:
+    """Branch from the kernel itself, which runs none of the author's code."""
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    if forking.fork() == 0:
+        try:
+            shell().kernel.session.send = lambda *_, **__: None
+            figures.kernel_group = os.getpgid(0)
+            _serve(address)
+        except BaseException:
+            traceback.print_exc(file=sys.__stderr__)
+        finally:
+            os._exit(1)
+
+
+def _serve(address: str) -> NoReturn:
+    connection = _connect(address)
+    forking.inherited.update(forking.descriptors())
+    while line := _receive(connection):
+        command = json.loads(line)
+        if "branch" in command:
+            if forking.fork() == 0:
+                connection = _connect(command["branch"], connection)
+        elif "freeze" in command:
+            _send(connection, _freeze(command["freeze"]))
+        else:
+            steps.run(command["run"])
+            _send(connection, True)
+    os._exit(0)
+
+
+def _connect(address: str, inherited: socket.socket | None = None) -> socket.socket:
+    os.setpgid(0, 0)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Except while a step runs.
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(None)
+    connection.connect(address)
+    if inherited is not None:  # Keep the descriptor's number, which is known to be ours.
+        os.dup2(connection.fileno(), inherited.fileno(), inheritable=False)
+        connection.close()
+        connection = inherited
+    _send(connection, os.getpid())
+    return connection
+
+
+def _freeze(formats: list[str]) -> bool:
+    if not (forking.shares_nothing() and forking.is_alone()):
+        return False
+    figures.warm_up(formats)
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    return True
+
+
+def _receive(connection: socket.socket) -> bytes:
+    with connection.makefile("rb", buffering=0) as stream:
+        return stream.readline()
+
+
+def _send(connection: socket.socket, message: Any) -> None:
+    connection.sendall(json.dumps(message).encode() + b"\n")

@@ -1,0 +1,83 @@
+"""Hooks on importing: act when a library arrives, and never load an old copy of local code."""
+
+from __future__ import annotations
+
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+SITE_FOLDERS = [
+    folder for folder in (*site.getsitepackages(), site.getusersitepackages()) if folder in sys.path
+]
+LIBRARY_FOLDERS = sorted(
+    {
+        spelling(folder)
+        for folder in (*SITE_FOLDERS, sysconfig.get_path("stdlib"), os.path.dirname(__file__))
+        for spelling in (os.path.abspath, os.path.realpath)
+    }
+)
+_LIBRARIES = (*(folder + os.sep for folder in LIBRARY_FOLDERS), "<frozen", "<string>")
+
+local_modules: list[str] = []  # Source files loaded during this step.
+not_found: list[str] = []  # Top-level modules that the author's code asked for in vain.
+_before: dict[str, Callable[[], None]] = {}
+_after: dict[str, Callable[[Any], None]] = {}
+
+
+def is_authors(filename: str) -> bool:
+    return not filename.startswith(_LIBRARIES)
+
+
+def before_import(name: str, action: Callable[[], None]) -> None:
+    _before[name] = action
+
+
+def after_import(name: str, action: Callable[[Any], None]) -> None:
+    _after[name] = action
+
+
+def install() -> None:
+    cached_code = SourceFileLoader.get_code
+
+    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+        # Byte code is trusted by size and whole seconds, which a quick edit leaves unchanged.
+        if not is_authors(loader.path):
+            return cached_code(loader, name)
+        local_modules.append(os.path.abspath(loader.path))
+        return loader.source_to_code(loader.get_data(loader.path), loader.path)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+    sys.meta_path.insert(0, _Watcher())
+    sys.meta_path.append(_LastResort())
+
+
+class _Watcher:
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if name in _before:
+            _before[name]()
+        if name not in _after:
+            return None
+        spec = PathFinder.find_spec(name, path, target)
+        if spec is not None and spec.loader is not None:
+            execute = spec.loader.exec_module
+
+            def exec_module(module: ModuleType) -> None:
+                execute(module)
+                _after[name](module)
+
+            spec.loader.exec_module = exec_module  # type: ignore[method-assign]
+        return spec
+
+
+class _LastResort:
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None and "importlib" in frame.f_code.co_filename:
+            frame = frame.f_back
+        if path is None and frame is not None and is_authors(frame.f_code.co_filename):
+            not_found.append(name)

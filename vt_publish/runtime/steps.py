@@ -1,0 +1,243 @@
+"""The runtime's entry points: get a kernel ready, and run one step in it.
+
+A step's request and its report are JSON files in its artifact folder.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import ctypes
+import gc
+import getpass
+import hashlib
+import importlib
+import io
+import json
+import os
+import platform
+import signal
+import sys
+import traceback
+from typing import Any
+
+from . import cells, charts, display, figures, imports, mime, tables, values
+from .entropy import entropy
+from .scalars import is_scalar, kind_of
+from .tracking import tracker
+
+_modules: set[str] = set()  # The top-level modules that earlier steps have reported.
+_builtin_names: set[str] = set()
+_state = {"begun": False, "exited": False}
+
+
+def install(native: bool, path: str) -> None:
+    """Set the hooks, and describe the environment in the file at `path`."""
+    imports.install()
+    tracker.install(native)
+    entropy.install()
+    figures.install()
+    charts.install()
+    formatter = display.shell().display_formatter
+    formatter.format = _with_our_types(formatter.format)
+    for name in ("exit", "quit", "open"):
+        cells.namespace().pop(name, None)
+    _builtin_names.update(cells.namespace())
+    _modules.update(name.partition(".")[0] for name in sys.modules)
+    environment = {"version": platform.python_version(), "sites": imports.SITE_FOLDERS}
+    _write(path, {**environment, "libraries": imports.LIBRARY_FOLDERS})
+
+
+def run(folder: str) -> None:
+    with open(os.path.join(folder, "request.json"), encoding="utf-8") as file:
+        request = json.load(file)
+    if not _state["begun"]:
+        _begin_session(request)
+    cells.return_to(request["depth"])
+    if request["protect"] is not None:
+        cells.protect(request["protect"])
+    display.begin(folder)
+    os.environ.update(request["variables"])
+    figures.begin(request["wanted"], request["spare"], request["turn"], request["keep_figures"])
+    charts.renditions = [*request["wanted"], *request["spare"]]
+    report: dict[str, Any] = {"error": None, "warnings": [], "imported": []}
+
+    def no_input(prompt: object = "", *_: Any, **__: Any) -> str:
+        report["warnings"].append("the code asked for input, and got an empty reply")
+        return ""
+
+    builtins.input = getpass.getpass = no_input
+    builtins.exit = builtins.quit = sys.exit  # type: ignore[assignment]
+    importlib.invalidate_caches()
+    tracker.begin(request["ignored"], request["view"])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with cells.outside_event_loop():
+            _run(request, report)
+    except BaseException as error:
+        report["error"] = _describe(error)
+        figures.close()
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    _flush_everything(request["last"])
+    report["accesses"] = tracker.end()
+    loaded = {name.partition(".")[0] for name in list(sys.modules)}
+    report["modules"] = sorted(loaded - _modules)
+    report["submodules"] = [name for name in request["readers"] if name in sys.modules]
+    _modules.update(loaded)
+    _write(os.path.join(folder, "report.json"), report)
+
+
+def _begin_session(request: dict[str, Any]) -> None:
+    _state["begun"] = True
+    display.install()
+    os.chdir(request["folder"])
+    os.environ["PWD"] = request["folder"]
+    sys.path[:] = [request["folder"], *filter(None, sys.path)]
+    sys.argv = [request["file"] or "", *request["args"]]
+    figures.project = request["project"]
+    if request["file"]:
+        cells.namespace()["__file__"] = request["file"]
+
+
+def _run(request: dict[str, Any], report: dict[str, Any]) -> None:
+    kind, code = request["kind"], request["code"]
+    filename = request["file"] if kind == "script" else request["name"]
+    tree = cells.parse(code, filename, magics=kind == "cell")
+    report["imported"] = sorted(_imported(tree))
+    entropy.begin(request["seed"])
+    try:
+        if kind == "script":
+            cells.run_script(tree, filename)
+        elif kind == "lookup":
+            report["value"] = _value(values.follow(code, cells.namespace()), request)
+        elif kind == "value":
+            report["value"] = _value(cells.run_cell(tree, filename), request)
+        elif not _state["exited"]:
+            _show_result(cells.run_cell(tree, filename), code, request["count"])
+    except SystemExit as stop:
+        if stop.code not in (None, 0):
+            raise
+        _state["exited"] = bool(request["file"])
+    except Exception as error:
+        if not request["may_raise"]:
+            raise
+        display.emit("error", _describe(error))
+    figures.finish(cells.namespace())
+    report["random"] = entropy.end()
+    if request["keep"] and kind in ("script", "cell"):
+        with tracker.paused():
+            report.update(_keep(cells.mentioned(ast.unparse(tree)), request))
+
+
+def _show_result(value: Any, code: str, count: int | None) -> None:
+    if value is None or display.shell().displayhook.semicolon_at_end_of_expression(code):
+        return
+    cells.namespace()["_"] = value
+    data, metadata = display.shell().display_formatter.format(value)
+    if data:
+        content = {"data": data, "metadata": metadata, "execution_count": count}
+        display.emit("execute_result", {**content, "incidental": _is_from_plotting(value)})
+
+
+def _is_from_plotting(value: Any, depth: int = 0) -> bool:
+    """Whether this is only what a plotting call happened to return."""
+    if str(type(value).__module__).startswith(("matplotlib.", "seaborn.", "mpl_toolkits.")):
+        return not kind_of(value, "matplotlib.Figure", "matplotlib.Colormap")
+    if isinstance(value, dict):
+        value = list(value.values())
+    elif kind_of(value, "numpy.ndarray") and value.dtype.kind == "O":
+        value = list(value.flat[:1])
+    if depth > 1 or not isinstance(value, (list, tuple)):
+        return False
+    return any(_is_from_plotting(item, depth + 1) for item in value[:8])
+
+
+def _value(value: Any, request: dict[str, Any]) -> dict[str, Any]:
+    if (figure := figures.owner(value)) is not None:
+        display.publish(figures.bundle(figure))
+        return {}
+    if (
+        not is_scalar(value)
+        and tables.size(value) is None
+        and not kind_of(value, "sympy.Printable")
+    ):
+        data, metadata = display.shell().display_formatter.format(value)
+        if any(name == mime.IMAGE or name.startswith("image/") for name in data):
+            display.publish(data, metadata)
+            return {}
+    return values.describe(value, request["specs"])
+
+
+def _keep(mentioned: set[str], request: dict[str, Any]) -> dict[str, Any]:
+    """The small variables, and a digest of those that this step may have changed."""
+    space = cells.namespace()
+    names = sorted(n for n in space if not n.startswith("_") and n not in _builtin_names)
+    snapshot, kept, touched = values.Snapshot(), {}, []
+    for name in sorted(names, key=lambda name: name not in mentioned):
+        if name in mentioned or request["keep"] == "all" or is_scalar(space[name]):
+            kept[name] = snapshot.node(space[name])
+        if name in mentioned:
+            touched.append([name, kept[name] or values.sketch(space[name])])
+    text = json.dumps(touched).replace(json.dumps(request["project"])[1:-1], "")
+    return {
+        "variables": {name: kept.get(name, {}) for name in names},
+        "state": hashlib.sha256(text.encode()).hexdigest(),
+    }
+
+
+def _with_our_types(standard: Any) -> Any:
+    def format_object(value: Any, *arguments: Any, **options: Any) -> Any:
+        if kind_of(value, "matplotlib.Figure"):
+            return figures.bundle(value), {}
+        if chart := charts.bundle(value):
+            return chart, {}
+        cells_in_it = tables.size(value)
+        fits = cells_in_it is not None and cells_in_it <= tables.MOST_CELLS
+        ours = {mime.TABLE: tables.table(value)} if fits else {}
+        data, metadata = standard(value, *arguments, **options)
+        return {**data, **ours}, metadata
+
+    return format_object
+
+
+def _imported(tree: ast.AST) -> set[str]:
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names.add(node.module)
+    return {name.partition(".")[0] for name in names}
+
+
+def _describe(error: BaseException) -> dict[str, Any]:
+    """An exception as a Jupyter error, without our own frames."""
+    with tracker.paused():
+        summary = traceback.TracebackException.from_exception(error)
+    ours = os.path.dirname(__file__)
+    part: traceback.TracebackException | None = summary
+    while part is not None:
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(ours)]
+        part = part.__cause__ or part.__context__
+    name = "Refused" if isinstance(error, values.Refused) else type(error).__name__
+    message = error.msg if isinstance(error, SyntaxError) else str(summary)
+    return {"ename": name, "evalue": message, "traceback": "".join(summary.format()).splitlines()}
+
+
+def _flush_everything(last: bool) -> None:
+    """Do what exiting would: this process may live on as a checkpoint, or be killed."""
+    display.flush()
+    if sys.platform != "win32":
+        ctypes.CDLL(None).fflush(None)
+    if last:
+        for item in gc.get_objects():
+            if type(item) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+                with contextlib.suppress(Exception):
+                    item.flush()
+
+
+def _write(path: str, content: Any) -> None:
+    with open(path, "w", encoding="utf-8") as file:
+        json.dump(content, file)

@@ -1,0 +1,217 @@
+"""What Python itself can tell about a step's inputs.
+
+Where the warden listens to system calls, it logs the files, and these hooks add what it cannot
+know: who listed a folder and for which pattern, and which sizes and variables the author's code
+asked for. Elsewhere they log the files too, though they miss native code and child processes.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+from . import imports
+from .accesses import PAUSE, RESUME, Accesses, normalise, operation
+from .status import signature
+
+_CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 1, "os.truncate": 1, "os.rename": 2}
+_SPAWNS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty")
+_GLOBS = ("glob.glob", "pathlib.Path.glob", "pathlib.Path.rglob")
+_LISTINGS = ("os.listdir", "os.scandir")
+_EVENTS = {"open", "sqlite3.connect", *_CHANGES, *_SPAWNS, *_GLOBS, *_LISTINGS}
+_ENVIRON_PLUMBING = ("os", "_collections_abc", "collections.abc", "posixpath", "ntpath")
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self.log: Accesses | None = None
+        self.native = False
+        self.patterns: set[str] = set()  # A glob that began in one step may go on in the next.
+        self._reset()
+
+    def _reset(self) -> None:
+        self.listings: dict[str, dict[str, int]] = {}
+        self.sizes: set[str] = set()
+        self.variables: set[str] = set()
+        self.spawned = False
+        imports.local_modules.clear()
+        imports.not_found.clear()
+
+    def install(self, native: bool) -> None:
+        self.native = native
+        sys.addaudithook(self._audit)
+        for name in ("stat", "lstat", "access"):
+            self._wrap_probe(os, name)
+        for name in ("exists", "isfile", "isdir"):  # On Windows these do not go through os.stat.
+            if sys.platform == "win32":
+                self._wrap_probe(os.path, name)
+        get = type(os.environ).__getitem__
+
+        def getitem(environ: Any, key: Any) -> Any:
+            if self.log and not self.log.paused and _asked_by_author(_ENVIRON_PLUMBING):
+                self.variables.add(os.fsdecode(key))
+            return get(environ, key)
+
+        type(os.environ).__getitem__ = getitem  # type: ignore[method-assign, assignment]
+
+    def begin(self, ignored: list[str], view: list[str] | None) -> None:
+        self._reset()
+        self.log = Accesses(ignored, view)
+
+    def end(self) -> dict[str, Any]:
+        assert self.log is not None
+        log, self.log = self.log, None
+        return {
+            **log.to_json(),
+            "listings": self.listings,
+            "patterns": sorted(self.patterns),
+            "sizes": sorted(self.sizes),
+            "variables": sorted(self.variables),
+            "spawned": self.spawned,
+            "modules": imports.local_modules,
+            "not_found": imports.not_found,
+        }
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave out what we ourselves touch on the author's behalf."""
+        log = self.log
+        if log is None or log.paused:
+            yield
+            return
+        log.paused = True
+        signature(PAUSE)
+        try:
+            yield
+        finally:
+            signature(RESUME)
+            log.paused = False
+
+    def _wrap_probe(self, module: Any, name: str) -> None:
+        original: Callable[..., Any] = getattr(module, name)
+
+        def probe(path: Any, *arguments: Any, **options: Any) -> Any:
+            if self.log and options.get("dir_fd") is None and (full := self._wanted(path)):
+                self._note("probe", full)
+                if name == "stat" and _asked_for_size():
+                    self.sizes.add(normalise(full))
+            return original(path, *arguments, **options)
+
+        wrapper = functools.wraps(original)(probe)
+        for group in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if original in group:
+                group.add(wrapper)
+        setattr(module, name, wrapper)
+
+    def _wanted(self, path: Any) -> str | None:
+        if self.log is None or not isinstance(path, (str, bytes, os.PathLike)):
+            return None
+        try:
+            text = os.fsdecode(path)
+            full = text if os.path.isabs(text) else os.path.join(os.getcwd(), text)
+        except OSError:
+            return None
+        return full if self.log.wants(full) else None
+
+    def _note(self, action: str, path: str) -> None:
+        log = self.log
+        if self.native or log is None:
+            return
+        self.log = None  # Logging touches files itself.
+        try:
+            allowed = log.note(action, path)
+        finally:
+            self.log = log
+        if not allowed:
+            raise PermissionError(13, "Permission denied", path)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _EVENTS or self.log is None or self.log.paused:
+            return
+        if event in _SPAWNS:
+            self.spawned = self.spawned or not _called_from("platform", "ctypes.util", "matplotlib")
+        elif event in _GLOBS:
+            parts = os.fsdecode(arguments[event != "glob.glob"]).replace(os.sep, "/").split("/")
+            self.patterns.update(p for p in parts if event != "glob.glob" or set(p) & set("*?["))
+            if event.endswith("rglob"):
+                self.patterns.add("**")
+        elif event in _LISTINGS:
+            self._listed("." if arguments[0] is None else arguments[0])
+        elif not self.native:
+            self._touched(event, arguments)
+
+    def _listed(self, folder: Any) -> None:
+        if path := self._wanted(folder):
+            caller = sys._getframe(2).f_globals.get("__name__", "")
+            if "importlib" in caller or caller in ("pkgutil", "pkg_resources"):
+                purpose = "import"
+            elif _is_globbing(sys._getframe(2)):
+                purpose = "glob"
+            else:
+                purpose = "all"
+            counts = self.listings.setdefault(normalise(path), {})
+            counts[purpose] = counts.get(purpose, 0) + 1
+            self._note("list", path)
+
+    def _touched(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _CHANGES:
+            action, paths = "write", arguments[: _CHANGES[event]]
+            if event != "os.truncate" and arguments[-1] not in (-1, None):
+                return  # Relative to a folder that we cannot name.
+        elif event == "open":
+            action, paths = operation(arguments[2]), arguments[:1]
+        else:
+            action, paths = "update", [] if arguments[0] == ":memory:" else arguments[:1]
+        for path in filter(None, map(self._wanted, paths)):
+            self._note(action, path)
+
+
+def _frames() -> Iterator[FrameType]:
+    """The callers, innermost first, without our own."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if frame.f_globals is not globals():
+            yield frame
+        frame = frame.f_back
+
+
+def _asked_by_author(plumbing: tuple[str, ...]) -> bool:
+    for frame in _frames():
+        if frame.f_globals.get("__name__") not in plumbing:
+            return imports.is_authors(frame.f_code.co_filename)
+    return False
+
+
+def _asked_for_size() -> bool:
+    for frame in _frames():
+        if imports.is_authors(frame.f_code.co_filename):
+            return True
+        if frame.f_code.co_name not in ("stat", "getsize"):
+            break
+    return False
+
+
+def _is_globbing(frame: FrameType | None) -> bool:
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(("glob", "pathlib")):
+        if frame.f_globals["__name__"] == "glob" or "select" in frame.f_code.co_name:
+            return not imports.is_authors(frame.f_code.co_filename)
+        frame = frame.f_back
+    return False
+
+
+def _called_from(*libraries: str) -> bool:
+    """Whether one of these libraries, which run programs only to inspect the system, is asking."""
+    for frame in _frames():
+        if imports.is_authors(frame.f_code.co_filename):
+            break
+        if frame.f_globals.get("__name__", "").startswith(libraries):
+            return True
+    return False
+
+
+tracker = Tracker()

@@ -1,0 +1,159 @@
+"""A script or notebook, at one version, and the steps that run it."""
+
+from __future__ import annotations
+
+import tokenize
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from vt_publish.disk import Disk
+from vt_publish.errors import Location, VtError, shorten, suggest
+from vt_publish.files import read_text
+from vt_publish.project import relative
+from vt_publish.results import digest
+from vt_publish.sources import notebook, parameters
+from vt_publish.sources.modules import local_modules
+from vt_publish.sources.notebook import Cell
+from vt_publish.workflows.steps import Context, Step, Version, essence, make_step, version_id
+
+_KERNELS = {".py": None, ".pyw": None, ".r": "ir"}
+_VISTRAILS = (".vt", ".vtl", ".xml")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source:
+    path: Path
+    version: Version
+    cells: list[Cell]
+    marked: bool  # False for a plain script, which is one cell.
+    kernel: str | None
+
+    def find_cell(self, name: str) -> Cell:
+        """By tag, id or number."""
+        found = [cell for cell in self.cells if name in cell.tags]
+        found = found or [cell for cell in self.cells if name == cell.id]
+        if not found and name.isdecimal():
+            found = self.cells[int(name[:9]) :][:1]
+        where = f"{self.path.name} has"
+        if not found:
+            names = [label for cell in self.cells for label in (*cell.tags, cell.id) if label]
+            remedy = f"Its cells are numbered 0 to {len(self.cells) - 1}. "
+            remedy += "" if name.isdecimal() else suggest(name, names, "names")
+            raise VtError(f'{where} no cell "{name}"', "unknown-cell", remedy.strip())
+        if len(found) > 1:
+            numbers = ", ".join(str(cell.index) for cell in found)
+            message = f'{where} several cells named "{name}": {numbers}'
+            raise VtError(message, "ambiguous-cell", "Give each its own tag.")
+        if not runs(found[0]):
+            what = "is tagged skip-execution" if found[0].type == "code" else f"is {found[0].type}"
+            raise VtError(
+                f"cell {name} of {self.path.name} {what}", "not-code", "Name a cell that runs."
+            )
+        return found[0]
+
+    def landmarks(self) -> tuple[str, ...]:
+        return tuple(digest(essence(cell.source, self.kernel), length=6) for cell in self.cells)
+
+    def parameters(self) -> dict[str, Cell]:
+        """The cell that sets each name first. A cell tagged `parameters` comes before the rest."""
+        found: dict[str, Cell] = {}
+        for cell in sorted(self.cells, key=lambda cell: "parameters" not in cell.tags):
+            if runs(cell) and self.kernel is None:
+                found = dict.fromkeys(parameters.assignments(cell.source), cell) | found
+        return found
+
+    def steps(self, params: Mapping[str, str], args: tuple[str, ...]) -> dict[int, Step]:
+        """The step for each cell that runs, by the cell's number."""
+        owners = self.parameters() if params else {}
+        for name in params.keys() - owners.keys():
+            remedy = suggest(name, sorted(owners), "top-level assignments")
+            raise VtError(
+                f'{self.path.name} has no parameter "{name}"', "unknown-parameter", remedy
+            )
+        workflow = self.version.workflow
+        context = Context(
+            folder=workflow.rpartition("/")[0] or ".",
+            kernel=self.kernel,
+            file=None if notebook.is_notebook(self.path) else workflow,
+            args=args,
+        )
+        steps: dict[int, Step] = {}
+        trunk = None
+        for cell in filter(runs, self.cells):
+            own = {name: value for name, value in params.items() if owners[name] is cell}
+            label = f"{self.path.name} cell {cell.index}" if self.marked else self.path.name
+            step = steps[cell.index] = make_step(
+                trunk,
+                "cell" if self.marked else "script",
+                parameters.substitute(cell.source, own) if own else cell.source,
+                context,
+                label=label,
+                origin=Location(
+                    str(self.path), cell.line, "" if cell.line else f"cell {cell.index}"
+                ),
+                may_raise="raises-exception" in cell.tags,
+                branch="vt-figure" in cell.tags,
+            )
+            trunk = trunk if step.branch else step
+        return steps
+
+
+def runs(cell: Cell) -> bool:
+    return cell.type == "code" and "skip-execution" not in cell.tags
+
+
+def kernel_name(name: str | None) -> str | None:
+    return None if name is None or name.casefold() in ("python", "python3") else name
+
+
+def load_source(path: Path, disk: Disk, kernel: str | None, old: Version | None = None) -> Source:
+    """The file as it is now, or as it was at an `old` version."""
+    workflow, suffix = relative(path, disk.project), path.suffix.casefold()
+    is_notebook = notebook.is_notebook(path)
+    text = old.files[workflow] if old else _read(path, disk)
+    if is_notebook:
+        cells, kernelspec = notebook.notebook_cells(text, path)
+        text = notebook.bare_notebook(cells, kernelspec)
+        is_python = str(kernelspec.get("language", "python")).casefold() == "python"
+        kernel = kernel or (None if is_python else kernelspec.get("name"))
+    elif suffix in _KERNELS or kernel:
+        cells, kernel = notebook.script_cells(text, path), kernel or _KERNELS[suffix]
+    else:
+        remedy = "Name a .py, .ipynb or .R file, or say which kernel runs it with kernel=."
+        raise VtError(f"{path.name} is not a script or a notebook", "unknown-source", remedy)
+    kernel, marked = kernel_name(kernel), is_notebook or bool(cells)
+    cells = cells if marked else [Cell(index=0, type="code", source=text, line=1)]
+    if old is None:
+        code = [cell for cell in cells if cell.type == "code"]
+        modules = {} if kernel else local_modules([cell.source for cell in code], path.parent, disk)
+        modules.pop(workflow, None)
+        content = [" ".join([*cell.tags, essence(cell.source, kernel)]) for cell in code]
+        files = {workflow: text, **modules}
+        old = Version(workflow=workflow, id=version_id(content, modules), files=files)
+    return Source(path=path, version=old, cells=cells, marked=marked, kernel=kernel)
+
+
+def _read(path: Path, disk: Disk) -> str:
+    if disk.status(str(path)) is None or not path.is_file():
+        nearby = [name for name in disk.names(str(path.parent)) or () if "." in name[1:]]
+        sources = [name for name in nearby if Path(name).suffix.casefold() in (*_KERNELS, ".ipynb")]
+        remedy = (
+            f"{suggest(path.name, sorted(sources), 'sources there')} Paths start at the document."
+        )
+        raise VtError(f"there is no file {shorten(path)}", "missing-file", remedy)
+    if path.suffix.casefold() in _VISTRAILS:
+        remedy = "Name a script or a notebook."
+        raise VtError(
+            f"this release cannot run VisTrails files: {path.name}", "unsupported", remedy
+        )
+    try:
+        if path.suffix.casefold() != ".py":
+            return read_text(path)
+        with tokenize.open(path) as file:
+            return file.read()
+    except (SyntaxError, UnicodeDecodeError):
+        raise VtError(f"{path.name} is not UTF-8", "encoding", "Save it as UTF-8.") from None
+    except OSError as error:
+        message = f"cannot read {shorten(path)}: {error.strerror}"
+        raise VtError(message, "missing-file", "Check its permissions.") from None

@@ -1,0 +1,1 @@
+"""What we keep on disk: the private store of runs, and each document's results folder."""

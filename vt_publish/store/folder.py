@@ -1,0 +1,151 @@
+"""A document's results folder: what it needs to be built anywhere, and nothing more.
+
+`results.jsonl` has one self-contained JSON object on each line: the format, a step's record, an
+entry, or a version that the document names. Git merges it by taking both sides' lines, so a
+reader must expect duplicates. Images and pages are named by 16 hex digits.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from vt_publish.disk import Disk
+from vt_publish.errors import Location, VtError
+from vt_publish.files import write_if_changed
+from vt_publish.outputs import Image
+from vt_publish.project import RESULTS_FOLDER
+from vt_publish.results import Entry, Record, ancestry
+from vt_publish.workflows.steps import Version
+
+FORMAT = 1
+MANIFEST = "results.jsonl"
+
+_OURS = re.compile(r"[0-9a-f]{16}\.(pdf|png|svg|jpg|html)")
+_ATTRIBUTES = "* -text\n*.jsonl merge=union\n*.tex merge=union\n"
+
+
+def results_folder(document: Path) -> Path:
+    """Its name uses only characters that TeX and arXiv accept."""
+    name = "sphinx" if document.name == "conf.py" else f"{document.stem}-{document.suffix[1:]}"
+    safe = re.sub(rb"[^\w.-]|^\.", lambda byte: b"+" + byte[0].hex().encode(), os.fsencode(name))
+    return document.parent / RESULTS_FOLDER / safe.decode()
+
+
+def image_name(rendition: str, sha256: str) -> str:
+    return f"{sha256[:16]}.{rendition.partition('@')[0]}"
+
+
+def images_of(entry: Entry) -> dict[str, str]:
+    """The hash of each of an entry's image files, by name."""
+    images = [output for output in entry.result.outputs if isinstance(output, Image)]
+    return {image_name(*item): item[1] for image in images for item in image.files.items()}
+
+
+class ResultsFolder:
+    def __init__(self, path: Path, disk: Disk) -> None:
+        self.path, self.disk = path, disk
+        self.entries: list[Entry] = []
+        self.versions: list[Version] = []
+        self.by_plan: dict[str, list[Entry]] = defaultdict(list)
+        self.by_slot: dict[str, Entry] = {}
+        manifest = path / MANIFEST
+        if disk.status(str(manifest)):
+            self._load(manifest)
+        for entry in self.entries:
+            self.by_plan[entry.plan].append(entry)
+            self.by_slot[entry.slot] = entry
+
+    def _load(self, manifest: Path) -> None:
+        """A line that is damaged is a result that is missing, and so is made again."""
+        lines: dict[str, list[Any]] = defaultdict(list)
+        for line in manifest.read_bytes().splitlines():
+            with contextlib.suppress(ValueError, AttributeError, RecursionError):
+                ((kind, data),) = json.loads(line).items() if line else [("", None)]
+                lines[kind].append(data)
+        if any(found != FORMAT for found in lines["format"]):
+            message = "these results were stored by a newer release"
+            raise VtError(message, "newer-format", "Upgrade vt-publish.", Location(str(manifest)))
+        damage = contextlib.suppress(KeyError, TypeError, ValueError, AttributeError)
+        children: dict[str | None, list[Any]] = defaultdict(list)
+        samples: dict[str, set[str]] = defaultdict(set)
+        for data in lines["step"]:
+            with damage:
+                samples[data["id"]].add(data["sample"])
+                children[data["parent"]].append(data)
+        records: dict[str, Record] = {}
+        waiting = children.pop(None, [])
+        for data in waiting:
+            if len(samples[data["id"]]) > 1:  # A merge brought two runs of one step together.
+                continue
+            with damage:
+                records[data["id"]] = Record.from_json(data, records.get(data["parent"]))
+                waiting += children.pop(data["id"], [])
+        for data in lines["entry"]:
+            with damage:
+                entry = Entry.from_json(data, records)
+                if all(map(_OURS.fullmatch, [*images_of(entry), f"{entry.result.id}.html"])):
+                    self.entries.append(entry)
+        for data in lines["version"]:
+            with damage:
+                self.versions.append(Version(**data))
+
+    def neighbours(self) -> list[ResultsFolder]:
+        """The folders of other documents beside this one, which a renamed copy can draw on."""
+        names = sorted(self.disk.names(str(self.path.parent)) or ())
+        others = (self.path.parent / name for name in names if name != self.path.name)
+        return [ResultsFolder(path, self.disk) for path in others]
+
+    def has(self, name: str, sha256: str) -> bool:
+        hashes = self.disk.hashes(os.path.join(self.path, name))
+        return hashes is not None and hashes[0] == sha256
+
+    def save(
+        self,
+        entries: Iterable[Entry],
+        versions: Iterable[Version],
+        files: Mapping[str, bytes],
+        *,
+        provenance: str,
+    ) -> None:
+        """Write `files`, then the manifest, then remove the files that it no longer names.
+
+        Where two entries have different samples of one step, the later entry's is kept.
+        """
+        entries = list(entries)
+        if not entries and not self.entries:
+            return
+        records = {}
+        for entry in entries:
+            records |= {record.id: record for record in (*entry.witnesses, *entry.result.records)}
+        steps = [
+            step if provenance == "full" else replace(step, code="")
+            for step in ancestry(reversed(records.values()))
+        ]
+        lines = {
+            *(_line("entry", entry.to_json()) for entry in entries),
+            *(_line("step", step.to_json()) for step in steps),
+            *(_line("version", asdict(version)) for version in versions),
+        }
+        manifest = "\n".join([_line("format", FORMAT), *sorted(lines)])
+        write_if_changed(self.path.parent / ".gitattributes", _ATTRIBUTES)
+        for name, content in {**files, MANIFEST: manifest.encode()}.items():
+            write_if_changed(self.path / name, content)
+            self.disk.status(str(self.path / name))
+        used = {name for entry in entries for name in images_of(entry)}
+        used |= {f"{entry.result.id}.html" for entry in entries if provenance != "none"}
+        for path in self.path.iterdir():
+            if _OURS.fullmatch(path.name) and path.name not in used:
+                path.unlink(missing_ok=True)
+                self.disk.watched.pop(str(path), None)
+
+
+def _line(kind: str, data: object) -> str:
+    return json.dumps({kind: data}, separators=(",", ":")) + "\n"

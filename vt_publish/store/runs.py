@@ -1,0 +1,41 @@
+"""One execution of one step, as the private store keeps it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from vt_publish.results import Input
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Run:
+    token: str  # Covers all that is known of the state it left. A child is good only for one token.
+    after: str  # The token of the run that it followed, or "".
+    key: str
+    build: str
+    epoch: str  # The build that first made this state. A replay that matches it keeps it.
+    record: dict[str, Any]  # The JSON of its `results.Record`.
+    private: tuple[Input, ...] = ()  # Inputs that are never published: see `freshness`.
+    writes: dict[str, str] = field(default_factory=dict)  # Hash by path, as it left them.
+    repeated: bool = False  # It was not the step's first run in that build.
+    scratch: bool = False  # Its writes went to a scratch view.
+    # Each is the JSON of an output, with notes for selecting: see `engine.selection`.
+    shown: list[dict[str, Any]] = field(default_factory=list)
+    variables: str | None = None  # The stored file that holds them: see `runtime.values`.
+    value: dict[str, Any] | None = None  # For a value step.
+    specs: tuple[str, ...] = ()  # The formats that it was asked to apply.
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [*(Input(*item) for item in self.record["inputs"]), *self.private]
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__slots__}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Run:
+        private = tuple(Input(*item) for item in data["private"])
+        lists = {name: tuple(data[name]) for name in ("specs", "warnings")}
+        return cls(**{**data, **lists, "private": private})
