@@ -1,0 +1,16 @@
+"""The manual. Its figures and numbers are made by the extension that it describes."""
+
+from vt_publish import __version__
+
+project = "vt-publish"
+release = __version__
+
+extensions = ["myst_parser", "vt_publish_sphinx"]
+exclude_patterns = ["_build"]
+numfig = True
+myst_heading_anchors = 3
+
+html_theme = "furo"
+html_show_copyright = False
+
+vt_high_density = True

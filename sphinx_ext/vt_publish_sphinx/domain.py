@@ -1,0 +1,103 @@
+"""What the environment remembers of each page: its entries, in the order in which they stand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Set
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from docutils import nodes
+from sphinx.domains import Domain
+
+from vt_publish_sphinx.batch import Entry, Key
+from vt_publish_sphinx.nodes import vt_result, vt_value
+
+if TYPE_CHECKING:
+    from sphinx.environment import BuildEnvironment
+
+    from vt_publish_sphinx.site import Site
+
+
+@dataclass(slots=True)
+class Page:
+    entries: list[Entry] = field(default_factory=list)
+    captioned: list[int] = field(default_factory=list)  # Entries that stand in a numbered figure.
+    tables: list[int] = field(default_factory=list)  # Those of them that are numbered as tables.
+    headlines: list[int] = field(default_factory=list)  # Values that other pages may quote.
+    labels: dict[str, list[str | Key]] = field(default_factory=dict)  # Link texts with values.
+
+
+class ResultsDomain(Domain):
+    name = "vt"
+    label = "vt-publish"
+    initial_data: ClassVar[dict[str, Any]] = {"pages": {}}
+
+    site: Site  # The present build's state. It is not pickled.
+
+    @classmethod
+    def of(cls, env: BuildEnvironment) -> ResultsDomain:
+        return cast(ResultsDomain, env.get_domain(cls.name))
+
+    @property
+    def pages(self) -> dict[str, Page]:
+        return cast(dict[str, Page], self.data["pages"])
+
+    def clear_doc(self, docname: str) -> None:
+        self.pages.pop(docname, None)
+
+    def merge_domaindata(self, docnames: Set[str], otherdata: dict[str, Any]) -> None:
+        self.pages.update(item for item in otherdata["pages"].items() if item[0] in docnames)
+
+    def resolve_any_xref(self, *args: Any, **kwargs: Any) -> list[Any]:
+        return []
+
+    def process_doc(self, env: BuildEnvironment, docname: str, document: nodes.document) -> None:
+        """Number the placeholders. Only now are substitutions and translations in place."""
+        page = Page()
+        keys: dict[int, Key] = {}
+        copies = []
+        for node in document.findall(_is_placeholder):
+            assert isinstance(node, nodes.Element)
+            entry = node.attributes.pop("entry")
+            around = list(_ancestors(node))
+            if any(map(_repeats_others, around)):
+                copies.append((node, entry))
+                continue
+            number = len(page.entries)
+            page.entries.append(entry)
+            node["key"] = keys[id(entry)] = (docname, number)
+            if isinstance(node.parent, nodes.figure):
+                page.captioned.append(number)
+            if any(isinstance(outer, nodes.title | nodes.caption) for outer in around):
+                page.headlines.append(number)
+        for node, entry in copies:
+            if id(entry) in keys:
+                node["key"] = keys[id(entry)]
+        if page.headlines:
+            page.labels = dict(_link_texts(document))
+        if page.entries:
+            self.pages[docname] = page
+
+
+def _is_placeholder(node: nodes.Node) -> bool:
+    return isinstance(node, vt_result | vt_value) and "entry" in node
+
+
+def _ancestors(node: nodes.Element) -> Iterator[nodes.Element]:
+    while node := node.parent:
+        yield node
+
+
+def _repeats_others(node: nodes.Element) -> bool:
+    """Whether values in here are also used elsewhere on the page, where they belong."""
+    is_contents = isinstance(node, nodes.topic) and "contents" in node["classes"]
+    return is_contents or isinstance(node, nodes.substitution_definition)
+
+
+def _link_texts(document: nodes.document) -> Iterator[tuple[str, list[str | Key]]]:
+    """For each label, the title or caption that links to it show, if that holds a value."""
+    for name, identifier in document.nameids.items():
+        for title in document.ids[identifier].children if identifier in document.ids else ():
+            if isinstance(title, nodes.title | nodes.caption) and title.next_node(vt_value):
+                texts = title.findall(nodes.Text)
+                yield name, [text.parent.get("key") or text.astext() for text in texts]

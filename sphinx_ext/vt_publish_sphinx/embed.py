@@ -1,0 +1,193 @@
+"""Put answers in the place of placeholders, just before a page is written.
+
+The stored doctrees hold no results. So one doctree serves every builder, and a page whose data
+changed is written again without being read again.
+"""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from docutils import nodes
+from sphinx import addnodes
+from sphinx.transforms.post_transforms import SphinxPostTransform
+
+from vt_publish.answers import Answer, Grid, Picture
+from vt_publish.outputs import Text
+from vt_publish_sphinx.domain import ResultsDomain
+from vt_publish_sphinx.hosts import Host
+from vt_publish_sphinx.listed_code import source_code
+from vt_publish_sphinx.listings import listing
+from vt_publish_sphinx.nodes import vt_html, vt_picture, vt_result, vt_value
+from vt_publish_sphinx.outline import is_table
+from vt_publish_sphinx.parts import PartWriter, raw_html, register_image, value_text
+from vt_publish_sphinx.tables import latex_columns
+
+
+class EmbedResults(SphinxPostTransform):
+    default_priority = 5  # Sphinx's own transforms must see the images, tables and code.
+
+    def run(self, **kwargs: Any) -> None:
+        self.site = ResultsDomain.of(self.env).site
+        self.site.embedded.add(self.env.docname)
+        found = list(self.document.findall(lambda node: isinstance(node, _PLACEHOLDERS)))
+        if (host := self.site.host) is None or not found:
+            return
+        self.host: Host = host
+        self.shown: dict[str, Answer] = {}
+        for node in found:  # Values come first, since a caption is also its picture's alt text.
+            if isinstance(node, vt_value) and "key" in node:
+                self._value(node)
+        for node in found:
+            if isinstance(node, vt_result) and "key" in node:
+                self._result(node)
+        for node in list(self.document.findall(vt_html)):
+            node.replace_self(self._html(node))
+        self._finish()
+
+    def _answer(self, node: nodes.Element) -> Answer:
+        answer = self.site.resolved[node["key"]]
+        if answer.result and answer.parts and self.site.provenance:
+            node["result"] = answer.result.id
+            self.shown[answer.result.id] = answer
+        return answer
+
+    def _value(self, node: vt_value) -> None:
+        answer = self._answer(node)
+        part = None if answer.error or not answer.parts else answer.parts[0]
+        if isinstance(part, Text) and part.type == "latex" and self.host.maths:
+            node[:] = [nodes.math(part.text, part.text.strip("$"))]
+        else:
+            node[:] = [nodes.Text(value_text(answer))]
+
+    def _result(self, node: vt_result) -> None:
+        answer = self._answer(node)
+        frame = node.parent if isinstance(node.parent, nodes.figure | nodes.table) else None
+        caption = frame.next_node(nodes.caption) if frame else None
+        link = self.site.link(self.env.docname, answer)
+        writer = PartWriter(
+            env=self.env,
+            host=self.host,
+            key=node["key"],
+            layout=node["layout"],
+            alt=answer.reference.display.alt
+            or (caption.astext() if caption else _default_alt(answer)),
+            link=link,
+        )
+        pieces = [(part, writer.write(part, number)) for number, part in enumerate(answer.parts)]
+        for part, written in pieces:
+            if isinstance(part, Grid):
+                self._dress_table(part, written, captioned=frame is not None)
+            elif isinstance(part, Text):
+                self._adopt_images(written, answer.reference.folder)
+        body = [item for _, written in pieces for item in written]
+        if frame is not None and caption is not None:
+            kinds = {type(part) for part in answer.parts}
+            main = Grid if is_table(answer) else Picture if Picture in kinds else Text
+            inner = [item for part, written in pieces if isinstance(part, main) for item in written]
+            body = self._captioned(frame, caption, body, inner)
+        if answer.result and (code := source_code(answer)):
+            body.insert(0, listing(code, answer.result.records[-1].language, "vt-code"))
+        body += _notice(answer)
+        if link and self.host.website and answer.parts:
+            anchor = f'<a href="{link}" title="How this result was made">provenance</a>'
+            body.append(raw_html(f'<p class="vt-link">{anchor}</p>'))
+        self._place(frame or node, node, body)
+
+    def _captioned(
+        self,
+        frame: nodes.Element,
+        caption: nodes.caption,
+        body: list[nodes.Node],
+        inner: list[nodes.Node],
+    ) -> list[nodes.Node]:
+        """Give the caption to the first table, or to a figure around the `inner` nodes."""
+        legend = [child for child in frame if isinstance(child, nodes.legend)]
+        tables = [item for item in inner if isinstance(item, nodes.table)]
+        if isinstance(frame, nodes.table) and tables:
+            tables[0].update_all_atts(frame)
+            tables[0].insert(0, nodes.title(caption.rawsource, "", *caption.children))
+            return [*body, *(child for part in legend for child in part.children)]
+        figure = nodes.figure("", *(inner or [nodes.paragraph()]), caption, *legend)
+        figure.update_all_atts(frame)
+        at = body.index(inner[0]) if inner else len(body)
+        rest = [item for item in body[at:] if not any(item is other for other in inner)]
+        return [*body[:at], figure, *rest]
+
+    def _dress_table(self, grid: Grid, written: list[nodes.Node], *, captioned: bool) -> None:
+        if grid.caption and not captioned:  # A Styler's own caption takes no number.
+            written.insert(0, nodes.paragraph("", "", nodes.emphasis(grid.caption, grid.caption)))
+        if self.site.app.builder.format == "latex":
+            written.insert(-1, addnodes.tabular_col_spec(spec=latex_columns(grid)))
+
+    def _place(self, old: nodes.Element, node: vt_result, body: list[nodes.Node]) -> None:
+        if self.host.html and (body or node["ids"]):
+            block = vt_result("", *body, ids=node["ids"], classes=node["classes"])
+            if "result" in node:
+                block["result"] = node["result"]
+            body = [block]
+        elif not self.host.html:  # Other writers start a new paragraph only when they are told to.
+            body = [_paragraph(item) for item in body]
+        old.parent.replace(old, body)
+
+    def _html(self, node: vt_html) -> list[nodes.Node]:
+        if self.host.target.interactive:
+            return [raw_html(node["html"] if node["inline"] else f"<div>{node['html']}</div>")]
+        if node["inline"]:
+            return [nodes.Text(" ")] if node["html"].casefold().startswith("<br") else []
+        from vt_publish_sphinx.markdown import from_html
+
+        written = from_html(node["html"])
+        self._adopt_images(written, Path(self.env.srcdir))
+        return written or [listing(node.get("plain") or "", "none")] * bool(node.get("plain"))
+
+    def _adopt_images(self, written: list[nodes.Node], folder: Path) -> None:
+        """Do for the images in displayed Markdown what Sphinx does for a page's when reading."""
+        for image in [image for node in written for image in node.findall(nodes.image)]:
+            if urlsplit(image["uri"]).scheme:
+                image["candidates"] = {"?": image["uri"]}
+            elif (path := folder / unquote(image["uri"])).is_file():
+                image["uri"] = register_image(self.env, self.env.docname, path)
+                image["candidates"] = {"*": image["uri"]}
+            else:
+                image.replace_self(nodes.Text(image["alt"]))
+
+    def _finish(self) -> None:
+        for image in self.document.findall(vt_picture):
+            if "dense" in image:
+                self.site.app.builder.images[image["dense"]] = self.env.images[image["dense"]][1]
+        # Before Sphinx 8.2, MathJax is loaded only on the pages that are listed here.
+        if (listed := self.env.domaindata["math"].get("has_equations")) is not None:
+            maths = self.document.next_node(lambda n: isinstance(n, nodes.math | nodes.math_block))
+            listed[self.env.docname] = maths is not None
+        if self.shown and self.host.website:
+            summaries = [answer.result.summary() for answer in self.shown.values() if answer.result]
+            text = json.dumps({"format": 1, "results": summaries}).replace("<", r"\u003c")
+            script = f'<script type="application/json" class="vt-results">{text}</script>\n'
+            self.document += raw_html(script)
+
+
+_PLACEHOLDERS = (vt_result, vt_value, vt_html)
+
+
+def _default_alt(answer: Answer) -> str:
+    reference = answer.reference
+    return f"Figure: {reference.label}" if reference.name or reference.source else "Figure"
+
+
+def _paragraph(node: nodes.Node) -> nodes.Node:
+    return (
+        nodes.paragraph("", "", node) if isinstance(node, nodes.image | nodes.reference) else node
+    )
+
+
+def _notice(answer: Answer) -> list[nodes.Node]:
+    """What readers are told of a failure. The cause may name private paths, so it is left out."""
+    failed = answer.error is not None or answer.result is None
+    if not failed or (answer.reference.display.show in ("code", "none") and not answer.parts):
+        return []
+    text = "This result is out of date." if answer.parts else "This result is not available."
+    return [nodes.paragraph("", "", nodes.emphasis(text, text), classes=["vt-missing"])]

@@ -1,0 +1,46 @@
+"""What each builder can show."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sphinx.builders import Builder
+
+from vt_publish.answers import Target
+
+# Matplotlib's own default, so an ordinary figure is shown pixel for pixel.
+PIXELS_PER_INCH = 100
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Host:
+    target: Target
+    html: bool = False  # It takes our own markup and style sheet.
+    website: bool = False  # It has a theme, and room for provenance pages.
+    maths: bool = False  # It typesets formulas.
+    links: bool = False  # A picture can be a link.
+
+
+def host_of(builder: Builder) -> Host | None:
+    """None for a builder that shows no results, such as gettext or linkcheck."""
+    if not builder.format:
+        return None
+    if builder.format == "latex":
+        return Host(
+            target=Target(formats=("pdf", "png", "jpg"), pages=False), maths=True, links=True
+        )
+    if builder.format != "html":
+        return Host(target=Target(pages=False))
+    embedded = getattr(builder, "embedded", False)  # An e-book, or a help viewer.
+    website = not embedded and not hasattr(builder, "implementation")  # JSON and pickle have one.
+    svg = ("svg",) * ("image/svg+xml" in builder.supported_image_types)
+    dense = 2 * PIXELS_PER_INCH if builder.config.vt_high_density and not embedded else None
+    return Host(
+        target=Target(
+            formats=("png", "jpg", *svg), interactive=not embedded, dense=dense, pages=False
+        ),
+        html=True,
+        links=True,
+        website=website,
+        maths=not embedded or getattr(builder, "math_renderer_name", None) != "mathjax",
+    )

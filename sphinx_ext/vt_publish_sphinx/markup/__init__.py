@@ -1,0 +1,123 @@
+"""Markdown, HTML and MediaWiki text with `<vistrail .../>` tags, built into a copy.
+
+Outside the tags, the copy has the bytes of the original. This needs no Sphinx.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+from vt_publish.answers import Answer, Options, Picture, Report
+from vt_publish.errors import Location, VtError
+from vt_publish.files import write_if_changed
+from vt_publish.project import relative
+from vt_publish.references import Reference
+from vt_publish_client import Build
+from vt_publish_sphinx.markup.tags import Page, Tag, read_page
+from vt_publish_sphinx.markup.writers import WRITERS
+
+ASSETS_FOLDER = "vistrails-images"
+_OURS = re.compile(r"[0-9a-f]{16}\.\w+")
+
+
+def build(document: Path, run: Build, options: Options) -> Report:
+    output = _output_path(document, options)
+    page, answers = _resolve(document, run)
+    if options.results_only or any(tag.error for tag in page.tags):
+        return _report(document, page, answers)
+    if any(answer.error for answer in answers):  # Keep the last good copy, and its images.
+        return _report(document, page, answers)
+    assets = _Assets(output, document.parent, run)
+    writer = WRITERS[page.syntax](assets.address, page.newline)
+    pieces, position = [], 0
+    for tag, answer in zip(page.tags, answers, strict=True):
+        assets.add(answer)
+        pieces += [page.text[position : tag.start], writer.write(tag, answer)]
+        position = tag.end
+    text = "".join([*pieces, page.text[position:]])
+    written = write_if_changed(output, text.encode("utf-8", "surrogateescape"))
+    written |= assets.finish()
+    run.watch(output)
+    notes = [f"Upload the images in {assets.folder} to the wiki."] * (
+        page.syntax == "wiki" and written and assets.folder.is_dir()
+    )
+    return Report(
+        document=document, answers=answers, notes=tuple(notes), output=output, written=written
+    )
+
+
+def status(document: Path, run: Build) -> Report:
+    return _report(document, *_resolve(document, run))
+
+
+def references(document: Path, run: Build) -> list[Reference]:
+    run.watch(document)
+    tags = read_page(document).tags
+    for error in _errors(tags):
+        raise error
+    return [tag.reference for tag in tags if tag.reference]
+
+
+def _resolve(document: Path, run: Build) -> tuple[Page, tuple[Answer, ...]]:
+    run.watch(document)
+    page = read_page(document)
+    found = [tag.reference for tag in page.tags if tag.reference]
+    target = WRITERS[page.syntax].target
+    return page, tuple(run.resolve(document, found, target, prune=not _errors(page.tags)))
+
+
+def _errors(tags: Iterable[Tag]) -> tuple[VtError, ...]:
+    return tuple(tag.error for tag in tags if tag.error)
+
+
+def _report(document: Path, page: Page, answers: tuple[Answer, ...]) -> Report:
+    return Report(document=document, answers=answers, errors=_errors(page.tags))
+
+
+def _output_path(document: Path, options: Options) -> Path:
+    output = options.output or document.with_suffix(f".built{document.suffix}")
+    if output.is_dir():
+        output /= document.name
+    if output.exists() and document.exists() and output.samefile(document):
+        message = "the copy would replace the original, and with it the tags"
+        raise VtError(message, "output", "Give -o another name.", Location(str(document)))
+    return output.absolute()
+
+
+class _Assets:
+    """The copy's own images and provenance pages, so that its folder can be published alone."""
+
+    def __init__(self, output: Path, origin: Path, run: Build) -> None:
+        self.folder = output.parent / ASSETS_FOLDER / output.name
+        self._base, self._origin, self._run = output.parent, origin, run
+        self._used: set[str] = set()
+        self._written = False
+
+    def add(self, answer: Answer) -> None:
+        for part in answer.parts:
+            if isinstance(part, Picture):
+                for path in filter(None, (part.path, *part.others.values())):
+                    self.address(path)
+
+    def address(self, target: Path | str) -> str:
+        """The URL of a file or link from the results folder, as seen from the copy."""
+        if isinstance(target, str) and urlsplit(target).scheme:
+            return target
+        source = self._origin / target
+        copy = self.folder / source.name
+        if source.name not in self._used:
+            self._used.add(source.name)
+            self._written |= write_if_changed(copy, source.read_bytes())
+            self._run.watch(copy)
+        return quote(relative(copy, self._base))
+
+    def finish(self) -> bool:
+        """Delete what earlier builds of this copy used. True if any file was written."""
+        for name in os.listdir(self.folder) if self.folder.is_dir() else ():
+            if _OURS.fullmatch(name) and name not in self._used:
+                (self.folder / name).unlink()
+        return self._written

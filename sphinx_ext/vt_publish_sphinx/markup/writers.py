@@ -1,0 +1,172 @@
+"""What takes a tag's place, in HTML, Markdown and MediaWiki text.
+
+All of it is ASCII, so it fits a page in any encoding, and a result's text stays text.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import ClassVar
+from urllib.parse import quote, urlsplit
+
+from vt_publish.answers import Answer, Grid, Picture, Target
+from vt_publish.outputs import Text
+from vt_publish_sphinx.listed_code import source_code
+from vt_publish_sphinx.markup.tags import Tag
+
+_WIKI_WIDTH = "350"  # The original extension's.
+
+
+class HtmlWriter:
+    """Writes each result on one line, so that it may stand in a list, a quote or a table."""
+
+    target: ClassVar[Target] = Target(formats=("png", "jpg", "svg"))
+    special: ClassVar[str] = r"""[&<>"']"""
+
+    def __init__(self, address: Callable[[Path | str], str], newline: str) -> None:
+        self.address, self.newline = address, newline
+
+    def write(self, tag: Tag, answer: Answer) -> str:
+        if answer.reference.kind == "value":
+            return self.value(tag, answer)
+        pieces = [self.text(tag, code)] if (code := source_code(answer)) else []
+        for part in answer.parts:
+            if isinstance(part, Picture):
+                pieces.append(self.picture(tag, answer, part))
+            elif isinstance(part, Grid):
+                pieces.append(self.table(tag, part))
+            else:
+                pieces.append(self.text(tag, _readable(part)))
+        if not all(isinstance(part, Picture) for part in answer.parts):
+            pieces += [self.link(tag, link)] if (link := self.link_of(answer)) else []
+        return (self.newline * 2 if tag.alone else " ").join(pieces)
+
+    def link_of(self, answer: Answer) -> str | None:
+        return answer.link and self.address(answer.link)
+
+    def escape(self, text: str) -> str:
+        return re.sub(rf"{self.special}|[^ -~]", lambda found: f"&#{ord(found[0])};", text)
+
+    def value(self, tag: Tag, answer: Answer) -> str:
+        return f"<span{_identity(answer)}>{self.escape(answer.text)}</span>"
+
+    def picture(self, tag: Tag, answer: Answer, picture: Picture) -> str:
+        assert picture.path  # The target takes no interactive charts.
+        display = answer.reference.display
+        sides = {"width": display.width, "height": display.height}
+        size = "".join(
+            f' {side}="{length.removesuffix("px")}"'
+            for side, length in sides.items()
+            if length and _is_plain(length)
+        )
+        styles = [f"{side}: {n}" for side, n in sides.items() if n and not _is_plain(n)]
+        size += f' style="{"; ".join(styles)}"' if styles else ""
+        alt = self.escape(display.alt or answer.reference.label)
+        image = f'<img src="{self.address(picture.path)}" alt="{alt}"{size}{_identity(answer)}/>'
+        link = self.link_of(answer)
+        return f'<a href="{_attribute(link)}">{image}</a>' if link else image
+
+    def table(self, tag: Tag, grid: Grid) -> str:
+        def cell(name: str, text: str, column: int, span: int = 1) -> str:
+            wide, right = f' colspan="{span}"', ' align="right"' * grid.numeric[column]
+            return f"<{name}{wide if span > 1 else right}>{self.escape(text)}</{name}>"
+
+        rows = []
+        for headings in grid.header:
+            starts = [sum(h.span for h in headings[:at]) for at in range(len(headings))]
+            rows.append(
+                [cell("th", h.text, at, h.span) for h, at in zip(headings, starts, strict=True)]
+            )
+        for row in grid.rows:
+            rows.append(
+                [cell("th" if at < grid.stubs else "td", text, at) for at, text in enumerate(row)]
+            )
+        caption = f"<caption>{self.escape(grid.caption)}</caption>" if grid.caption else ""
+        body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
+        return f'<table class="{self.table_class}">{caption}{body}</table>'
+
+    table_class: ClassVar[str] = "vt-table"
+
+    def text(self, tag: Tag, text: str) -> str:
+        return f"<pre>{self.escape(text)}</pre>"
+
+    def link(self, tag: Tag, link: str) -> str:
+        return f'<a href="{_attribute(link)}">provenance</a>'
+
+
+class MarkdownWriter(HtmlWriter):
+    """Markdown's own forms where they can stand and say enough, and else HTML."""
+
+    special = r"""[&<>"'\\`*_\[\]|~$!#{}]"""
+
+    def picture(self, tag: Tag, answer: Answer, picture: Picture) -> str:
+        display = answer.reference.display
+        if tag.in_html or display.width or display.height or not picture.path:
+            return super().picture(tag, answer, picture)
+        alt = self.escape(display.alt or answer.reference.label)
+        image = f"![{alt}]({self.address(picture.path)})"
+        return f"[{image}]({_destination(link)})" if (link := self.link_of(answer)) else image
+
+    def table(self, tag: Tag, grid: Grid) -> str:
+        if tag.in_html or not tag.alone or grid.caption or len(grid.header) != 1:
+            return super().table(tag, grid)
+        titles = [text for h in grid.header[0] for text in (h.text, *[""] * (h.span - 1))]
+        header, *rows = (list(map(self.escape, row)) for row in (titles, *grid.rows))
+        rule = ["--:" if numeric else ":--" for numeric in grid.numeric]
+        return self.newline.join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+    def link(self, tag: Tag, link: str) -> str:
+        plain = tag.alone and not tag.in_html
+        return f"[provenance]({_destination(link)})" if plain else super().link(tag, link)
+
+
+class WikiWriter(HtmlWriter):
+    """A wiki shows uploaded images by name, and can link only to the web."""
+
+    target = Target(pages=False)
+    special = r"""[&<>"'\[\]{}|=~_:]"""
+    table_class = "wikitable"
+
+    def link_of(self, answer: Answer) -> str | None:
+        return answer.link if urlsplit(answer.link or "").scheme else None
+
+    def picture(self, tag: Tag, answer: Answer, picture: Picture) -> str:
+        assert picture.path
+        display = answer.reference.display
+        width = re.fullmatch(r"(\d+)(px)?", display.width or _WIKI_WIDTH)
+        fields = [f"File:{picture.path.name}", f"{width[1] if width else _WIKI_WIDTH}px"]
+        fields += [f"link={_destination(link)}"] if (link := self.link_of(answer)) else []
+        return f"[[{'|'.join(fields)}|alt={self.escape(display.alt or answer.reference.label)}]]"
+
+    def link(self, tag: Tag, link: str) -> str:
+        return f"[{_destination(link)} provenance]"
+
+
+WRITERS: dict[str, type[HtmlWriter]] = {
+    "html": HtmlWriter,
+    "markdown": MarkdownWriter,
+    "wiki": WikiWriter,
+}
+
+
+def _readable(part: Text) -> str:
+    return (part.plain if part.type == "html" and part.plain else part.text).rstrip("\n")
+
+
+def _is_plain(length: str) -> bool:
+    """Whether an attribute can hold this length. Code hosts drop styles, and keep attributes."""
+    return bool(re.fullmatch(r"\d+(px|%)?", length))
+
+
+def _identity(answer: Answer) -> str:
+    return f' data-vt-result="{answer.result.id}"' if answer.result else ""
+
+
+def _destination(url: str) -> str:
+    return quote(url, safe="%/:?#&=@+,;")
+
+
+def _attribute(url: str) -> str:
+    return _destination(url).replace("&", "&amp;")

@@ -1,0 +1,89 @@
+"""A page for each result, inside the site and in its theme.
+
+A theme draws the whole table of contents for every page. So it is asked for one page, with a mark
+for the body, and each result's page is a copy of that with the mark replaced.
+"""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from sphinx.application import Sphinx
+
+from vt_publish import __version__
+from vt_publish.answers import Answer
+from vt_publish.files import write_if_changed
+from vt_publish.results import Result, digest
+from vt_publish_client import Build
+from vt_publish_sphinx.ledger import Ledger
+
+if TYPE_CHECKING:
+    from sphinx.builders.html import StandaloneHTMLBuilder
+
+FOLDER = "_provenance"
+_TITLE, _BODY = "How this was made", "VTPUBLISHBODY"
+
+
+def page_path(result_id: str) -> str:
+    return f"{FOLDER}/{result_id}.html"
+
+
+def write_pages(app: Sphinx, answers: Sequence[Answer], run: Build) -> None:
+    """Write the pages that have changed, and delete those of results that are no longer shown."""
+    outdir = Path(app.outdir)
+    shown = {page_path(answer.result.id): answer for answer in answers if answer.result}
+    present = {f"{FOLDER}/{path.name}" for path in outdir.glob(f"{FOLDER}/*.html")}
+    for name in present - shown.keys():
+        (outdir / name).unlink()
+    if not shown:
+        return
+    frame = _frame(app)
+    common = digest(__version__, frame, run.settings.provenance)
+    marks = {
+        name: digest(common, answer.result and answer.result.version, repr(answer.parts))
+        for name, answer in shown.items()
+    }
+    ledger = Ledger(outdir, FOLDER)
+    outdated = (set(ledger.open(marks)) | (shown.keys() - present)) & shown.keys()
+    for name in outdated:
+        result = shown[name].result
+        assert result is not None
+        page = frame.replace(_BODY, _body(app, result, run))
+        write_if_changed(
+            outdir / name, page.encode(app.config.html_output_encoding, "xmlcharrefreplace")
+        )
+    ledger.enter({name: marks[name] for name in outdated})
+
+
+def _frame(app: Sphinx) -> str:
+    """The theme's page. With every builder, a page called index is a file right in its folder."""
+    builder = cast("StandaloneHTMLBuilder", app.builder)
+    context: dict[str, object] = {
+        "title": _TITLE,
+        "body": _BODY,
+        "pageurl": None,
+        "meta": {},
+        "metatags": "",
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "frame.html")
+        builder.handle_page(f"{FOLDER}/index", context, outfilename=path)
+        return path.read_text(encoding=app.config.html_output_encoding)
+
+
+def _body(app: Sphinx, result: Result, run: Build) -> str:
+    from vt_publish.provenance.pages import page_body, title
+
+    conf = Path(app.confdir, "conf.py")
+
+    def image_url(name: str) -> str:
+        if not (copy := Path(app.outdir, "_images", name)).exists():
+            write_if_changed(copy, (run.results_folder(conf) / name).read_bytes())
+        return f"../_images/{name}"
+
+    body = page_body(result, with_code=run.settings.provenance == "full", image_url=image_url)
+    return f"<section><h1>{_TITLE}</h1>\n<p>{escape(title(result))}</p>\n{body}</section>"
