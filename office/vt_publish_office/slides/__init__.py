@@ -1,0 +1,1 @@
+"""Live results in PowerPoint decks."""

@@ -1,0 +1,32 @@
+"""`vt-publish insert`."""
+
+from __future__ import annotations
+
+import argparse
+
+from vt_publish.cli.documents import make_build
+from vt_publish.cli.reports import show_report
+from vt_publish_office import documents, editing
+from vt_publish_office.host import Position
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("document", metavar="DOC")
+    add(
+        "reference",
+        metavar="REFERENCE",
+        help='a source, or what a placeholder would say: "filename=plots.py, output=tides"',
+    )
+    add("--value", metavar="NAME", help="insert this value of the source, such as mean:.2f")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--after", metavar="NAME", help="Word: a heading or bookmark; the default is the end")
+    where("--slide", type=int, metavar="N", help="PowerPoint: the slide, counted from 1")
+    add("--shape", metavar="NAME", help="the text box, placeholder or picture on that slide")
+
+
+def main(args: argparse.Namespace) -> int:
+    document = documents.located(args.document)
+    anchor = editing.wording(args.reference, args.value)
+    position = Position(after=args.after, slide=args.slide, shape=args.shape)
+    return show_report(editing.insert(document, make_build(args, document), anchor, position), args)
