@@ -115,7 +115,7 @@ def lay_out(table: Table, display: Display) -> Grid:
     body = list(table.columns)
     if display.columns is not None:
         body = [column for name in display.columns for column in _named(table.columns, name)]
-    specs = {}
+    specs: dict[int, str] = {}
     for name, spec in display.formats:
         if not table.omitted or any(_matches(column, name) for column in (*stubs, *body)):
             specs |= {id(column): spec for column in _named([*table.index, *table.columns], name)}

@@ -47,7 +47,7 @@ def find_python(settings: Settings, disk: Disk) -> str:
             Location(str(settings.project / SETTINGS_FILE)),
         )
     active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    for folder in filter(None, (active, settings.project / ".venv", sys.prefix)):
+    for folder in filter(None, (active, str(settings.project / ".venv"), sys.prefix)):
         found = _python_in(Path(folder), disk)
         if found and (folder != sys.prefix or os.path.samefile(found, sys.executable)):
             return found

@@ -77,7 +77,7 @@ def output_to_json(output: Output) -> dict[str, Any]:
 
 
 def output_from_json(data: dict[str, Any]) -> Output:
-    values = {
+    values: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) and name not in ("scalar", "items") else value
         for name, value in data.items()
     }

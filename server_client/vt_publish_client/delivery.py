@@ -151,7 +151,7 @@ class Delivery:
         return Answer(
             reference=reference,
             state="stale" if error else state,
-            result=entry and entry.result,
+            result=entry.result if entry else None,
             parts=shown,
             link=self._link(verdict),
             reasons=tuple(reasons),

@@ -90,7 +90,7 @@ class Resolution:
         plan, build = self.planner.plan(reference), self.build
         job = replace(plan.job, renditions=parts.renditions(reference, self.target))
         previous = self.folder.by_slot.get(plan.slot)
-        if build.force or build.is_named(reference, previous and previous.result.id):
+        if build.force or build.is_named(reference, previous.result.id if previous else None):
             self.asked.add(plan.root)
             job = replace(job, forced=self._roots(job))
         elif build.look or build.frozen:
@@ -292,7 +292,7 @@ class Resolution:
                 or verdict.plan.reference.source
                 or verdict.plan.reference.session
             )
-            name = name or (verdict.previous and verdict.previous.result.id)
+            name = name or (verdict.previous.result.id if verdict.previous else None)
             verdict.warnings.append(
                 f"{label} is stale, but on hold: {why}. Run it with: --rerun {name}"
             )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ def _all(kind: type, items: Any) -> bool:
     return isinstance(items, list) and all(isinstance(item, kind) for item in items)
 
 
-_FIELDS = {
+_FIELDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "cells": ("a list of strings", lambda value: _all(str, value)),
     "mode": ('"session" or "per-call"', lambda value: value in ("session", "per-call")),
     "reset": ("true or false", lambda value: isinstance(value, bool)),

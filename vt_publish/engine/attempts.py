@@ -213,7 +213,7 @@ class Attempts:
             specs=sorted({*demands.specs.get(step.key, ()), *(good.specs if good else ())}),
             depth=worker.depth,
             protect=protect,
-            view=view and [view.root, view.project],
+            view=[view.root, view.project] if view else None,
             readers=NATIVE_READERS,
         )
 

@@ -46,11 +46,8 @@ def add_guesses(
     started: float,
     repeated: bool,
 ) -> None:
-    known = (
-        {item.path for item in (*inputs.public, *inputs.private)}
-        | inputs.writes.keys()
-        | inputs.upstream.keys()
-    )
+    hashed = {item.path for item in (*inputs.public, *inputs.private) if item.sha256}
+    known = hashed | inputs.writes.keys() | inputs.upstream.keys()
     strings = {
         text for code in codes for _, text in re.findall(r"""(["'])([^"'\n]{1,260})\1""", code)
     }

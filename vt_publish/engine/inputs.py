@@ -149,9 +149,8 @@ class Inputs:
         everything = purposes.get("all") or entry["listings"] > sum(purposes.values())
         if not (everything or purposes.get("glob")) or is_system(name):
             return
-        if name in self.writes or name in self.upstream:  # The session made it, or tried to.
-            if entry["before"] is None or self.disk.status(path) is None:
-                return
+        if (name in self.writes or name in self.upstream) and self.disk.status(path) is None:
+            return  # The session has removed it.
         self.add_folder(path, entry["names"], [] if everything else hooks["patterns"])
 
     def add_folder(

@@ -74,7 +74,8 @@ class Lookup:
                 self._reasons[step.key] = self._reasons.get(step.parent, [])
                 continue
             run = self._newest_good(step, parent[0].token if parent else "")
-            self._good[step.key] = run and (run, Record.from_json(run.record, parent and parent[1]))
+            above_it = parent[1] if parent else None
+            self._good[step.key] = (run, Record.from_json(run.record, above_it)) if run else None
         return self._good[key]
 
     def _newest_good(self, step: Step, after: str) -> Run | None:

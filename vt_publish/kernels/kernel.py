@@ -205,7 +205,7 @@ class Kernel:
             raise Died
 
     def _receive(self, socket: zmq.Socket[bytes]) -> dict[str, Any]:
-        message = self._manager.session.recv(socket, mode=0)[1]
+        message: dict[str, Any] | None = self._manager.session.recv(socket, mode=0)[1]
         assert message is not None
         return message
 
@@ -262,7 +262,9 @@ def _find_spec(name: str, caller: Caller) -> KernelSpec:
     specs = KernelSpecManager(ensure_native_kernel=False)
     prefix = Path(caller.python).parent.parent
     named = filter(None, caller.environ.get("JUPYTER_PATH", "").split(os.pathsep))
-    own = [os.path.join(folder, "kernels") for folder in (*named, prefix / "share" / "jupyter")]
+    own = [
+        os.path.join(folder, "kernels") for folder in (*named, str(prefix / "share" / "jupyter"))
+    ]
     specs.kernel_dirs = [*own, *specs.kernel_dirs]
     try:
         return specs.get_kernel_spec(name)

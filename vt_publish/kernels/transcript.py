@@ -62,7 +62,9 @@ class Transcript:
     def news(self, *, final: bool = False) -> Iterator[Message]:
         """What has come since the last look. A flood of text is skipped to its end."""
         sizes = self._sizes()
-        for event, self._passed["events"] in self._events(self._passed["events"]):
+        start = self._passed["events"]
+        for event, end in self._events(start):
+            self._passed["events"] = end
             yield from self._new_text(event["at"], whole=True)
             yield {"type": event["type"], "content": event["content"]}
         yield from self._new_text(sizes, whole=final)

@@ -36,7 +36,7 @@ def parse(code: str, filename: str, *, magics: bool) -> ast.Module:
         leading = len(code) - len(code.lstrip("\n"))  # IPython drops blank first lines.
         code = "\n" * leading + shell().transform_cell(code[leading:])
     flags = ast.PyCF_ONLY_AST | (ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if magics else 0)
-    tree: ast.Module = compile(code, filename, "exec", flags, dont_inherit=True)  # type: ignore[assignment]
+    tree: ast.Module = compile(code, filename, "exec", flags, dont_inherit=True)
     return tree
 
 

@@ -203,7 +203,7 @@ def _with_our_types(standard: Any) -> Any:
 
 
 def _imported(tree: ast.AST) -> set[str]:
-    names = set()
+    names: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names.update(alias.name for alias in node.names)

@@ -57,7 +57,7 @@ class Tracker:
                 self.variables.add(os.fsdecode(key))
             return get(environ, key)
 
-        type(os.environ).__getitem__ = getitem  # type: ignore[method-assign, assignment]
+        type(os.environ).__getitem__ = getitem  # type: ignore[method-assign]
 
     def begin(self, ignored: list[str], view: list[str] | None) -> None:
         self._reset()
@@ -166,7 +166,7 @@ class Tracker:
         elif event == "open":
             action, paths = operation(arguments[2]), arguments[:1]
         else:
-            action, paths = "update", [] if arguments[0] == ":memory:" else arguments[:1]
+            action, paths = "update", () if arguments[0] == ":memory:" else arguments[:1]
         for path in filter(None, map(self._wanted, paths)):
             self._note(action, path)
 

@@ -75,7 +75,12 @@ def main(options: dict[str, Any], command: list[str]) -> None:
 
         kernel = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, close_fds=False)
         wait, native = kernel.wait, False
-    threading.Thread(target=lambda: (wait(), _leave()), daemon=True).start()
+
+    def outlive_kernel() -> None:
+        wait()
+        _leave()
+
+    threading.Thread(target=outlive_kernel, daemon=True).start()
     try:
         print(json.dumps({"native": native}), flush=True)
         for line in sys.stdin:

@@ -18,7 +18,7 @@ from vt_publish.settings import Settings
 from vt_publish.sources import confinement
 from vt_publish.sources.files import Source, kernel_name, load_source
 from vt_publish.workflows.jobs import Job
-from vt_publish.workflows.steps import Context, Step, Version, essence, make_step
+from vt_publish.workflows.steps import Context, Step, StepKind, Version, essence, make_step
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -180,7 +180,7 @@ class Planner:
         if output and (
             is_value or (value_path(output) and output not in (FIGURES, PRINTED, EVERYTHING))
         ):
-            kind = "value" if reference.trusted else "lookup"
+            kind: StepKind = "value" if reference.trusted else "lookup"
             origin = replace(reference.origin, line=reference.code_line or reference.origin.line)
             label = f"the value {output}"
             step = make_step(state, kind, output, context, label=label, origin=origin, branch=True)
@@ -206,7 +206,7 @@ class Planner:
         return step
 
     def _with_inputs(self, plan: Plan) -> Plan:
-        reference, files, warnings = plan.reference, set(), []
+        reference, files, warnings = plan.reference, set[str](), []
         base = os.path.realpath(reference.folder)
         for pattern in reference.inputs:
             literal = os.path.normpath(os.path.join(base, pattern))

@@ -122,7 +122,7 @@ class ResultsFolder:
         entries = list(entries)
         if not entries and not self.entries:
             return
-        records = {}
+        records: dict[str, Record] = {}
         for entry in entries:
             records |= {record.id: record for record in (*entry.witnesses, *entry.result.records)}
         steps = [
