@@ -37,7 +37,7 @@ levels = [*range(-1000, -200, 200), *range(-200, 0, 50), *range(0, 2201, 200)]
 
 plt.rcParams["font.size"] = 8
 fig, (chart, curve) = plt.subplots(
-    1, 2, figsize=(6.4, 2.75), dpi=250, width_ratios=[1.8, 1], layout="constrained"
+    1, 2, figsize=(6.4, 2.55), dpi=250, width_ratios=[1.8, 1], layout="constrained"
 )
 relief = chart.contourf(lon, lat, height, levels, extend="both", **colours)
 chart.contour(lon, lat, height, [0], colors="0.2", linewidths=0.4)
