@@ -13,6 +13,8 @@ from pathlib import Path
 
 import psutil
 
+from vt_publish_client.addresses import address_file, read_address
+
 PYTHON = sys.executable
 VT_PUBLISH = str(Path(PYTHON).with_name("vt-publish"))
 PDFLATEX = ("pdflatex", "-interaction=nonstopmode", "-halt-on-error")
@@ -71,11 +73,8 @@ class Project:
 
     def server(self):
         """The process of this project's local server, if it is running."""
-        for process in psutil.process_iter(["cmdline"]):
-            words = process.info["cmdline"] or []
-            if "vt_publish_server" in " ".join(words) and str(self.root) in words:
-                return process
-        return None
+        address = read_address(address_file(self.root))
+        return address and psutil.Process(address.pid)
 
 
 @contextlib.contextmanager
