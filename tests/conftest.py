@@ -3,7 +3,9 @@
 import pytest
 from hypothesis import settings
 
-from support import Project
+pytest.register_assert_rewrite("support", "core.helpers")
+
+from support import Project  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

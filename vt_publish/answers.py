@@ -69,6 +69,7 @@ class Answer:
     state: State
     result: Result | None = None
     parts: tuple[Part, ...] = ()  # Ready to embed. Empty if `show=` hides the output.
+    code: str = ""  # What `show=code` lists: its own code as it stands now.
     link: str | None = None  # A URL, or the page's path relative to the document's folder.
     reasons: tuple[str, ...] = ()  # Why it is stale or unchecked, or why it was made again.
     warnings: tuple[str, ...] = ()

@@ -37,11 +37,20 @@ class Disk:
     def __init__(self, project: Path) -> None:
         self.project = project
         self.watched: dict[str, Signature] = {}  # As each was when last looked at.
+        self._relied_on: set[str] = set()
         self._hashes: dict[str, tuple[Signature, str, str]] = {}
         self._memo = project / PRIVATE_FOLDER / "cache" / "hashes-1.json"
         self._large_lock = threading.Lock()
 
     def status(self, path: str) -> Signature:
+        status = signature(path)
+        if path not in self._relied_on:
+            self.watched[path] = status
+        return status
+
+    def rely_on(self, path: str) -> Signature:
+        """For a file that is about to be read once: a later look must not hide a change since."""
+        self._relied_on.add(path)
         status = self.watched[path] = signature(path)
         return status
 

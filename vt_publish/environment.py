@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from vt_publish.disk import Disk
-from vt_publish.errors import Location, VtError
+from vt_publish.errors import Location, VtError, shorten
 from vt_publish.project import SETTINGS_FILE
 from vt_publish.settings import Settings
 
@@ -38,20 +38,24 @@ def find_python(settings: Settings, disk: Disk) -> str:
     """The setting, else the active environment, else the project's .venv, else our own."""
     if settings.python:
         path = settings.project / os.path.expanduser(settings.python)
-        if found := _python_in(path, disk) or shutil.which(path) or shutil.which(settings.python):
-            return os.path.abspath(found)
-        raise VtError(
-            f'there is no Python at "{settings.python}"',
-            "no-python",
-            "Set python to an environment's folder or to its interpreter, or remove the line.",
-            Location(str(settings.project / SETTINGS_FILE)),
-        )
+        found = _python_in(path, disk) or shutil.which(path) or shutil.which(settings.python)
+        return os.path.abspath(found or path)  # Only running code needs it to be there.
     active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
     for folder in filter(None, (active, str(settings.project / ".venv"), sys.prefix)):
         found = _python_in(Path(folder), disk)
         if found and (folder != sys.prefix or os.path.samefile(found, sys.executable)):
             return found
     return sys.executable
+
+
+def require_python(python: str, project: Path) -> None:
+    if not os.path.isfile(python):
+        raise VtError(
+            f"there is no Python at {shorten(python)}",
+            "no-python",
+            "Set python to an environment's folder or to its interpreter, or remove the line.",
+            Location(str(project / SETTINGS_FILE)),
+        )
 
 
 def _python_in(folder: Path, disk: Disk) -> str | None:

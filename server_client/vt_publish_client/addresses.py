@@ -55,3 +55,9 @@ def read_address(path: Path) -> Address | None:
         return Address(**json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
+
+
+def withdraw(path: Path, address: Address) -> None:
+    """Remove this address, unless another server has taken its place."""
+    if read_address(path) == address:
+        path.unlink(missing_ok=True)

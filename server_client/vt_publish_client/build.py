@@ -13,7 +13,7 @@ from vt_publish.answers import Answer, Target
 from vt_publish.disk import Disk
 from vt_publish.environment import find_python, kernel_environment
 from vt_publish.errors import Location, VtError
-from vt_publish.project import SETTINGS_FILE
+from vt_publish.project import SETTINGS_FILE, relative
 from vt_publish.references import Reference
 from vt_publish.settings import load_settings
 from vt_publish.store.database import Store
@@ -80,7 +80,12 @@ class Build:
                     verdict.plan.source.version.files
                 )
         if not self.look:  # A failed reference may be a slip of the pen, so it costs no result.
-            delivery.save(prune=prune and not any(answer.error for answer in answers))
+            built = document.parent if document.name == "conf.py" else document
+            name = relative(built, self.settings.project)
+            delivery.save(
+                built.name if name.startswith("..") else name,
+                prune=prune and not any(answer.error for answer in answers),
+            )
         return answers
 
     def prepare(self, document: Path) -> None:
@@ -99,7 +104,7 @@ class Build:
     def watch(self, *paths: str | os.PathLike[str]) -> None:
         """Note that the outcome depends on these files or folders, as they are now."""
         for path in paths:
-            self.disk.status(os.path.abspath(path))
+            self.disk.rely_on(os.path.abspath(path))
 
     @property
     def watched(self) -> list[Path]:

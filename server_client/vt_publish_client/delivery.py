@@ -63,7 +63,7 @@ class Delivery:
         )
         return has_code and same_steps and same_names and old.result.content == new.result.content
 
-    def save(self, *, prune: bool) -> None:
+    def save(self, document: str, *, prune: bool) -> None:
         folder, level = self.folder, self.settings.provenance
         kept = (
             [] if prune else [entry for entry in folder.entries if entry.slot not in self.entries]
@@ -95,7 +95,9 @@ class Delivery:
                 ):
                     from vt_publish.provenance.pages import page
 
-                    files[name] = page(result, with_code=level == "full").encode()
+                    files[name] = page(
+                        result, with_code=level == "full", document=document
+                    ).encode()
         pinned = [
             v.plan.source.version
             for v in self.verdicts
@@ -153,6 +155,7 @@ class Delivery:
             state="stale" if error else state,
             result=entry.result if entry else None,
             parts=shown,
+            code=verdict.plan.code,
             link=self._link(verdict),
             reasons=tuple(reasons),
             warnings=(*verdict.warnings, *_renumbered(verdict)),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import math
-import os
 import subprocess
 import sys
 import threading
@@ -14,9 +13,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from vt_publish.environment import require_python
 from vt_publish.errors import Location, VtError
 from vt_publish.workflows.jobs import Caller
-from vt_publish_client.addresses import Address, address_file, installation, read_address
+from vt_publish_client.addresses import Address, address_file, installation, read_address, withdraw
 from vt_publish_client.connection import Connection, Unreachable
 
 _START_LIMIT = 60
@@ -68,6 +68,7 @@ def start_server(project: Path, caller: Caller) -> Address:
 
 def connect(project: Path, caller: Caller) -> Connection:
     """A connection to a live server of this installation. Any other is replaced."""
+    require_python(caller.python, project)
     for _ in range(4):
         address = start_server(project, caller)
         with contextlib.suppress(Unreachable):
@@ -75,6 +76,7 @@ def connect(project: Path, caller: Caller) -> Connection:
             if address.installation == installation():
                 return connection
             connection.post("/api/shutdown", {"when": "idle"})
+            withdraw(address_file(project), address)
             continue
         _forget(address_file(project), address)
     place = Location(str(address_file(project).with_suffix(".log")))
@@ -111,9 +113,7 @@ def _forget(path: Path, address: Address) -> None:
     if process := _process(path, address):
         with contextlib.suppress(psutil.Error):
             process.kill()
-    if read_address(path) == address:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(path)
+    withdraw(path, address)
 
 
 def _process(path: Path, address: Address) -> Any:

@@ -281,7 +281,8 @@ class Resolution:
         self.build.wrote |= any(run.writes for run in self.build.store.runs_of_build(self.build.id))
         for index, reply in zip(indexes, replies, strict=True):
             if reply is not None:
-                self.build.watch(*(self.build.store.project / path for path in reply["paths"]))
+                for path in reply["paths"]:
+                    self.build.disk.status(os.path.normpath(self.build.store.project / path))
                 self.failures[index] = (VtError.from_json(reply["error"]), reply["paths"])
 
     def _conclude(self, verdict: Verdict, why_it_ran: list[str] | None) -> None:

@@ -14,7 +14,7 @@ import sys
 import threading
 from pathlib import Path
 
-from vt_publish_client.addresses import Address, installation, read_address
+from vt_publish_client.addresses import Address, installation, read_address, withdraw
 
 
 def main() -> None:
@@ -24,10 +24,6 @@ def main() -> None:
     first_caller = json.loads(sys.stdin.buffer.read())
     if not _claim(path, address):
         return
-
-    def withdraw() -> None:
-        if read_address(path) == address:
-            path.unlink(missing_ok=True)
 
     try:
         from vt_publish.kernels.pool import Pool
@@ -43,9 +39,9 @@ def main() -> None:
 
         from vt_publish_server.lifetime import serve
 
-        serve(project, pool, listener, address, withdraw, lambda: read_address(path) == address)
+        serve(project, pool, listener, path, address)
     finally:
-        withdraw()
+        withdraw(path, address)
 
 
 def _claim(path: Path, address: Address) -> bool:

@@ -13,7 +13,7 @@ import uvicorn
 
 from vt_publish.engine.engine import Engine
 from vt_publish.kernels.pool import Pool
-from vt_publish_client.addresses import Address
+from vt_publish_client.addresses import Address, read_address, withdraw
 from vt_publish_server.app import make_app
 
 
@@ -54,11 +54,10 @@ def serve(
     project: Path,
     pool: Pool,
     listener: socket.socket,
+    path: Path,
     address: Address,
-    withdraw: Callable[[], None],
-    is_current: Callable[[], bool],
 ) -> None:
-    engine, lifetime = Engine(project, pool), Lifetime(withdraw)
+    engine, lifetime = Engine(project, pool), Lifetime(lambda: withdraw(path, address))
     app = make_app(engine, address, lifetime)
     config = uvicorn.Config(
         app,
@@ -77,7 +76,7 @@ def serve(
             time.sleep(0.02 if lifetime.leaving else 0.1)
             if (
                 (lifetime.idle_for() or 0) > pool.settings.idle_timeout
-                or not is_current()
+                or read_address(path) != address
                 or not project.is_dir()
             ):
                 lifetime.leave(now=False)

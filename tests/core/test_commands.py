@@ -95,6 +95,21 @@ def test_a_check_with_nothing_changed_imports_next_to_nothing(tides):
     assert "wrote out.md" in tides.vt("build", "page.md", "-o", "out.md").stdout
 
 
+def test_a_script_that_is_saved_while_it_runs_is_stale_afterwards(tides):
+    save = "import pathlib\npathlib.Path(__file__).resolve()"
+    tides.write(
+        "plots.py", f"{SCRIPT}{save}\nopen('started', 'w').close()\n__import__('time').sleep(2)"
+    )
+    command = [BIN / "vt-publish", "build", "page.md", "-o", "out.md"]
+    with subprocess.Popen(command, cwd=tides.root):
+        eventually((tides / "started").exists)
+        tides.write("plots.py", f"{SCRIPT}{tides.mark('edited')}")
+
+    tides.vt(*command[1:])
+
+    assert tides.ran() == ["edited"]
+
+
 def test_an_unknown_name_a_missing_document_and_bad_usage_have_their_exit_statuses(tides):
     assert '"page.md"' in tides.vt("build", "pages.md", expect=1).stderr
     assert "vt-publish run" in tides.vt("build", "plots.py", expect=1).stderr

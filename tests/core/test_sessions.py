@@ -33,10 +33,10 @@ def test_state_lasts_between_calls_until_a_reset_which_applies_to_the_first_cell
     found = session.run(
         [
             "a",
-            "os.getcwd(), os.environ['VT_PUBLISH_SESSION'], os.path.isdir(os.environ['VT_PUBLISH_ARTIFACTS'])",
+            "print(os.getcwd(), os.environ['VT_PUBLISH_SESSION'], os.path.isdir(os.environ['VT_PUBLISH_ARTIFACTS']))",
         ]
     )
-    assert [run.text for run in found] == ["1", repr((str(project.root), "one", True))]
+    assert [run.text for run in found] == ["1", f"{project.root} one True"]
 
     assert [run.text for run in session.run(["b = 'a' in dir()", "b"], reset=True)] == ["", "False"]
 
@@ -91,6 +91,12 @@ def test_text_is_markdown_then_plain_then_converted_html_and_the_rest_is_structu
     assert runs[5].text == "''" and "empty reply" in runs[5].warnings[0]
     for output in (output for run in runs for output in run.outputs):
         nbformat.validate(output, output["output_type"], version=4)
+
+
+def test_a_later_cell_can_update_a_display(session):
+    first, second = session.run(["h = display(1, display_id=True)", "h.update(2)"])
+
+    assert (first.text, second.outputs) == ("2", [])
 
 
 def test_long_output_keeps_its_tail_and_the_whole_goes_to_an_artifact(session, project):

@@ -64,7 +64,7 @@ def test_results_from_a_cluster_are_unchecked_on_a_laptop_without_the_data_or_pa
     build(project, N)
     commit(project)
     laptop = clone(project, make_project, "laptop")
-    laptop.write(".venv/bin/python", "")
+    laptop.write("vt-publish.toml", 'python = ".venv"')
 
     ((state, why),) = status(laptop, N)
     assert state == "unchecked" and "data/big.csv is not here" in why and "-> absent" in why

@@ -52,6 +52,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _project(build: Build) -> Iterator[Check]:
     project, python = build.settings.project, build.caller().python
+    environment.require_python(python, project)
     yield "project", "ok", str(project)
     for name, path in build.settings.workflows.items():
         if not (project / path).is_file():

@@ -5,7 +5,6 @@ Nothing here is cached or tracked. If the kernel dies, a new one replays the cel
 
 from __future__ import annotations
 
-import base64
 import os
 import shutil
 import threading
@@ -15,12 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from vt_publish.errors import VtError
-from vt_publish.kernels import bundles
+from vt_publish.kernels.cell_reports import CellReport, embed_image
 from vt_publish.kernels.execution import Execution, Request, execute, explain, place_frames
 from vt_publish.kernels.pool import Pool, Session
-from vt_publish.kernels.transcript import Message
+from vt_publish.kernels.transcript import Displays, Message
 from vt_publish.kernels.workers import Worker
-from vt_publish.runtime.mime import IMAGE, TABLE
 from vt_publish.store.database import Store
 from vt_publish.workflows.jobs import Caller
 
@@ -49,20 +47,16 @@ class CellRunner:
         emit: Callable[[dict[str, Any]], None],
         cancelled: threading.Event,
     ) -> None:
-        self.pool, self.store, self.call, self.emit, self.cancelled = (
-            pool,
-            store,
-            call,
-            emit,
-            cancelled,
-        )
+        self.pool, self.store, self.call = pool, store, call
+        self.emit, self.cancelled = emit, cancelled
         self.name = PREFIX + call.session
         self.place = f"{call.kernel} {call.folder}"
         self.worker: Worker | None = None
+        self.displays: Displays = {}
 
     def run(self) -> list[dict[str, Any]]:
         """One report for each cell. After a failure the remaining cells are cancelled."""
-        call, reports = self.call, list[dict[str, Any]]()
+        call, reports = self.call, list[CellReport]()
         for index in range(len(call.cells)):
             self._state(index, "pending")
         with self.pool.queue(self.name, self.cancelled), self.pool.using(self.name) as session:
@@ -76,10 +70,10 @@ class CellRunner:
                         self._reset(session)
         for index in range(len(reports), len(call.cells)):
             self._state(index, "cancelled")
-            reports.append({"state": "cancelled"})
-        return reports
+            reports.append(CellReport(state="cancelled"))
+        return [report.to_json() for report in reports]
 
-    def _run_all(self, session: Session, reports: list[dict[str, Any]]) -> None:
+    def _run_all(self, session: Session, reports: list[CellReport]) -> None:
         if self.call.reset:
             self._reset(session)
         if session.workers and self.place not in session.workers:
@@ -89,12 +83,9 @@ class CellRunner:
         for index, code in enumerate(self.call.cells):
             self._state(index, "running")
             reports.append(self._run_cell(session, index, code))
-            state = reports[-1]["state"]
+            state, error = reports[-1].state, reports[-1].error
             self._state(index, state)
-            expected = (
-                index in self.call.keep_going
-                and (reports[-1]["error"] or {}).get("code") == "code-failed"
-            )
+            expected = index in self.call.keep_going and error and error.code == "code-failed"
             if (state != "complete" and not expected) or self.cancelled.is_set():
                 return
 
@@ -103,11 +94,12 @@ class CellRunner:
         session.history.clear()
         session.count = 0
 
-    def _run_cell(self, session: Session, index: int, code: str) -> dict[str, Any]:
+    def _run_cell(self, session: Session, index: int, code: str) -> CellReport:
         session.count += 1
 
         def stream(message: Message) -> None:
-            self.emit({"event": "output", "cell": index, **_portable(message)})
+            embed_image(message["content"])
+            self.emit({"event": "output", "cell": index, **message})
 
         for last_try in (False, True):
             execution = self._execute(self._ready(session), code, session.count, stream)
@@ -164,58 +156,26 @@ class CellRunner:
         self.worker = worker if execution.usable else None
         return execution
 
-    def _report(self, execution: Execution, index: int, code: str, count: int) -> dict[str, Any]:
+    def _report(self, execution: Execution, index: int, code: str, count: int) -> CellReport:
         cells = {f"<cell {count}>": (None, code)}
-        error = None
-        if execution.end != "complete":
-            error = explain(execution, f"cell {index}", self.call.timeout, cells)[0].to_json()
-        messages = execution.transcript.messages(self.pool.settings.output_limit, self.store.take)
+        limit = self.pool.settings.output_limit
+        messages = execution.transcript.messages(limit, self.store.take, self.displays)
+        shown = (content for contents in self.displays.values() for content in contents)
+        for content in shown:  # Their files go with the step's folder.
+            embed_image(content)
         if raised := execution.report.get("error"):
             traceback = place_frames(raised["traceback"], cells)[0].splitlines()
             messages.append({"type": "error", "content": {**raised, "traceback": traceback}})
-        outputs = [_notebook_output(_portable(message), count) for message in messages]
-        texts = [
-            item.get("text") or bundles.text_of(item.get("data", {}))
-            for item in outputs
-            if item.get("name") != "stderr"
-        ]
-        return {
-            "state": execution.end if execution.end in ("complete", "cancelled") else "error",
-            "outputs": outputs,
-            "execution_count": count,
-            "error": error,
-            "text": "".join(
-                text if text.endswith("\n") else f"{text}\n" for text in texts if text
-            ).removesuffix("\n"),
-            "tables": [
-                m["content"]["data"][TABLE]
-                for m in messages
-                if TABLE in m["content"].get("data", ())
-            ],
-            "artifacts": [m["content"]["artifact"] for m in messages if "artifact" in m["content"]],
-            "warnings": execution.report.get("warnings", []),
-        }
+        error = None
+        if execution.end != "complete":
+            error = explain(execution, f"cell {index}", self.call.timeout, cells)[0]
+        return CellReport(
+            state=execution.end if execution.end in ("complete", "cancelled") else "error",
+            messages=messages,
+            count=count,
+            error=error,
+            warnings=execution.report.get("warnings", []),
+        )
 
     def _state(self, index: int, state: str) -> None:
         self.emit({"event": "state", "cell": index, "state": state})
-
-
-def _portable(message: Message) -> Message:
-    """A message with the standard forms in place of our own."""
-    if "data" not in message["content"]:
-        return message
-    data = {name: value for name, value in message["content"]["data"].items() if name != TABLE}
-    if image := data.pop(IMAGE, None):
-        if "png" in image["files"]:
-            data["image/png"] = base64.b64encode(Path(image["files"]["png"]).read_bytes()).decode()
-        if image.get("html"):
-            data["text/html"] = image["html"]
-        data["text/plain"] = "<Figure>"
-    return {**message, "content": {**message["content"], "data": data}}
-
-
-def _notebook_output(message: Message, count: int) -> dict[str, Any]:
-    kept = ("name", "text", "data", "metadata", "ename", "evalue", "traceback")
-    output = {name: value for name, value in message["content"].items() if name in kept}
-    numbered = {"execution_count": count} if message["type"] == "execute_result" else {}
-    return {"output_type": message["type"], **output, **numbered}

@@ -20,6 +20,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _CONTINUATION = bytes(range(0x80, 0xC0))
 
 Message = dict[str, Any]  # {"type": ..., "content": ...}, as in Jupyter's protocol.
+Displays = dict[str, list[dict[str, Any]]]  # The contents that bear each display id.
 
 
 def clean(text: str) -> str:
@@ -80,12 +81,15 @@ class Transcript:
                 if text := clean(decode_tail(data)):
                     yield {"type": "stream", "content": {"name": name, "text": text}}
 
-    def messages(self, limit: int, keep: Callable[[Path], str]) -> list[Message]:
+    def messages(
+        self, limit: int, keep: Callable[[Path], str], displays: Displays | None = None
+    ) -> list[Message]:
         """The output as a notebook would show it in the end. Call it once, after the step.
 
-        Past `limit` bytes a stream keeps its tail, and `keep` stores the whole file.
+        Past `limit` bytes a stream keeps its tail, and `keep` stores the whole file. With
+        `displays` carried from step to step, updates reach the messages of earlier steps too.
         """
-        items = self._settled()
+        items = self._settled({} if displays is None else displays)
         for name in STREAMS:
             spans = [item for item in items if item.get("stream") == name]
             total = sum(span["end"] - span["start"] for span in spans)
@@ -105,10 +109,9 @@ class Transcript:
             if item["type"] != "stream" or item["content"]["text"]
         ]
 
-    def _settled(self) -> list[dict[str, Any]]:
+    def _settled(self, displays: Displays) -> list[dict[str, Any]]:
         """Events and spans of text in order, after every clearing and update."""
         items: list[dict[str, Any]] = []
-        displays: dict[str, list[dict[str, Any]]] = {}
         reached, clearing = dict.fromkeys(STREAMS, 0), False
         end = {"type": "end", "content": {}, "at": self._sizes()}
         for event in (*(event for event, _ in self._events(0)), end):
@@ -124,10 +127,10 @@ class Transcript:
             )
             if event["type"] == "update_display_data":
                 for earlier in shown:
-                    earlier["content"] = content
+                    earlier.update(content)
             elif event["type"] not in ("clear_output", "end"):
                 new.append(event)
-                shown.append(event)
+                shown.append(content)
             if new and clearing:
                 items, clearing = [], False
             items += new

@@ -25,14 +25,18 @@ _KINDS = {
 }
 
 
-def page(result: Result, *, with_code: bool) -> str:
+def page(result: Result, *, with_code: bool, document: str) -> str:
     """A whole page, to stand beside the result's image files."""
-    body = page_body(result, with_code=with_code)
+    body = page_body(result, with_code=with_code, document=document)
     return _template("page.html").render(result=result, title=title(result), body=body)
 
 
 def page_body(
-    result: Result, *, with_code: bool = True, image_url: Callable[[str], str] | None = str
+    result: Result,
+    *,
+    with_code: bool = True,
+    document: str = "",
+    image_url: Callable[[str], str] | None = str,
 ) -> str:
     """The page without its heading, for a host's own theme.
 
@@ -44,7 +48,7 @@ def page_body(
         shown=[_shown(output, image_url) for output in result.outputs] if image_url else [],
         steps=[step for step in result.steps if step.code] if with_code else [],
         inputs=[(item, _KINDS[item.kind]) for item in result.inputs if item.kind in _KINDS],
-        command=command(result),
+        command=command(result, document),
     )
 
 
@@ -53,11 +57,12 @@ def title(result: Result) -> str:
     return ", ".join(filter(None, parts))
 
 
-def command(result: Result) -> str:
-    """What makes the result again, from the project's folder."""
+def command(result: Result, document: str = "") -> str:
+    """What makes the result again, from the project's folder. `document` holds its inline code."""
     if result.inline:
-        document = result.workflow if result.workflow.lower().endswith(".tex") else "DOCUMENT"
-        return shlex.join(["vt-publish", "build", document, "--rerun", result.id])
+        return shlex.join(
+            ["vt-publish", "build", document or result.workflow, "--rerun", result.id]
+        )
     words = ["vt-publish", "run", result.workflow, "--version", result.version]
     words += ["--cell", result.cell] if result.cell else []
     words += [

@@ -135,7 +135,7 @@ def load_source(path: Path, disk: Disk, kernel: str | None, old: Version | None 
 
 
 def _read(path: Path, disk: Disk) -> str:
-    if disk.status(str(path)) is None or not path.is_file():
+    if disk.rely_on(str(path)) is None or not path.is_file():
         nearby = [name for name in disk.names(str(path.parent)) or () if "." in name[1:]]
         sources = [name for name in nearby if Path(name).suffix.casefold() in (*_KERNELS, ".ipynb")]
         remedy = (

@@ -30,6 +30,7 @@ class Plan:
     root: str  # The key of the first step.
     workflow: str
     version: str
+    code: str  # To list, if the reference shows it.
     source: Source | None = None
     landmarks: tuple[str, ...] = ()  # Of the source's cells, if one is chosen by number.
     warnings: tuple[str, ...] = ()
@@ -117,6 +118,7 @@ class Planner:
         root = self.roots[targets[0].key]
         if "buildalways" in reference.flags:
             job = replace(job, forced=tuple({self.roots[step.key] for step in targets}))
+        listed = reference.display.show in ("code", "both")
         named = (reference.version, reference.cell, reference.params, reference.args)
         return Plan(
             reference=reference,
@@ -128,6 +130,7 @@ class Planner:
             root=root,
             workflow=self._public(source.path),
             version=version.id,
+            code="\n\n".join(step.code.strip("\n") for step in targets) if listed else "",
             source=source,
             landmarks=landmarks,
         )
@@ -169,6 +172,7 @@ class Planner:
             root=self.roots[own],
             workflow=self._public(Path(reference.origin.file)),
             version=own[:12],
+            code=reference.code,
         )
 
     def _job(
@@ -216,12 +220,12 @@ class Planner:
                 else glob.glob(pattern, root_dir=base, recursive=True)
             )
             for folder in _folders_searched(base, pattern):
-                self.disk.status(folder)
+                self.disk.rely_on(folder)
             if not found:
                 warnings.append(f"inputs= names {pattern}, which matches no file here")
             for path in (os.path.normpath(os.path.join(base, name)) for name in found):
                 for folder, _, names in os.walk(path):
-                    self.disk.status(folder)
+                    self.disk.rely_on(folder)
                     files.update(os.path.join(folder, name) for name in names)
                 files.update([path] if os.path.isfile(path) else [])
         if not reference.trusted:

@@ -99,7 +99,7 @@ class ResultsFolder:
 
     def neighbours(self) -> list[ResultsFolder]:
         """The folders of other documents beside this one, which a renamed copy can draw on."""
-        names = sorted(self.disk.names(str(self.path.parent)) or ())
+        names = sorted(os.listdir(self.path.parent)) if self.path.parent.is_dir() else []
         others = (self.path.parent / name for name in names if name != self.path.name)
         return [ResultsFolder(path, self.disk) for path in others]
 
