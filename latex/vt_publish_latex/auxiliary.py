@@ -1,0 +1,52 @@
+"""The files that carry one pass's findings to the next, and to BibTeX and the indexers."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from vt_publish.results import digest
+
+# These are never read by a later pass. beamer rewrites .vrb before each use.
+_SPENT = (".log", ".pdf", ".fls", ".vtr", ".vrb", ".xdv", ".gz", ".synctex", ".luc", ".lua")
+_FOR_LATEXMK = (".bcf", ".idx", ".glo", ".nlo", ".acn")
+_LISTED = re.compile(rb"^\\@writefile.*\n", re.MULTILINE)
+_CITED = re.compile(rb"^\\(?:citation|bibdata|bibstyle)\{.*", re.MULTILINE)
+_FDB_SOURCE = re.compile(r'^  "([^"]+)" [-\d]', re.MULTILINE)
+
+
+def carried(outputs: Iterable[Path]) -> list[Path]:
+    return sorted(path for path in outputs if not path.name.endswith((*_SPENT, "(busy)")))
+
+
+def snapshot(paths: Iterable[Path]) -> dict[Path, bytes]:
+    """Lines bound for a list of contents are left out: if there is such a list, it has a file."""
+    return {path: hashlib.sha256(_LISTED.sub(b"", _read(path))).digest() for path in paths}
+
+
+def citations(paths: Iterable[Path]) -> str:
+    """A digest of all that bibliographies and indexes are made from, or "" if there are none."""
+    asked = []
+    for path in paths:
+        if path.suffix == ".aux":
+            asked += dict.fromkeys(_CITED.findall(_read(path)))
+        elif path.suffix in _FOR_LATEXMK:
+            asked.append(b"\\bibdata" + _read(path))
+    if not any(line.startswith(b"\\bibdata") for line in asked):
+        return ""
+    return digest(hashlib.sha256(b"\n".join(asked)).hexdigest())
+
+
+def latexmk_sources(database: Path, folder: Path) -> set[Path]:
+    """Every file that latexmk's rules read, from its own record."""
+    names = _FDB_SOURCE.findall(_read(database).decode(errors="replace"))
+    return {folder / name for name in names if not name.endswith("vistrails-driver.tex")}
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""

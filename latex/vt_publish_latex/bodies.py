@@ -1,0 +1,123 @@
+"""An answer as LaTeX. The stored results and the plain export differ only in their `Style`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Protocol
+
+from vt_publish.answers import Answer, Grid, Part, Picture
+from vt_publish.outputs import Text
+from vt_publish_latex import escape, listings, tables
+from vt_publish_latex.requests import Request, switch
+
+# What a result or an old paper may need, each with a command that shows it to be loaded already.
+PACKAGES = {
+    "booktabs": "midrule",
+    "longtable": "endhead",
+    "amsmath": "operatorname",
+    "amsfonts": "mathbb",
+    "hyperref": "href",
+    "url": "url",
+    "ifthen": "ifthenelse",
+}
+
+
+class Style(Protocol):
+    def picture(self, picture: Picture) -> str: ...
+
+    def table(self, tabular: str) -> str:
+        """A table that fits in one box."""
+
+    def choose(self, default: str, **by_context: str) -> str:
+        """One of several forms, by where it stands: page, column, box or math."""
+
+    def needing(self, package: str, latex: str, otherwise: str = "") -> str:
+        """LaTeX that relies on one of PACKAGES."""
+
+    def raw(self, latex: str) -> str:
+        """LaTeX that the author's code wrote."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Writer:
+    request: Request
+    answer: Answer
+    style: Style
+
+    def value(self) -> str:
+        part = self.answer.parts[0] if self.answer.parts else None
+        if switch(self.answer.reference, "latex"):
+            return self.style.raw(self.answer.text.strip())
+        if isinstance(part, Text) and part.type == "latex":
+            return self.formula(f"\\ensuremath{{{part.text.strip('$')}}}", part.plain)
+        text = escape.value(self.answer.text)
+        if escape.is_number(self.answer.text.strip()):
+            return text
+        return self.style.choose(text, math=f"\\textnormal{{{text}}}")
+
+    def block(self) -> str:
+        reference, result = self.answer.reference, self.answer.result
+        parts = [self.part(part) for part in self.answer.parts]
+        if reference.kind == "cell":
+            parts = list(map(self.displayed, self.answer.parts, parts))
+        if reference.display.show in ("code", "both") and result is not None:
+            code = reference.code or self.answer.code
+            language = result.records[-1].language if result.records else "python"
+            parts.insert(0, listings.highlighted(code, language))
+        return "\n".join(parts)
+
+    def displayed(self, part: Part, latex: str) -> str:
+        """A cell stands between paragraphs, where a figure stands like one picture in a line."""
+        if isinstance(part, Text) or (isinstance(part, Grid) and self.is_long(part)):
+            return latex
+        return f"\\begin{{center}}{latex}\\end{{center}}"
+
+    def part(self, part: Part) -> str:
+        if isinstance(part, Picture):
+            return self.style.picture(part)
+        if isinstance(part, Grid):
+            return self.style.needing("booktabs", self.grid(part))
+        if part.type == "latex":
+            return self.formula(part.text, part.plain)
+        if switch(self.answer.reference, "latex") and part.type in ("printed", "plain"):
+            return self.style.raw(part.text)
+        if part.type == "markdown":
+            return "\\par\n".join(map(escape.text, re.split(r"\n\s*\n", part.text))) + "\\par"
+        if part.type == "plain" and self.request.kind == "source" and "\n" not in part.text:
+            return escape.value(part.text)
+        return listings.verbatim(part.plain or part.text)
+
+    def is_long(self, grid: Grid) -> bool:
+        chosen = switch(self.answer.reference, "long")
+        return len(grid.rows) > tables.LONG if chosen is None else chosen
+
+    def grid(self, grid: Grid) -> str:
+        whole = self.style.table(tables.tabular(grid))
+        if not self.is_long(grid):
+            return whole
+        broken = pieces = tables.pieces(grid)
+        if self.request.context == "page":
+            broken = self.style.needing("longtable", tables.longtable(grid), pieces)
+        return self.style.choose(whole, page=broken, column=pieces)
+
+    def formula(self, latex: str, plain: str) -> str:
+        """Typeset output, as from SymPy, which writes for the AMS packages."""
+        body = self.style.raw(latex)
+        for package, pattern in _AMS.items():
+            if re.search(pattern, latex):
+                body = self.style.needing(package, body, escape.text(plain))
+        if latex.startswith("$\\displaystyle"):
+            return f"\\begin{{center}}{body}\\end{{center}}"
+        return body
+
+
+_AMS = {
+    "amsmath": r"\\(operatorname|text|[dtc]frac|binom|substack|ii+nt|begin\{(?!array))",
+    "amsfonts": r"\\math(bb|frak)",
+}
+
+
+def body(request: Request, answer: Answer, style: Style) -> str:
+    writer = _Writer(request, answer, style)
+    return writer.value() if answer.reference.kind == "value" else writer.block()

@@ -1,0 +1,216 @@
+"""The stored results as vistrails.sty reads them: `latex.tex` in the document's results folder.
+
+Each line stands alone and the lines are sorted, so that git can merge two authors' builds.
+Long bodies are in files of their own, named by their content.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vt_publish.answers import Answer, Picture
+from vt_publish.files import write_if_changed
+from vt_publish.project import relative
+from vt_publish.results import Input, digest
+from vt_publish_client import Build
+from vt_publish_latex import escape
+from vt_publish_latex.bodies import PACKAGES, body
+from vt_publish_latex.fingerprints import CHANGED, fingerprints
+from vt_publish_latex.requests import Reading, Request
+
+INDEX = "latex.tex"
+DOCUMENTS = "documents.tex"
+_HEADER = "% Written by vt-publish for vistrails.sty.\n\\VTFormat{1}\n"
+_INLINE_LIMIT = 1500
+_DOCUMENT = re.compile(r"^\\VTDocument\{(.*)\}\{[^{}]*\}$", re.MULTILINE)
+_INPUT = re.compile(r"^\\VTInput\{\w+\}\{(.*)\}\{(\w*)\}\{([\w,]+)\}$", re.MULTILINE)
+
+
+def command(name: str, *arguments: str) -> str:
+    return f"\\VT{name}" + "".join(f"{{{argument}}}" for argument in arguments)
+
+
+def need(package: str) -> str:
+    return command("Needs", package, PACKAGES[package])
+
+
+@dataclass(slots=True)
+class Index:
+    """Lines and files on their way to a results folder. It is also the `Style` of their bodies."""
+
+    lines: set[str] = field(default_factory=set)
+    files: dict[str, str] = field(default_factory=dict)
+    pictures: set[Path] = field(default_factory=set)
+    stamps: dict[tuple[str, str], str] = field(default_factory=dict)
+    chapters: dict[str, str] = field(default_factory=dict)
+
+    def add(self, request: Request, answer: Answer, inputs: str = "", link: str = "") -> None:
+        if answer.result is None:
+            return
+        bare = escape.bare(answer.text) if answer.reference.kind == "value" else ""
+        if len(bare) > 50 * _INLINE_LIMIT:
+            bare = ""
+        self.lines.add(command("Seen", request.alias, bare))
+        if request.entry in self.stamps:
+            return
+        stale = ""
+        if answer.error or answer.state == "stale":
+            stale = escape.string(next(iter(answer.reasons), "its code failed"))
+        fields = (
+            stale,
+            link.encode().hex().upper(),
+            bare,
+            self._short(body(request, answer, self)),
+        )
+        stamp = self.stamps[request.entry] = digest(*fields, length=8)
+        entry = "".join(f"{{{item}}}" for item in (stamp, inputs, *fields))
+        self.lines.add(command("Result", request.key, request.variant, entry))
+
+    def add_chapters(self, reading: Reading) -> None:
+        self.chapters = reading.chapters
+        self.lines.update(command("Chapter", *chapter) for chapter in reading.chapters.items())
+
+    def outdated(self, reading: Reading) -> list[Request]:
+        """The requests for which that pass had something other than what this index holds."""
+        return [
+            request
+            for request in reading.requests
+            if self.stamps.get(request.entry, request.stamp) != request.stamp
+        ]
+
+    def shown_by(self, reading: Reading) -> bool:
+        skipped = all(self.chapters.get(key) == state for key, state in reading.skipped.items())
+        return skipped and not self.outdated(reading)
+
+    def text(self) -> str:
+        return _HEADER + "".join(f"{line}\n" for line in sorted(self.lines))
+
+    def write_files(self, folder: Path) -> None:
+        for name, content in self.files.items():
+            write_if_changed(folder / name, content)
+
+    def write(self, document: Path, folder: Path, *, prune: bool) -> None:
+        """Make this the folder's index, and enter the document in the list beside the folder."""
+        self.write_files(folder)
+        if not prune:
+            self._keep(stored_text(folder))
+        write_if_changed(folder / INDEX, self.text())
+        for path in folder.glob("body-*.tex"):
+            if prune and path.name not in self.files:
+                path.unlink()
+        present = {escape.string(path.name) for path in document.parent.iterdir()}
+        listed = _DOCUMENT.finditer(_read(folder.parent / DOCUMENTS))
+        lines = {line[0] for line in listed if line[1] in present}
+        lines.add(document_line(document, folder))
+        write_if_changed(folder.parent / DOCUMENTS, "".join(f"{x}\n" for x in sorted(lines)))
+
+    def _keep(self, stored: str) -> None:
+        """Take over the lines for which this index has no successor."""
+        ours = set(map(_subject, self.lines))
+        lines = stored.removeprefix(_HEADER).splitlines() if stored.startswith(_HEADER) else []
+        self.lines.update(
+            line for line in lines if line.startswith("\\VT") and _subject(line) not in ours
+        )
+
+    def picture(self, picture: Picture) -> str:
+        assert picture.path is not None  # Our target takes no interactive charts.
+        self.pictures.add(picture.path)
+        width = f"{picture.width:.4g}in" if picture.width else "\\linewidth"
+        return command("Picture", picture.path.name, width)
+
+    def table(self, tabular: str) -> str:
+        return command("Linked", tabular)
+
+    def choose(self, default: str, **by_context: str) -> str:
+        cases = "".join(f"{{{name}}}{{{self._short(text)}}}" for name, text in by_context.items())
+        return command("Choose", cases, self._short(default))
+
+    def needing(self, package: str, latex: str, otherwise: str = "") -> str:
+        self.lines.add(need(package))
+        if not otherwise:
+            return latex
+        return command("IfLoaded", PACKAGES[package], self._short(latex), self._short(otherwise))
+
+    def raw(self, latex: str) -> str:
+        """In a file, it is read as if the author had typed it, and cannot unbalance the index."""
+        return self._file(latex if latex.endswith("\n") else f"{latex}%\n")
+
+    def _short(self, latex: str) -> str:
+        return self._file(f"{latex}%\n") if len(latex) > _INLINE_LIMIT else latex.replace("\n", " ")
+
+    def _file(self, content: str) -> str:
+        name = f"body-{digest(content, length=12)}.tex"
+        self.files[name] = content
+        return command("Body", name)
+
+
+def _subject(line: str) -> tuple[str, ...]:
+    """What a line is about: its command, with the arguments that serve as a key."""
+    pieces = line.split("}{", 2)
+    return tuple(pieces[: 2 if line.startswith(("\\VTResult", "\\VTInput")) else 1])
+
+
+def document_line(document: Path, folder: Path) -> str:
+    return command("Document", escape.string(document.name), folder.name)
+
+
+def stored_text(folder: Path) -> str:
+    return _read(folder / INDEX)
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace")
+    except FileNotFoundError:
+        return ""
+
+
+def stored_needs(text: str) -> set[str]:
+    return {line for line in text.splitlines() if line.startswith("\\VTNeeds")}
+
+
+class InputLists:
+    """Enters in an index the files that TeX should compare, each list of them once.
+
+    Sums are taken over from the `stored` index where the recorded hash is the same. That spares
+    reading large files again, and keeps the sums of those that this machine does not have.
+    """
+
+    def __init__(self, index: Index, document: Path, run: Build, stored: str) -> None:
+        self.index, self.document, self.run = index, document, run
+        self.earlier = {(path, sha256): sums for path, sha256, sums in _INPUT.findall(stored)}
+        self._rows: dict[tuple[Input, bool], tuple[str, str, str]] = {}
+        self._names: dict[tuple[object, ...], str] = {}
+
+    def name(self, answer: Answer) -> str:
+        result = answer.result
+        if result is None:
+            return ""
+        pinned = bool(answer.reference.version or answer.reference.tag)  # To code as it once was.
+        usable = answer.error is None and answer.state != "stale"
+        if (
+            known := (tuple(step.id for step in result.records), result.workflow, usable, pinned)
+        ) not in self._names:
+            files = [
+                item
+                for item in result.files
+                if item.kind == "file" or (item.kind == "module" and not pinned)
+            ]
+            if not result.inline and not pinned:
+                files.append(Input("module", result.workflow, result.version))
+            rows = [row for item in files if (row := self._row(item, usable))[2]]
+            name = self._names[known] = digest([row[:2] for row in rows], length=8)
+            self.index.lines.update(command("Input", name, *row) for row in rows)
+        return self._names[known]
+
+    def _row(self, item: Input, usable: bool) -> tuple[str, str, str]:
+        if (item, usable) not in self._rows:
+            path, sha256 = self.run.settings.project / item.path, item.sha256[:16]
+            name = escape.string(relative(path, self.document.parent))
+            sums = self.earlier.get((name, sha256))
+            if usable and (sums in (None, CHANGED) or item.kind == "module"):
+                sums = fingerprints(path, item) or sums
+            self._rows[item, usable] = name, sha256, sums or ""
+        return self._rows[item, usable]

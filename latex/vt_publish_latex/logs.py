@@ -1,0 +1,67 @@
+"""The first cause in a TeX or BibTeX log, as an error with the author's file and line."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from vt_publish.errors import Location, VtError
+
+_ERROR = re.compile(r"^(?:! |!(?=pdfTeX|LuaTeX)|([^\s(][^\n]*?\.\w+):(\d+): )(.+)$", re.MULTILINE)
+_CONTEXT = re.compile(r"^l\.(\d+) (.*)\n(.*)$", re.MULTILINE)
+_CONTINUED = re.compile(r"(?:\n\(\w+\) {2,}.*)*")
+_BIBTEX = re.compile(r"^(?:(.*)\n)?(.*)---line (\d+) of file (.+)$", re.MULTILINE)
+
+
+def read_log(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace")
+    except FileNotFoundError:
+        return ""
+
+
+def first_error(log: str, document: Path, log_path: Path | None = None) -> VtError | None:
+    errors = [found for found in _ERROR.finditer(log) if _is_error(found, log, document)]
+    if not errors:
+        return None
+    first = errors[0]
+    # A missing file is announced without a place; the stop that follows has one.
+    placed = next((found for found in errors[:2] if found[1]), None)
+    location = Location(str(document))
+    if placed is not None:
+        location = Location(str(document.parent / placed[1]), int(placed[2]))
+    if "\\__vt_code_line:" in first[3]:
+        remedy = "End it with \\end{vtcell} or \\end{vtfigure} at the start of a line."
+        return VtError("a code environment is never closed", "tex", remedy, location)
+    continued = _CONTINUED.match(log, first.end())
+    message = first[3] + re.sub(r"\n\(\w+\) +", " ", continued[0] if continued else "")
+    end = errors[2].start() if len(errors) > 2 else len(log)
+    context = _CONTEXT.search(log, first.end(), end)
+    detail = f"{context[2]} <-- {context[3].strip()}".strip() if context else ""
+    remedy = f"The whole log is in {log_path.name}." if log_path else ""
+    return VtError(message.strip().removesuffix("."), "tex", remedy, location, detail)
+
+
+def _is_error(found: re.Match[str], log: str, document: Path) -> bool:
+    """The text of an overfull box may look like an error, but names no file and has no context."""
+    if found[1]:
+        return (document.parent / found[1]).exists()
+    return "\n[]" not in log[found.start() - 1 : found.start() + 2] and not found[3].endswith("[]")
+
+
+def bibliography_error(log: str, document: Path) -> VtError | None:
+    if found := _BIBTEX.search(log):
+        in_bib = found[4].endswith(".bib")
+        place = Location(str(document.parent / found[4]), int(found[3]))
+        message = f"BibTeX: {found[2] or found[1]}"
+        remedy = "Correct the bibliography, and build again."
+        return VtError(message, "tex", remedy, place if in_bib else Location(str(document)))
+    if found := re.search(r"ERROR - (.+)", log):
+        return VtError(f"Biber: {found[1]}", "tex", "", Location(str(document)))
+    return None
+
+
+def undefined_names(log: str) -> list[str]:
+    """Notes on the citations and labels that the finished PDF shows as question marks."""
+    found = re.findall(r"Warning: (Citation|Reference) [`'](.+?)' on page .*?undefined", log)
+    return [f'{kind.lower()} "{name}" is undefined' for kind, name in dict.fromkeys(found)]

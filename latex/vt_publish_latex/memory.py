@@ -1,0 +1,89 @@
+"""What we remember of a document between builds, to spare passes. It is always safe to lose."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from vt_publish import __version__
+from vt_publish.files import write_if_changed
+from vt_publish.project import PRIVATE_FOLDER, private_folder
+from vt_publish.results import digest
+from vt_publish.stamps import Signature, signature
+
+_FORMAT = 1
+_SEARCHED = re.compile(
+    r"\.(tex|sty|cls|cfg|def|bib|bst|tikz|pgf|pdf|png|jpe?g|eps)$", re.IGNORECASE
+)
+
+Signatures = dict[str, Signature]
+
+
+def signatures(paths: Iterable[str | Path]) -> Signatures:
+    return {str(path): signature(str(path)) for path in paths}
+
+
+def unchanged(known: Signatures) -> bool:
+    return signatures(known) == known
+
+
+def neighbours(folders: Iterable[str]) -> dict[str, list[str]]:
+    """The files that TeX might look for. It keeps no record of those that it did not find."""
+    found = {}
+    for folder in folders:
+        names = set(os.listdir(folder)) if os.path.isdir(folder) else set()
+        built = {f"{name[:-4]}.pdf" for name in names if name.endswith(".tex")}
+        found[folder] = sorted(filter(_SEARCHED.search, names - built))
+    return found
+
+
+@dataclass(slots=True, kw_only=True)
+class Seen:
+    """A pass's report, with what TeX read to make it."""
+
+    report: str = ""
+    how: str = ""  # The engine and all else that can make TeX read the same files differently.
+    sources: Signatures = field(default_factory=dict)
+    folders: dict[str, list[str]] = field(default_factory=dict)
+
+    def holds(self, how: str) -> bool:
+        same = self.how == how and unchanged(self.sources)
+        return same and neighbours(self.folders) == self.folders
+
+
+@dataclass(slots=True, kw_only=True)
+class Memory:
+    whole: Seen = field(default_factory=Seen)  # The last pass that skipped no chapter.
+    typeset: Seen = field(default_factory=Seen)  # The pass that finished the PDF.
+    products: Signatures = field(default_factory=dict)  # The PDF, and the bibliography's files.
+    auxiliary: list[str] = field(default_factory=list)
+    citations: str = ""  # What latexmk was last asked for,
+    bibliographies: Signatures = field(default_factory=dict)  # and what it made that from.
+    needs: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    engine: str = ""
+    habits: dict[str, object] = field(default_factory=dict)
+    rc: Signatures = field(default_factory=dict)
+
+    def save(self, project: Path, document: Path) -> None:
+        private_folder(project, "cache", "latex")
+        write_if_changed(_path(project, document), json.dumps(asdict(self)))
+
+
+def recall(project: Path, document: Path) -> Memory:
+    try:
+        data = json.loads(_path(project, document).read_bytes())
+        return Memory(
+            **{**data, "whole": Seen(**data["whole"]), "typeset": Seen(**data["typeset"])}
+        )
+    except (OSError, ValueError, TypeError, KeyError):
+        return Memory()
+
+
+def _path(project: Path, document: Path) -> Path:
+    name = digest(_FORMAT, __version__, str(document))
+    return project / PRIVATE_FOLDER / "cache" / "latex" / f"{name}.json"

@@ -1,0 +1,208 @@
+"""Running TeX once, or latexmk, with vistrails.sty reporting to us."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vt_publish.errors import Location, VtError
+from vt_publish_latex import logs, package
+from vt_publish_latex.index import command
+from vt_publish_latex.requests import Reading, parse_reading
+from vt_publish_latex.toolchain import DRIVEN, Habits, program
+
+# Gets the reading so far, whose last request TeX is waiting for. Returns lines of the index that
+# answer it, or None if TeX should carry on without asking again.
+Oracle = Callable[[Reading], str | None]
+
+_FLAGS = ("-interaction=nonstopmode", "-file-line-error", "-recorder")
+_UNWRITABLE = re.compile(r"I can't write on file [`']\"?([^\n]+?\.aux)")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pass:
+    reading: Reading
+    inputs: frozenset[Path]  # All that TeX read, or said was missing, and did not write itself.
+    outputs: frozenset[Path]
+    log: str
+    error: VtError | None
+    styles: tuple[str, ...]  # Those of our packages that it loaded.
+
+    @property
+    def finished(self) -> bool:
+        """Whether TeX got to the end, and so reported every reference."""
+        return self.reading.complete if self.styles else self.error is None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tex:
+    """One way to run TeX on one document."""
+
+    document: Path
+    results: Path
+    engine: str
+    habits: Habits = field(default_factory=Habits)
+    frozen: bool = False  # Then neither the shell nor latexmkrc may run the author's code.
+    opening: Sequence[str] = ()  # What the author's own command line had in place of a file name.
+
+    @property
+    def aux_folder(self) -> Path:
+        return self.document.parent / self.habits.aux
+
+    def job(self, suffix: str) -> Path:
+        return self.aux_folder / f"{self.document.stem}{suffix}"
+
+    def typeset(self, oracle: Oracle | None = None) -> Pass:
+        return self._engine(self.aux_folder, self._flags(), "", oracle)
+
+    def survey(self) -> Pass:
+        """Read the whole document for its references, without touching the author's folder."""
+        flags = ["-no-shell-escape", "-no-pdf" if self.engine == "xelatex" else "-draftmode"]
+        with tempfile.TemporaryDirectory(prefix="vt-tex-") as scratch:
+            done = self._engine(Path(scratch), flags, command("EveryChapter"), None)
+        if not done.finished:
+            raise done.error or self.failure(self.engine, done.log)
+        return done
+
+    def latexmk(self) -> Pass:
+        """Have latexmk make bibliographies and indexes, and run the passes that they need."""
+        folder = self.habits.aux or "."
+        engine = " ".join([self.engine, *_FLAGS, *self._eight_bit(), *self._flags(), "%O %S"])
+        arguments = [
+            program("latexmk", self.document),
+            *(["-norc"] if self.frozen else []),
+            *("-pdf", "-dvi-", "-ps-", "-pvc-", "-pv-", "-g", "-recorder", f"-pdflatex={engine}"),
+            *(f"-outdir={folder}", f"-auxdir={folder}", f"-jobname={self.document.stem}"),
+            self._file_argument(),
+        ]
+        with self._driver("") as driver:
+            status, output, report = self._run(arguments, driver, self.job(".vtr"), None)
+        done = self._collect(self.aux_folder, report, driver)
+        if status and done.error is None:
+            error = logs.bibliography_error(logs.read_log(self.job(".blg")), self.document)
+            raise error or self.failure("latexmk", output)
+        return done
+
+    def failure(self, name: str, output: str) -> VtError:
+        ending = "\n".join(output.strip().splitlines()[-12:])
+        return VtError(f"{name} failed", "tex", "", Location(str(self.document)), ending)
+
+    def _flags(self) -> list[str]:
+        flags = ["-synctex=1"] if self.habits.synctex else []
+        if self.frozen:
+            return [*flags, "-shell-restricted"]
+        return [*flags, "-shell-escape"] if self.habits.shell_escape else flags
+
+    def _eight_bit(self) -> list[str]:
+        """Else XeTeX would report a tab as ^^I."""
+        return ["-8bit"] if self.engine == "xelatex" else []
+
+    def _file_argument(self) -> str:
+        name = self.document.name
+        return f"./{name}" if name.startswith(("-", "&")) else name
+
+    def _engine(self, folder: Path, flags: list[str], orders: str, oracle: Oracle | None) -> Pass:
+        arguments = [program(self.engine, self.document), *_FLAGS, *self._eight_bit(), *flags]
+        if folder != self.document.parent:
+            folder.mkdir(parents=True, exist_ok=True)
+            arguments.append(f"-output-directory={folder}")
+        if self.opening:
+            arguments.append(f"-jobname={self.document.stem}")
+        arguments += self.opening or [self._file_argument()]
+        job = folder / self.document.name
+        job.with_suffix(".log").unlink(missing_ok=True)
+        while True:
+            with self._driver(orders + (command("Ask") if oracle else "")) as driver:
+                status, output, report = self._run(
+                    arguments, driver, job.with_suffix(".vtr"), oracle
+                )
+            done = self._collect(folder, report, driver)
+            if status and done.error is None:
+                raise self.failure(self.engine, output)
+            # TeX makes no folders, and \include writes beside the chapter's own name.
+            chapter = _UNWRITABLE.search(done.log)
+            needed = Path(os.path.normpath(folder / chapter[1])).parent if chapter else folder
+            if needed.exists() or folder == self.document.parent or folder not in needed.parents:
+                return done
+            needed.mkdir(parents=True)
+
+    @contextlib.contextmanager
+    def _driver(self, orders: str) -> Iterator[Path]:
+        """The file whose presence on the search path tells vistrails.sty that we are listening."""
+        with tempfile.TemporaryDirectory(prefix="vt-tex-") as folder:
+            driver = Path(folder, "vistrails-driver.tex")
+            where = command("Folder", self.results.name)
+            driver.write_text(f"{command('Mode', 'driven')}{where}{orders}\n", encoding="utf-8")
+            yield driver
+
+    def _run(
+        self, arguments: list[str], driver: Path, report: Path, oracle: Oracle | None
+    ) -> tuple[int, str, str]:
+        """Returns the exit status, the terminal's text, and what vistrails.sty reported."""
+        env = {**os.environ, **self.habits.paths, DRIVEN: "1", "max_print_line": "100000"}
+        search = (str(driver.parent), str(package.FOLDER), env.get("TEXINPUTS", ""))
+        env["TEXINPUTS"] = os.pathsep.join(search)
+        env.pop("TEXMF_OUTPUT_DIRECTORY", None)  # Set if a TeX pass has started us.
+        output, reported = [], ""
+        with subprocess.Popen(
+            arguments,
+            cwd=self.document.parent,
+            env=env,
+            stdin=subprocess.PIPE if oracle else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        ) as process:
+            assert process.stdout is not None
+            try:
+                for line in process.stdout:
+                    output.append(line)
+                    if oracle and process.stdin and line.strip() == b"vistrails:waiting":
+                        reported += _read_report(report)
+                        lines = oracle(parse_reading(reported))
+                        reported = reported[: reported.rfind("begin reference\n")]
+                        driver.write_text(lines or "", encoding="utf-8")
+                        process.stdin.write(b"stop\n" if lines is None else b"read\n")
+                        process.stdin.flush()
+                reported += _read_report(report)
+            except BaseException:
+                process.kill()
+                raise
+            finally:
+                with contextlib.suppress(OSError):
+                    report.unlink()
+        return process.returncode, b"".join(output).decode(errors="replace"), reported
+
+    def _collect(self, folder: Path, report: str, driver: Path) -> Pass:
+        log_path = folder / f"{self.document.stem}.log"
+        log = logs.read_log(log_path)
+        recorded: dict[str, set[Path]] = {"INPUT": set(), "OUTPUT": set()}
+        for line in set(logs.read_log(log_path.with_suffix(".fls")).splitlines()):
+            verb, _, name = line.partition(" ")
+            recorded.get(verb, set()).add(Path(os.path.normpath(self.document.parent / name)))
+        missing = {self.document.parent / name for name in re.findall(r"\nNo file (.+)\.\n", log)}
+        inputs = {self.document, *recorded["INPUT"], *missing} - recorded["OUTPUT"] - {driver}
+        kept = log_path if folder == self.aux_folder else None
+        if kept is None:  # The copies that the author's own passes left are no sources.
+            own = (path for path in recorded["OUTPUT"] if folder in path.parents)
+            inputs -= {self.document.parent / path.relative_to(folder) for path in own}
+        return Pass(
+            reading=parse_reading(report),
+            inputs=frozenset(path for path in inputs if self.results not in path.parents),
+            outputs=frozenset(recorded["OUTPUT"]),
+            log=log,
+            error=logs.first_error(log, self.document, kept),
+            styles=tuple(name for name in package.STYLES if package.FOLDER / name in inputs),
+        )
+
+
+def _read_report(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="surrogateescape")
+    except FileNotFoundError:
+        return ""

@@ -1,0 +1,222 @@
+"""From a document to its finished PDF, in as few TeX passes as the change needs.
+
+If no file that TeX reads has changed, the references are known and results come first. Otherwise
+TeX runs first, since only it knows what the document now asks for; where it lacks a result it
+waits while that one is made. Another pass follows only if the last one saw something outdated.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from vt_publish.answers import Report
+from vt_publish.errors import VtError
+from vt_publish.files import write_if_changed
+from vt_publish_latex import auxiliary, logs, package
+from vt_publish_latex.index import INDEX, Index, stored_needs, stored_text
+from vt_publish_latex.memory import Seen, signatures, unchanged
+from vt_publish_latex.paper import MOST_PASSES, Paper, Results
+from vt_publish_latex.passes import Pass
+from vt_publish_latex.requests import Reading, parse_reading
+
+_USUAL = (".aux", ".toc", ".lof", ".lot", ".out", ".nav", ".snm")
+_MOST_WAITS = 8  # More results than this are quicker to make side by side, with a second pass.
+
+
+class Typesetting:
+    def __init__(self, paper: Paper, output: Path | None) -> None:
+        self.paper, self.tex, self.memory = paper, paper.tex, paper.memory
+        self.made = self.tex.job(".pdf")
+        self.output = output or paper.document.parent / self.tex.habits.out / self.made.name
+        if self.output.is_dir():
+            self.output /= self.made.name
+        self.results: Results | None = None
+        self.waits = 0
+
+    def build(self) -> Report:
+        """A build that fails leaves the earlier PDF as it was."""
+        if self._is_finished():
+            return self._report(written=False)
+        if self.results is not None and self.results.errors:
+            return self._report()
+        earlier = self.made.read_bytes() if self.made.exists() else None
+        last, self.memory.typeset = self.memory.typeset, Seen()
+        finished = False
+        try:
+            self._passes(last)
+            if finished := not (self.results and self.results.errors):
+                write_if_changed(self.output, self.made.read_bytes())
+        except VtError as error:
+            return self._report(error)
+        finally:
+            if not finished or self.output != self.made:
+                self._restore(earlier)
+        if not finished:
+            return self._report()
+        self.memory.products = signatures([self.output])
+        return self._report(written=True)
+
+    def _restore(self, pdf: bytes | None) -> None:
+        if pdf is None:
+            self.made.unlink(missing_ok=True)
+        else:
+            write_if_changed(self.made, pdf)
+
+    def _is_finished(self) -> bool:
+        """If the references are known, answer them, and see whether the PDF shows those answers."""
+        paper, memory = self.paper, self.memory
+        if not memory.whole.holds(paper.how):
+            paper.run.prepare(paper.document)
+            return False
+        self.results = paper.resolve(parse_reading(memory.whole.report))
+        if self.results.errors or not memory.typeset.holds(paper.how):
+            return False
+        styles = [
+            name for name in package.STYLES if str(package.FOLDER / name) in memory.typeset.sources
+        ]
+        paper.notes += package.install(paper.document.parent, styles)
+        return (
+            self.results.index.shown_by(parse_reading(memory.typeset.report))
+            and memory.needs == self._needs()
+            and memory.products == signatures([self.output])
+            and unchanged(memory.bibliographies)
+        )
+
+    def _passes(self, last: Seen) -> None:
+        paper, memory = self.paper, self.memory
+        due = self.results is not None and not unchanged(memory.bibliographies)
+        for number in range(MOST_PASSES):
+            needs, started = self._needs(), time.time_ns()
+            before = auxiliary.snapshot(self._carried())
+            asks = self.results is None and (paper.folder / INDEX).exists()
+            done = self.tex.latexmk() if due else self.tex.typeset(self._answer if asks else None)
+            if self.results is not None and self.results.errors:
+                return
+            if not done.finished:
+                if number or not self._discard_damaged(done):
+                    raise done.error or self.tex.failure(self.tex.engine, done.log)
+                continue
+            seen = paper.note(done, started)
+            carried = auxiliary.carried(done.outputs)
+            memory.auxiliary = list(map(str, carried))
+            if due:
+                self._note_latexmk(done, carried)
+            results = self._resolve(done.reading, seen, last)
+            if results.errors:
+                return
+            last = seen
+            current = results.index.shown_by(done.reading) and needs == self._needs()
+            current &= seen.how == paper.how and unchanged(seen.sources)
+            current &= due or auxiliary.snapshot(carried).items() <= before.items()
+            if current and done.error is not None:
+                raise done.error
+            due = done.error is None and self._latexmk_is_due(carried)
+            if current and not due:
+                if not self.made.exists():
+                    raise VtError("the document has no pages", "tex", "Add some text to it.")
+                memory.typeset, memory.needs = seen, needs
+                memory.engine, memory.notes = self.tex.engine, logs.undefined_names(done.log)
+                return
+        raise done.error or paper.unsettled()
+
+    def _resolve(self, reading: Reading, seen: Seen, last: Seen) -> Results:
+        """Answer the whole document, unless this pass asks for what has been answered."""
+        whole = self.memory.whole
+        if not reading.skipped:
+            self.memory.whole = seen
+        elif self._only_prose_changed(reading, seen, last):
+            whole.sources |= seen.sources
+            whole.folders |= seen.folders
+            reading = parse_reading(whole.report)
+        else:  # The skipped chapters' cells come before later ones, and their results must stay.
+            reading = self.paper.survey()
+        if self.results is None or self.results.reading.gist() != reading.gist():
+            self.results = self.paper.resolve(reading)
+        return self.results
+
+    def _only_prose_changed(self, reading: Reading, seen: Seen, last: Seen) -> bool:
+        whole = self.memory.whole
+        unread = {
+            path: status for path, status in whole.sources.items() if path not in seen.sources
+        }
+        same = parse_reading(last.report).gist() == reading.gist()
+        return (
+            same
+            and whole.how == seen.how
+            and last.sources.items() <= whole.sources.items()
+            and unchanged(unread)
+        )
+
+    def _answer(self, reading: Reading) -> str | None:
+        """The entry that TeX is waiting for. After a cell, all its session is likely to follow."""
+        request = reading.requests[-1]
+        self.waits += 1
+        later = len(parse_reading(self.memory.whole.report).wanted()) - len(reading.wanted())
+        if (
+            reading.skipped
+            or self.waits > _MOST_WAITS
+            or (request.kind == "cell" and later >= _MOST_WAITS)
+        ):
+            return None
+        results = self.paper.answer(reading, prune=False)
+        if results.errors:
+            self.results = results
+            return None
+        index = Index()
+        for asked, answer in results.answers:
+            if asked.alias == request.alias:
+                index.add(asked, answer, link=answer.link or "")
+        index.write_files(self.paper.folder)
+        return index.text()
+
+    def _needs(self) -> list[str]:
+        return sorted(stored_needs(stored_text(self.paper.folder)))
+
+    def _carried(self) -> set[Path]:
+        usual = map(self.tex.job, _USUAL)
+        return {*usual, *map(Path, self.memory.auxiliary)}
+
+    def _discard_damaged(self, done: Pass) -> bool:
+        """A pass that was cut short leaves half-written files, on which the next one stumbles."""
+        error = done.error
+        blamed = (
+            error is not None and error.location and Path(error.location.file) in self._carried()
+        )
+        if not blamed and not re.search(r"\.(aux|toc|lo[ft]|out|nav)\)?\s+Runaway", done.log):
+            return False
+        for path in self._carried():
+            if path.suffix in _USUAL:
+                path.unlink(missing_ok=True)
+        return True
+
+    def _latexmk_is_due(self, carried: list[Path]) -> bool:
+        citations = auxiliary.citations(carried)
+        if not citations:
+            self.memory.bibliographies = {}
+            return False
+        return citations != self.memory.citations or not unchanged(self.memory.bibliographies)
+
+    def _note_latexmk(self, done: Pass, carried: list[Path]) -> None:
+        read = auxiliary.latexmk_sources(self.tex.job(".fdb_latexmk"), self.paper.document.parent)
+        made = {path for path in done.inputs if path.suffix in (".bbl", ".ind", ".gls", ".nls")}
+        own = {
+            path
+            for path in read - done.inputs - done.outputs
+            if self.paper.folder not in path.parents
+        }
+        self.memory.bibliographies = signatures(own | made)
+        self.memory.citations = "" if done.error else auxiliary.citations(carried)
+
+    def _report(self, *errors: VtError, written: bool = False) -> Report:
+        paper, memory = self.paper, self.memory
+        results = self.results or Results(reading=Reading())
+        failed = bool(errors or results.errors)
+        if not failed:
+            paper.notes += memory.notes
+        paper.finish(memory.whole, *[memory.typeset] * (not failed))
+        paper.run.watch(self.output, *memory.bibliographies)
+        report = paper.report(results, *errors)
+        return report if failed else replace(report, output=self.output, written=written)
