@@ -24,7 +24,7 @@ limits = [-np.inf, -200, 0, 200, 1000, np.inf]
 by_zone = cells.groupby(pd.cut(cells["height"], limits, right=False, labels=names), observed=True)
 zones = pd.DataFrame(
     {
-        "Area (km²)": by_zone["area"].sum().round().astype(int),
+        "Area (sq km)": by_zone["area"].sum().round().astype(int),
         "Share (%)": by_zone["share"].sum().round(1),
         "Median height (m)": by_zone["height"].median().round().astype(int),
     }

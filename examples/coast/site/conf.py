@@ -4,4 +4,4 @@ exclude_patterns = ["_build"]
 numfig = True
 
 html_show_copyright = False
-html_theme_options = {"nosidebar": True, "page_width": "820px", "font_family": "sans-serif"}
+html_theme_options = {"nosidebar": True, "page_width": "820px", "font_size": "15px"}
