@@ -1,7 +1,9 @@
 """What the benchmarks share: a scratch project, a clock, and one way to print a verdict."""
 
 import argparse
+import compileall
 import contextlib
+import importlib.util
 import os
 import statistics
 import subprocess
@@ -19,6 +21,7 @@ PYTHON = sys.executable
 VT_PUBLISH = str(Path(PYTHON).with_name("vt-publish"))
 PDFLATEX = ("pdflatex", "-interaction=nonstopmode", "-halt-on-error")
 MEGABYTE = 1e6
+PACKAGES = ("", "_client", "_server", "_latex", "_sphinx", "_office")
 
 
 def option_parser(description, *, repeats):
@@ -37,6 +40,9 @@ def use_this_python(state):
         os.environ.pop(name, None)
     os.environ["PATH"] = os.pathsep.join([str(Path(PYTHON).parent), os.environ["PATH"]])
     os.environ["VT_PUBLISH_STATE"] = str(state)
+    for suffix in PACKAGES:  # As pip does for the peers. An editable install may have no bytecode.
+        folder = Path(importlib.util.find_spec(f"vt_publish{suffix}").origin).parent
+        compileall.compile_dir(folder, quiet=2)
 
 
 def require(condition, complaint):
