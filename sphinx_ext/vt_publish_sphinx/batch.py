@@ -31,6 +31,7 @@ class Resolved:
 
     pages: dict[str, list[Answer]]  # For each page, one answer for each entry.
     setups: list[Answer]  # Those of the set-up code that failed.
+    provenance: str = "none"  # The project's setting.
 
     def __getitem__(self, key: Key) -> Answer:
         return self.pages[key[0]][key[1]]
@@ -41,7 +42,7 @@ class Resolved:
             yield from answers
 
 
-def unanswered(pages: Mapping[str, Sequence[Entry]]) -> Resolved:
+def unanswered(pages: Mapping[str, Sequence[Entry]], provenance: str = "none") -> Resolved:
     """Answers that hold nothing but the mistakes found while reading."""
     return Resolved(
         {
@@ -49,6 +50,7 @@ def unanswered(pages: Mapping[str, Sequence[Entry]]) -> Resolved:
             for page in sorted(pages)
         },
         [],
+        provenance,
     )
 
 
@@ -56,7 +58,7 @@ def resolve_site(
     pages: Mapping[str, Sequence[Entry]], setup: str, conf: Path, run: Build, target: Target
 ) -> Resolved:
     """Resolve every entry of every page together, with `setup` at the start of each session."""
-    resolved = unanswered(pages)
+    resolved = unanswered(pages, run.settings.provenance)
     batch = [item for page in sorted(pages) for item in _runnable(page, pages[page], setup, conf)]
     complete = not any(answer.error for answer in resolved)
     answers = run.resolve(conf, [reference for _, reference in batch], target, prune=complete)
@@ -72,7 +74,8 @@ def _runnable(
     page: str, entries: Sequence[Entry], setup: str, conf: Path
 ) -> Iterator[tuple[Key | None, Reference]]:
     """A page's references, less those that would run without a cell that could not be read."""
-    started: set[tuple[str, str | None]] = set()
+    kernels: dict[tuple[str, str | None], str] = {}  # A session's first entry chooses its kernel.
+    started: set[tuple[str, str | None, str]] = set()
     broken: set[str] = set()
     for number, entry in enumerate(entries):
         reference = entry.reference
@@ -83,10 +86,12 @@ def _runnable(
         if reference.source is None:
             if reference.scope in broken:
                 continue
-            if (session := (reference.scope, reference.session)) not in started:
-                started.add(session)
-                if setup and (reference.kernel or "python").startswith("python"):
-                    yield None, hidden_cell(setup, reference, Location(str(conf), None, "vt_setup"))
+            session = (reference.scope, reference.session)
+            usual = kernels.setdefault(session, reference.kernel or "python")
+            kernel = (reference.kernel or usual).casefold().removesuffix("3")
+            if setup and kernel.startswith("python") and (*session, kernel) not in started:
+                started.add((*session, kernel))
+                yield None, hidden_cell(setup, reference, Location(str(conf), None, "vt_setup"))
         yield (page, number), reference
 
 

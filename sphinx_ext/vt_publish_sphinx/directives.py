@@ -206,13 +206,8 @@ def value_role(
 
 def _is_doctest(text: str) -> bool:
     """Whether this is `>>>` examples, and not code that has some inside a string."""
-    if not re.search(r"^\s*>>>", text, re.MULTILINE):
-        return False
-    try:
-        compile(text, "<content>", "exec", dont_inherit=True)
-    except SyntaxError:
-        return True
-    return False
+    outside = re.sub(r"""('{3}|"{3}).*?\1""", "", text, flags=re.DOTALL)
+    return bool(re.search(r"^[ \t]*>>>", outside, re.MULTILINE))
 
 
 def _examples(text: str) -> str:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from docutils import nodes
+from sphinx import addnodes
 from sphinx.domains import Domain
 
 from vt_publish_sphinx.batch import Entry, Key
-from vt_publish_sphinx.nodes import vt_result, vt_value
+from vt_publish_sphinx.nodes import ancestors, vt_result, vt_value
 
 if TYPE_CHECKING:
     from sphinx.environment import BuildEnvironment
@@ -23,8 +24,9 @@ class Page:
     entries: list[Entry] = field(default_factory=list)
     captioned: list[int] = field(default_factory=list)  # Entries that stand in a numbered figure.
     tables: list[int] = field(default_factory=list)  # Those of them that are numbered as tables.
-    headlines: list[int] = field(default_factory=list)  # Values that other pages may quote.
+    headlines: list[int] = field(default_factory=list)  # Values in the titles of sections.
     labels: dict[str, list[str | Key]] = field(default_factory=dict)  # Link texts with values.
+    quotes: set[str] = field(default_factory=set)  # The labels that this page refers to.
 
 
 class ResultsDomain(Domain):
@@ -59,7 +61,7 @@ class ResultsDomain(Domain):
         for node in document.findall(_is_placeholder):
             assert isinstance(node, nodes.Element)
             entry = node.attributes.pop("entry")
-            around = list(_ancestors(node))
+            around = list(ancestors(node))
             if any(map(_repeats_others, around)):
                 copies.append((node, entry))
                 continue
@@ -68,14 +70,17 @@ class ResultsDomain(Domain):
             node["key"] = keys[id(entry)] = (docname, number)
             if isinstance(node.parent, nodes.figure):
                 page.captioned.append(number)
-            if any(isinstance(outer, nodes.title | nodes.caption) for outer in around):
+            if any(map(_is_headline, around)):
                 page.headlines.append(number)
         for node, entry in copies:
             if id(entry) in keys:
                 node["key"] = keys[id(entry)]
-        if page.headlines:
-            page.labels = dict(_link_texts(document))
         if page.entries:
+            page.labels = dict(_link_texts(document))
+        for link in document.findall(addnodes.pending_xref):
+            if link.get("reftype") in ("ref", "numref", "any", "myst"):
+                page.quotes.add(link["reftarget"].rpartition("#")[2].lower())
+        if page.entries or page.quotes:
             self.pages[docname] = page
 
 
@@ -83,9 +88,8 @@ def _is_placeholder(node: nodes.Node) -> bool:
     return isinstance(node, vt_result | vt_value) and "entry" in node
 
 
-def _ancestors(node: nodes.Element) -> Iterator[nodes.Element]:
-    while node := node.parent:
-        yield node
+def _is_headline(node: nodes.Element) -> bool:
+    return isinstance(node, nodes.title) and isinstance(node.parent, nodes.section)
 
 
 def _repeats_others(node: nodes.Element) -> bool:

@@ -9,11 +9,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
 from sphinx.errors import SphinxError
+from sphinx.util import console
 from sphinx.util.docutils import docutils_namespace, patch_docutils
+from sphinx.util.matching import Matcher
 
 from vt_publish.answers import Options, Report
 from vt_publish.errors import Location, VtError
+from vt_publish.project import relative
 from vt_publish_client import Build
 from vt_publish_sphinx.domain import ResultsDomain
 from vt_publish_sphinx.search_path import is_installed
@@ -22,11 +26,16 @@ EXTENSION = "vt_publish_sphinx"
 
 
 def build_site(conf: Path, run: Build, options: Options) -> Report:
+    run.watch(conf)
     folder = conf.parent
     output = (options.output or folder / "_build" / "html").resolve()
     with isolated(conf):
         doctrees = folder / "_build" / "doctrees"
-        app = Sphinx(folder, folder, output, doctrees, "html", status=None, warning=sys.stderr)
+        if not sys.stderr.isatty():
+            console.nocolor()
+        with contextlib.chdir(folder):  # As under make, where conf.py may put ".." on the path.
+            app = Sphinx(folder, folder, output, doctrees, "html", status=None, warning=sys.stderr)
+            sys.path[:] = map(os.path.abspath, sys.path)
         if EXTENSION not in app.extensions:
             remedy = f'Add "{EXTENSION}" to its list of extensions.'
             raise VtError(
@@ -34,6 +43,7 @@ def build_site(conf: Path, run: Build, options: Options) -> Report:
             )
         built = ResultsDomain.of(app.env).site
         built.drive(run)
+        watch_sources(app, run)
         if options.results_only:
             app.builder.read()
         else:
@@ -48,6 +58,30 @@ def build_site(conf: Path, run: Build, options: Options) -> Report:
     )
 
 
+def watch_sources(app: Sphinx, run: Build) -> None:
+    """Tell the run of each page, of what pages include, and of the folders that hold them."""
+
+    def pages(app: Sphinx, env: BuildEnvironment, docnames: list[str]) -> None:
+        excluded = Matcher([*app.config.exclude_patterns, "**/.*", "**/__pycache__", "_build"])
+        for folder, below, _ in os.walk(app.srcdir):
+            run.watch(folder)
+            paths = {name: Path(folder, name) for name in below}
+            below[:] = [
+                name
+                for name, path in paths.items()
+                if path != app.outdir and not excluded(relative(path, app.srcdir))
+            ]
+        run.watch(*map(env.doc2path, env.found_docs))
+
+    def included(app: Sphinx, env: BuildEnvironment) -> None:
+        run.watch(
+            *(Path(app.srcdir, path) for paths in env.dependencies.values() for path in paths)
+        )
+
+    app.connect("env-before-read-docs", pages)
+    app.connect("env-updated", included, priority=400)
+
+
 @contextlib.contextmanager
 def isolated(conf: Path) -> Iterator[None]:
     """Run Sphinx in this process, and undo what conf.py and autodoc do to it.
@@ -58,7 +92,7 @@ def isolated(conf: Path) -> Iterator[None]:
     try:
         with patch_docutils(conf.parent), docutils_namespace():
             yield
-    except SphinxError as error:
+    except (SphinxError, UnicodeError) as error:
         cause, _, detail = str(error).strip().partition("\n")
         remedy = "For Sphinx's full report, run sphinx-build on this folder."
         raise VtError(

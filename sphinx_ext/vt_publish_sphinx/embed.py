@@ -12,19 +12,16 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from docutils import nodes
-from sphinx import addnodes
 from sphinx.transforms.post_transforms import SphinxPostTransform
 
 from vt_publish.answers import Answer, Grid, Picture
 from vt_publish.outputs import Text
 from vt_publish_sphinx.domain import ResultsDomain
 from vt_publish_sphinx.hosts import Host
-from vt_publish_sphinx.listed_code import source_code
 from vt_publish_sphinx.listings import listing
-from vt_publish_sphinx.nodes import vt_html, vt_picture, vt_result, vt_value
+from vt_publish_sphinx.nodes import ancestors, vt_html, vt_picture, vt_result, vt_value
 from vt_publish_sphinx.outline import is_table
 from vt_publish_sphinx.parts import PartWriter, raw_html, register_image, value_text
-from vt_publish_sphinx.tables import latex_columns
 
 
 class EmbedResults(SphinxPostTransform):
@@ -45,12 +42,12 @@ class EmbedResults(SphinxPostTransform):
             if isinstance(node, vt_result) and "key" in node:
                 self._result(node)
         for node in list(self.document.findall(vt_html)):
-            node.replace_self(self._html(node))
+            node.parent.replace(node, self._html(node))
         self._finish()
 
     def _answer(self, node: nodes.Element) -> Answer:
         answer = self.site.resolved[node["key"]]
-        if answer.result and answer.parts and self.site.provenance:
+        if answer.result and answer.parts and self.site.traceable:
             node["result"] = answer.result.id
             self.shown[answer.result.id] = answer
         return answer
@@ -76,22 +73,23 @@ class EmbedResults(SphinxPostTransform):
             alt=answer.reference.display.alt
             or (caption.astext() if caption else _default_alt(answer)),
             link=link,
+            captioned=frame is not None,
+            in_table=any(isinstance(outer, nodes.entry) for outer in ancestors(node)),
         )
         pieces = [(part, writer.write(part, number)) for number, part in enumerate(answer.parts)]
         for part, written in pieces:
-            if isinstance(part, Grid):
-                self._dress_table(part, written, captioned=frame is not None)
-            elif isinstance(part, Text):
+            if isinstance(part, Text):
                 self._adopt_images(written, answer.reference.folder)
-        body = [item for _, written in pieces for item in written]
+        notice = _notice(answer)
+        body = [*(item for _, written in pieces for item in written), *notice]
         if frame is not None and caption is not None:
             kinds = {type(part) for part in answer.parts}
             main = Grid if is_table(answer) else Picture if Picture in kinds else Text
             inner = [item for part, written in pieces if isinstance(part, main) for item in written]
-            body = self._captioned(frame, caption, body, inner)
-        if answer.result and (code := source_code(answer)):
-            body.insert(0, listing(code, answer.result.records[-1].language, "vt-code"))
-        body += _notice(answer)
+            body = self._captioned(frame, caption, body, inner or notice)
+        if answer.code and answer.reference.source:  # The page's own code is listed as it is read.
+            language = answer.result.records[-1].language if answer.result else "none"
+            body.insert(0, listing(answer.code, language, "vt-code"))
         if link and self.host.website and answer.parts:
             anchor = f'<a href="{link}" title="How this result was made">provenance</a>'
             body.append(raw_html(f'<p class="vt-link">{anchor}</p>'))
@@ -111,21 +109,18 @@ class EmbedResults(SphinxPostTransform):
             tables[0].update_all_atts(frame)
             tables[0].insert(0, nodes.title(caption.rawsource, "", *caption.children))
             return [*body, *(child for part in legend for child in part.children)]
-        figure = nodes.figure("", *(inner or [nodes.paragraph()]), caption, *legend)
+        content = inner if self.host.images else map(_paragraph, inner)
+        figure = nodes.figure("", *(content if inner else [nodes.paragraph()]), caption, *legend)
         figure.update_all_atts(frame)
         at = body.index(inner[0]) if inner else len(body)
         rest = [item for item in body[at:] if not any(item is other for other in inner)]
         return [*body[:at], figure, *rest]
 
-    def _dress_table(self, grid: Grid, written: list[nodes.Node], *, captioned: bool) -> None:
-        if grid.caption and not captioned:  # A Styler's own caption takes no number.
-            written.insert(0, nodes.paragraph("", "", nodes.emphasis(grid.caption, grid.caption)))
-        if self.site.app.builder.format == "latex":
-            written.insert(-1, addnodes.tabular_col_spec(spec=latex_columns(grid)))
-
     def _place(self, old: nodes.Element, node: vt_result, body: list[nodes.Node]) -> None:
         if self.host.html and (body or node["ids"]):
             block = vt_result("", *body, ids=node["ids"], classes=node["classes"])
+            if block.next_node(lambda item: isinstance(item, vt_picture | nodes.table)) is None:
+                block["classes"] += node["layout"].get("class", [])
             if "result" in node:
                 block["result"] = node["result"]
             body = [block]

@@ -16,9 +16,11 @@ PIXELS_PER_INCH = 100
 class Host:
     target: Target
     html: bool = False  # It takes our own markup and style sheet.
+    latex: bool = False
     website: bool = False  # It has a theme, and room for provenance pages.
     maths: bool = False  # It typesets formulas.
-    links: bool = False  # A picture can be a link.
+    spans: bool = True  # A table cell can cover several columns.
+    images: bool = False  # It shows pictures, and not their alt text.
 
 
 def host_of(builder: Builder) -> Host | None:
@@ -27,10 +29,13 @@ def host_of(builder: Builder) -> Host | None:
         return None
     if builder.format == "latex":
         return Host(
-            target=Target(formats=("pdf", "png", "jpg"), pages=False), maths=True, links=True
+            target=Target(formats=("pdf", "png", "jpg"), pages=False),
+            latex=True,
+            maths=True,
+            images=True,
         )
     if builder.format != "html":
-        return Host(target=Target(pages=False))
+        return Host(target=Target(pages=False), spans=builder.format not in ("man", "texinfo"))
     embedded = getattr(builder, "embedded", False)  # An e-book, or a help viewer.
     website = not embedded and not hasattr(builder, "implementation")  # JSON and pickle have one.
     svg = ("svg",) * ("image/svg+xml" in builder.supported_image_types)
@@ -40,7 +45,7 @@ def host_of(builder: Builder) -> Host | None:
             formats=("png", "jpg", *svg), interactive=not embedded, dense=dense, pages=False
         ),
         html=True,
-        links=True,
+        images=True,
         website=website,
         maths=not embedded or getattr(builder, "math_renderer_name", None) != "mathjax",
     )

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -32,6 +33,11 @@ class vt_html(nodes.Element):
 
 class vt_picture(nodes.image):
     """An image whose `size` in CSS pixels is known, perhaps with a `dense` second file."""
+
+
+def ancestors(node: nodes.Element) -> Iterator[nodes.Element]:
+    while node := node.parent:
+        yield node
 
 
 def visit_result(writer: HTML5Translator, node: vt_result) -> None:

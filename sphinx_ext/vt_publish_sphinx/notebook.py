@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from docutils import nodes
@@ -15,11 +16,12 @@ from vt_publish.errors import VtError, suggest
 from vt_publish.files import read_text
 from vt_publish.project import relative
 from vt_publish.references import EVERYTHING
-from vt_publish.sources.files import runs
-from vt_publish.sources.notebook import Cell, is_notebook, notebook_cells, read_cells
 from vt_publish_sphinx.batch import Entry
 from vt_publish_sphinx.directives import ResultDirective, make_entry, placeholder
 from vt_publish_sphinx.listings import listing
+
+if TYPE_CHECKING:  # The core's sources are imported late, since most builds read no notebook.
+    from vt_publish.sources.notebook import Cell
 
 _NOT_FOR_NOTEBOOKS = ("cell", "output", "caption", "name", "version", "tag", "wfid", "workflow")
 
@@ -30,6 +32,8 @@ class NotebookDirective(ResultDirective):
     final_argument_whitespace = True
 
     def run(self) -> list[nodes.Node]:
+        from vt_publish.sources.notebook import read_cells
+
         options = {"show": "both", **self.given, "filename": self.arguments[0]}
         chosen = options.pop("cells", None)
         entry = make_entry(self.env, self.place(), "source", options)
@@ -57,6 +61,8 @@ class NotebookDirective(ResultDirective):
         return self._sections(body) if self.state_machine.match_titles else body
 
     def _code(self, cell: Cell, entry: Entry, language: str) -> list[nodes.Node]:
+        from vt_publish.sources.files import runs
+
         reference, shown = entry.reference, []
         if reference.display.show in ("code", "both") and not _removed(cell, "input"):
             shown.append(listing(cell.source.strip("\n"), language, "vt-code"))
@@ -137,6 +143,8 @@ def _choose(cells: Sequence[Cell], chosen: str | None) -> list[Cell]:
 
 
 def _language(path: Path) -> str:
+    from vt_publish.sources.notebook import is_notebook, notebook_cells
+
     if not is_notebook(path):
         return path.suffix[1:]
     return str(notebook_cells(read_text(path), path)[1].get("language", "python"))

@@ -5,10 +5,14 @@ Sphinx takes these from the pages as it read them, when there were no results ye
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from docutils import nodes
 from sphinx.builders import Builder
+from sphinx.environment import BuildEnvironment
 
 from vt_publish.answers import Answer, Grid, Picture
+from vt_publish.results import digest
 from vt_publish_sphinx.batch import Resolved
 from vt_publish_sphinx.domain import Page
 from vt_publish_sphinx.nodes import vt_result, vt_value
@@ -42,19 +46,40 @@ def number_tables(builder: Builder, docname: str, page: Page, resolved: Resolved
     return True
 
 
-def fill_headlines(builder: Builder, docname: str, page: Page, resolved: Resolved) -> list[str]:
-    """Put a page's values into tables of contents and link texts, and return those values."""
-    if not page.headlines:
-        return []
-    env = builder.env
-    for copy in (env.titles[docname], env.longtitles[docname], env.tocs[docname]):
-        for node in copy.findall(vt_value):
-            node[:] = [nodes.Text(value_text(resolved[node["key"]]))]
+def fill_quotes(
+    env: BuildEnvironment, pages: Mapping[str, Page], resolved: Resolved
+) -> dict[str, object]:
+    """Put values into tables of contents and link texts.
+
+    Returns, for every page, what it may show of the results on other pages.
+    """
+    titles: list[str] = []
+    texts: dict[str, str] = {}
     labels = env.domaindata["std"]["labels"]
-    for name, pieces in page.labels.items():
-        if name in labels and labels[name][0] == docname:
-            texts = (
-                piece if isinstance(piece, str) else value_text(resolved[piece]) for piece in pieces
+    for docname, page in sorted(pages.items()):
+        if page.headlines:
+            titles += [value_text(resolved[docname, number]) for number in page.headlines]
+            for copy in (env.titles[docname], env.longtitles[docname], env.tocs[docname]):
+                for node in copy.findall(vt_value):
+                    node[:] = [nodes.Text(value_text(resolved[node["key"]]))]
+        for name, pieces in page.labels.items():
+            if name in labels and labels[name][0] == docname:
+                texts[name] = "".join(
+                    p if isinstance(p, str) else value_text(resolved[p]) for p in pieces
+                )
+                labels[name] = (*labels[name][:2], texts[name])
+    kinds = [
+        (docname, [number in page.tables for number in page.captioned])
+        for docname, page in sorted(pages.items())
+        if page.tables and env.config.numfig
+    ]
+    numbering, sidebar = digest(kinds), digest(titles)
+    quoted: dict[str, object] = dict.fromkeys(env.found_docs, sidebar)
+    for docname, page in pages.items():
+        if page.quotes:
+            quoted[docname] = (
+                sidebar,
+                numbering,
+                sorted(map(texts.__getitem__, page.quotes & texts.keys())),
             )
-            labels[name] = (*labels[name][:2], "".join(texts))
-    return [value_text(resolved[docname, number]) for number in page.headlines]
+    return quoted

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from docutils import nodes
+from sphinx import addnodes
 from sphinx.environment import BuildEnvironment
 from sphinx.util.images import get_image_size
 
@@ -21,7 +22,7 @@ from vt_publish_sphinx.batch import Key
 from vt_publish_sphinx.hosts import PIXELS_PER_INCH, Host
 from vt_publish_sphinx.listings import listing
 from vt_publish_sphinx.nodes import vt_html, vt_picture
-from vt_publish_sphinx.tables import grid_node
+from vt_publish_sphinx.tables import grid_node, grid_text, latex_columns
 
 _TREE_DEPTH = 20
 
@@ -53,16 +54,26 @@ class PartWriter:
     layout: dict[str, Any]
     alt: str
     link: str | None
+    captioned: bool
+    in_table: bool
 
     def write(self, part: Part, number: int) -> list[nodes.Node]:
         if isinstance(part, Picture):
             return self._picture(part, number)
-        if isinstance(part, Grid):
-            table = grid_node(part)
-            table["classes"] += ["vt-table", *self.layout.get("class", [])]
-            table.attributes |= {k: v for k, v in self.layout.items() if k in ("align", "width")}
-            return [table]
-        return self._text(part)
+        return self._table(part) if isinstance(part, Grid) else self._text(part)
+
+    def _table(self, grid: Grid) -> list[nodes.Node]:
+        written: list[nodes.Node] = []
+        if grid.caption and not self.captioned:  # A Styler's own caption takes no number.
+            written.append(nodes.paragraph("", "", nodes.emphasis(grid.caption, grid.caption)))
+        if self.in_table and not self.host.html:
+            return [*written, listing(grid_text(grid), "none")]
+        table = grid_node(grid, spans=self.host.spans)
+        table["classes"] += ["vt-table", *self.layout.get("class", [])]
+        table.attributes |= {k: v for k, v in self.layout.items() if k in ("align", "width")}
+        if self.host.latex:
+            written.append(addnodes.tabular_col_spec(spec=latex_columns(grid)))
+        return [*written, table]
 
     def _picture(self, picture: Picture, number: int) -> list[nodes.Node]:
         still: list[nodes.Node] = [self._image(picture, picture.path)] if picture.path else []
@@ -85,7 +96,7 @@ class PartWriter:
             image["size"] = size
         if dense := picture.others.get(f"png@{self.host.target.dense}"):
             image["dense"] = register_image(self.env, self.key[0], dense)
-        if self.link is None or not self.host.links:
+        if self.link is None or not self.host.images:
             return image
         return nodes.reference("", "", image, refuri=self.link, internal=self.host.website)
 

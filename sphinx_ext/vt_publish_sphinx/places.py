@@ -34,7 +34,7 @@ def locate(source: str, line: int, page: str, text: str, below: int = 0) -> Plac
         source, line = found[1], int(found[2])
     if found := _DOCSTRING.fullmatch(source):
         file, name = found[1] or "", found[2]
-        lines = linecache.getlines(file)
+        lines = _lines(file)
         spans = _docstrings("".join(lines))
         owner = max((owner for owner in spans if name.endswith(owner)), key=len)
         if matches := _matches(lines, spans[owner], text):
@@ -47,8 +47,13 @@ def locate(source: str, line: int, page: str, text: str, below: int = 0) -> Plac
     source = os.path.abspath(source)
     if not below:
         paragraph = range(line, line + _PARAGRAPH_LINES)
-        line = min(_matches(linecache.getlines(source), paragraph, text), default=line)
+        line = min(_matches(_lines(source), paragraph, text), default=line)
     return Place(Location(source, line))
+
+
+def _lines(file: str) -> list[str]:
+    linecache.checkcache(file)
+    return linecache.getlines(file)
 
 
 def _matches(lines: list[str], numbers: range, text: str) -> list[int]:

@@ -90,8 +90,8 @@ class PlotDirective(ResultDirective):
 
     def _context(self, *, reset: bool) -> str:
         counter = f"vt_plot_context {self.place().docstring}"
-        self.env.temp_data[counter] = self.env.temp_data.setdefault(counter, 0) + reset
-        return f"plot context {self.env.temp_data[counter]}"
+        number = self.env.temp_data[counter] = (self.env.temp_data.get(counter) or 0) + reset
+        return f"plot context {number}"
 
     def _with_preparation(self, entry: Entry, *, close: bool) -> tuple[Entry, list[nodes.Node]]:
         """Hidden cells that start the entry's session, or close the figures left open in it."""

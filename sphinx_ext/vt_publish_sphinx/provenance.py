@@ -17,12 +17,14 @@ from sphinx.application import Sphinx
 from vt_publish import __version__
 from vt_publish.answers import Answer
 from vt_publish.files import write_if_changed
+from vt_publish.project import relative
 from vt_publish.results import Result, digest
-from vt_publish_client import Build
 from vt_publish_sphinx.ledger import Ledger
 
 if TYPE_CHECKING:
     from sphinx.builders.html import StandaloneHTMLBuilder
+
+    from vt_publish_sphinx.site import Site
 
 FOLDER = "_provenance"
 _TITLE, _BODY = "How this was made", "VTPUBLISHBODY"
@@ -32,9 +34,9 @@ def page_path(result_id: str) -> str:
     return f"{FOLDER}/{result_id}.html"
 
 
-def write_pages(app: Sphinx, answers: Sequence[Answer], run: Build) -> None:
+def write_pages(site: Site, answers: Sequence[Answer]) -> None:
     """Write the pages that have changed, and delete those of results that are no longer shown."""
-    outdir = Path(app.outdir)
+    app, outdir = site.app, Path(site.app.outdir)
     shown = {page_path(answer.result.id): answer for answer in answers if answer.result}
     present = {f"{FOLDER}/{path.name}" for path in outdir.glob(f"{FOLDER}/*.html")}
     for name in present - shown.keys():
@@ -42,7 +44,7 @@ def write_pages(app: Sphinx, answers: Sequence[Answer], run: Build) -> None:
     if not shown:
         return
     frame = _frame(app)
-    common = digest(__version__, frame, run.settings.provenance)
+    common = digest(__version__, frame, site.resolved.provenance)
     marks = {
         name: digest(common, answer.result and answer.result.version, repr(answer.parts))
         for name, answer in shown.items()
@@ -52,7 +54,7 @@ def write_pages(app: Sphinx, answers: Sequence[Answer], run: Build) -> None:
     for name in outdated:
         result = shown[name].result
         assert result is not None
-        page = frame.replace(_BODY, _body(app, result, run))
+        page = frame.replace(_BODY, _body(site, result))
         write_if_changed(
             outdir / name, page.encode(app.config.html_output_encoding, "xmlcharrefreplace")
         )
@@ -75,15 +77,18 @@ def _frame(app: Sphinx) -> str:
         return path.read_text(encoding=app.config.html_output_encoding)
 
 
-def _body(app: Sphinx, result: Result, run: Build) -> str:
+def _body(site: Site, result: Result) -> str:
     from vt_publish.provenance.pages import page_body, title
 
-    conf = Path(app.confdir, "conf.py")
-
     def image_url(name: str) -> str:
-        if not (copy := Path(app.outdir, "_images", name)).exists():
-            write_if_changed(copy, (run.results_folder(conf) / name).read_bytes())
+        if not (copy := Path(site.app.outdir, "_images", name)).exists():
+            write_if_changed(copy, (site.run.results_folder(site.conf) / name).read_bytes())
         return f"../_images/{name}"
 
-    body = page_body(result, with_code=run.settings.provenance == "full", image_url=image_url)
+    body = page_body(
+        result,
+        with_code=site.resolved.provenance == "full",
+        document=relative(site.conf.parent, site.run.settings.project),
+        image_url=image_url,
+    )
     return f"<section><h1>{_TITLE}</h1>\n<p>{escape(title(result))}</p>\n{body}</section>"

@@ -6,7 +6,6 @@ import contextlib
 import os
 import site
 import sys
-import sysconfig
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -33,9 +32,10 @@ def shared_with_kernels(added: Sequence[str]) -> Iterator[None]:
 def added_folders() -> list[str]:
     """The entries of `sys.path` that Python did not put there itself."""
     folders = [os.path.abspath(entry) for entry in sys.path]
-    started_as_module = getattr(sys.modules["__main__"], "__spec__", None) is not None
-    usual = [os.getcwd()] if started_as_module and not sys.flags.safe_path else []
-    usual += [sysconfig.get_path("scripts"), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    main = vars(sys.modules["__main__"])
+    script = None if main.get("__spec__") else main.get("__file__")
+    first = os.path.dirname(os.path.realpath(script)) if script else os.getcwd()
+    usual = [first] * (not sys.flags.safe_path) + os.environ.get("PYTHONPATH", "").split(os.pathsep)
     for packages in site.getsitepackages():
         for path in Path(packages).glob("*.pth"):
             usual += path.read_text(encoding="utf-8", errors="replace").splitlines()

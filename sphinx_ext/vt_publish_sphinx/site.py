@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from sphinx.application import Sphinx
@@ -17,13 +18,16 @@ from vt_publish.errors import Location, VtError
 from vt_publish.files import write_if_changed
 from vt_publish.project import find_project
 from vt_publish.results import digest
-from vt_publish_client import Build
 from vt_publish_sphinx import outline, provenance, search_path
-from vt_publish_sphinx.batch import Resolved, resolve_site, unanswered
+from vt_publish_sphinx.batch import Entry, Resolved, resolve_site, unanswered
 from vt_publish_sphinx.domain import ResultsDomain
-from vt_publish_sphinx.hosts import host_of
+from vt_publish_sphinx.hosts import Host, host_of
 from vt_publish_sphinx.inventory import SETTINGS, save_inventory
 from vt_publish_sphinx.ledger import Ledger
+from vt_publish_sphinx.memo import Memo
+
+if TYPE_CHECKING:
+    from vt_publish_client import Build
 
 STYLE_SHEET = "vt-publish.css"
 
@@ -38,33 +42,38 @@ class Site:
         self.resolved = Resolved({}, [])
         self.embedded: set[str] = set()  # The pages that this build has written.
         self.error: VtError | None = None  # What kept the whole batch from being resolved.
-        self.provenance = False  # Whether results are shown with how they were made.
+        self._project = find_project(self.conf)
         self._driven = False
         self._marks: dict[str, str] = {}
         self._ledger = Ledger(Path(app.outdir), app.builder.name)
 
     @cached_property
     def run(self) -> Build:
-        return Build(find_project(self.conf), frozen=self.app.config.vt_frozen, listener=_log_step)
+        from vt_publish_client import Build
+
+        return Build(self._project, frozen=self.app.config.vt_frozen, listener=_log_step)
 
     @cached_property
     def _folders(self) -> list[str]:
         return search_path.added_folders()
 
+    @property
+    def traceable(self) -> bool:
+        """Whether results are shown with how they were made."""
+        return self.resolved.provenance != "none"
+
     def drive(self, run: Build) -> None:
         """Build for `vt-publish`, which has a run of its own and reports failures itself."""
         if self.app.config.vt_frozen and not (run.force or run.rerun):
             run.frozen = True
-        self.run, self._driven = run, True
+        self.run, self._project, self._driven = run, str(run.settings.project), True
 
     def prepare(self) -> None:
         """On a first build, let the server and a kernel start while Sphinx reads."""
         if self.host and not self.app.env.all_docs:
-            try:
-                with search_path.shared_with_kernels(self._folders):
-                    self.run.prepare(self.conf)
-            except VtError:
-                pass  # It will come up again, where there is a way to report it.
+            # An error will come up again, where there is a way to report it.
+            with suppress(VtError), search_path.shared_with_kernels(self._folders):
+                self.run.prepare(self.conf)
 
     def update(self) -> list[str]:
         """Resolve the batch. Returns the pages that now show something else than they did."""
@@ -73,13 +82,8 @@ class Site:
         builder, pages = self.app.builder, ResultsDomain.of(self.app.env).pages
         entries = {docname: page.entries for docname, page in pages.items()}
         try:
-            self.provenance = self.run.settings.provenance != "none"
             with search_path.shared_with_kernels(self._folders):
-                setup = self.app.config.vt_setup
-                self.resolved = resolve_site(entries, setup, self.conf, self.run, self.host.target)
-            config = self.app.config
-            settings = {name: config[name] for name in SETTINGS if name in config}
-            save_inventory(self.conf, self.run.settings.project, settings, self._folders, entries)
+                self.resolved = self._resolve(entries, self.host)
         except VtError as error:
             self.resolved, self.error = unanswered(entries), error.at(Location(str(self.conf)))
         if not self._driven:
@@ -88,20 +92,15 @@ class Site:
             style = Path(__file__).with_name("static") / STYLE_SHEET
             write_if_changed(Path(self.app.outdir, "_static", STYLE_SHEET), style.read_bytes())
 
-        renumbered, headlines = [], []
-        for docname, page in sorted(pages.items()):
-            headlines += outline.fill_headlines(builder, docname, page, self.resolved)
-            if outline.number_tables(builder, docname, page, self.resolved):
-                renumbered.append(docname)
-        # Any page may quote a title, or refer to "Table 2", so those count for all of them.
-        common = digest(
-            headlines, sorted((name, p.tables) for name, p in pages.items() if p.tables)
-        )
-        self._marks = {docname: self._mark(docname, common) for docname in self.app.env.found_docs}
-        return [
-            *renumbered,
-            *(name for name in self._ledger.open(self._marks) if name in self._marks),
+        renumbered = [
+            docname
+            for docname, page in pages.items()
+            if outline.number_tables(builder, docname, page, self.resolved)
         ]
+        quoted = outline.fill_quotes(self.app.env, pages, self.resolved)
+        self._marks = {docname: self._mark(docname, quoted[docname]) for docname in quoted}
+        outdated = [name for name in self._ledger.open(self._marks) if name in self._marks]
+        return [*renumbered, *outdated]
 
     def finish(self) -> None:
         if self.host is None:
@@ -109,7 +108,7 @@ class Site:
         self._ledger.enter({name: self._marks[name] for name in self.embedded & self._marks.keys()})
         if self.host.website and self.error is None:
             linked = [answer for answer in self.resolved if self._is_linked(answer)]
-            provenance.write_pages(self.app, linked, self.run)
+            provenance.write_pages(self, linked)
 
     def link(self, docname: str, answer: Answer) -> str | None:
         """Where a result on this page leads: into the site if there is one, else to the web."""
@@ -120,16 +119,35 @@ class Site:
         page = self.app.builder.get_target_uri(docname).partition("#")[0]
         return relative_uri(page, provenance.page_path(answer.result.id))
 
-    def _is_linked(self, answer: Answer) -> bool:
-        return self.provenance and bool(answer.parts) and answer.reference.kind != "value"
+    def _resolve(self, entries: dict[str, list[Entry]], host: Host) -> Resolved:
+        config = self.app.config
+        settings = {name: config[name] for name in SETTINGS if name in config}
+        save_inventory(self.conf, Path(self._project), settings, self._folders, entries)
+        if self._driven:  # The command needs a run that has seen every input.
+            return resolve_site(entries, config.vt_setup, self.conf, self.run, host.target)
+        asked = (str(self.conf), config.vt_setup, config.vt_frozen, host.target, self._folders)
+        memo = Memo(self._project, entries, *asked)
+        if (resolved := memo.recall()) is None:
+            resolved = resolve_site(entries, config.vt_setup, self.conf, self.run, host.target)
+            memo.keep(self.run, resolved)
+        return resolved
 
-    def _mark(self, docname: str, common: str) -> str:
+    def _is_linked(self, answer: Answer) -> bool:
+        return self.traceable and bool(answer.parts) and answer.reference.kind != "value"
+
+    def _mark(self, docname: str, quoted: object) -> str:
         """Changes whenever anything that we put into the page does."""
         shown = [
-            (a.result and (a.result.id, a.result.version), repr(a.parts), a.link, a.error is None)
+            (
+                a.result and (a.result.id, a.result.version),
+                repr(a.parts),
+                a.code,
+                a.link,
+                a.error is None,
+            )
             for a in self.resolved.pages.get(docname, ())
         ]
-        return digest(__version__, common, shown and self.provenance, shown)
+        return digest(__version__, quoted, shown and self.traceable, shown)
 
     def _report(self) -> None:
         if self.error:
@@ -158,4 +176,4 @@ def _log_step(event: dict[str, Any]) -> None:
 
 def _where(place: Location | None) -> str:
     """A place as Sphinx prints it. Without a colon, it would be taken for the name of a page."""
-    return f"{place.file}:{place.line or place.place}" if place else ""
+    return f"{place.file}:{place.line or place.place or 1}" if place else ""

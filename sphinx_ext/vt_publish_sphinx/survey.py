@@ -7,9 +7,9 @@ references. Those come from the last build's inventory, or else from literals in
 from __future__ import annotations
 
 import ast
-import os
 import re
 import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,7 +25,7 @@ from vt_publish.references import Reference
 from vt_publish_client import Build
 from vt_publish_sphinx.batch import Entry, resolve_site
 from vt_publish_sphinx.domain import ResultsDomain
-from vt_publish_sphinx.driver import EXTENSION, isolated
+from vt_publish_sphinx.driver import EXTENSION, isolated, watch_sources
 from vt_publish_sphinx.inventory import SETTINGS, inventory_path, load_inventory
 from vt_publish_sphinx.options import AnyOption
 from vt_publish_sphinx.search_path import shared_with_kernels
@@ -69,27 +69,18 @@ def _survey(conf: Path, run: Build) -> _Survey:
     run.watch(conf, inventory_path(conf, run.settings.project))
     inventory = load_inventory(conf, run.settings.project)
     settings = dict(inventory.settings if inventory and inventory.settings else _literals(conf))
-    listed = settings.pop("extensions", ())
-    markdown = ["myst_parser"] if find_spec("myst_parser") else []
-    if not {"myst_parser", "myst_nb"} & set(listed) and listed:
-        markdown = []
-    if isinstance(suffixes := settings.get("source_suffix"), dict):
-        kinds = {"restructuredtext": None, None: None} | dict.fromkeys(markdown and ["markdown"])
-        suffixes = {**suffixes, **({".md": "markdown"} if ".md" in suffixes else {})}
-        settings["source_suffix"] = {end: kind for end, kind in suffixes.items() if kind in kinds}
-    settings["extensions"] = [EXTENSION, *markdown]
+    listed = settings.get("extensions", ["myst_parser"])
+    settings |= _parsers(listed, settings.get("source_suffix"))
 
     with tempfile.TemporaryDirectory() as scratch, isolated(conf), _AnyDirective():
         output, doctrees = Path(scratch, "html"), Path(scratch, "doctrees")
         app = Sphinx(conf.parent, None, output, doctrees, "html", settings, None, None)
-        app.connect("env-before-read-docs", lambda _, env, names: _narrow(env, names, run))
+        app.connect("env-before-read-docs", _narrow)
+        watch_sources(app, run)
         domain = ResultsDomain.of(app.env)
         assert domain.site.host
         target, domain.site.host = domain.site.host.target, None  # It must resolve nothing itself.
         app.builder.read()
-    run.watch(
-        *(Path(app.srcdir, path) for paths in app.env.dependencies.values() for path in paths)
-    )
 
     pages = {name: page.entries for name, page in domain.pages.items()}
     for name, entries in inventory.docstrings.items() if inventory else ():
@@ -103,17 +94,25 @@ def _survey(conf: Path, run: Build) -> _Survey:
     return _Survey(pages, app.config.vt_setup, folders, target, (_UNSEEN_DOCSTRINGS,) * unseen)
 
 
-def _narrow(env: BuildEnvironment, docnames: list[str], run: Build) -> None:
-    """Watch for changed and new pages, and read only those that can hold a reference."""
-    for folder, below, _ in os.walk(env.srcdir):
-        below[:] = [name for name in below if name[0] != "." and name != "_build"]
-        run.watch(Path(folder))
-    paths = {name: Path(env.doc2path(name)) for name in docnames}
-    run.watch(*paths.values())
+def _parsers(extensions: Collection[str], suffixes: object) -> dict[str, object]:
+    """Settings that read reStructuredText, and Markdown if the site does, and nothing else."""
+    markdown = bool({"myst_parser", "myst_nb"} & set(extensions) and find_spec("myst_parser"))
+    settings: dict[str, object] = {"extensions": [EXTENSION, *["myst_parser"] * markdown]}
+    if isinstance(suffixes, dict):
+        kinds = {end: "markdown" if end == ".md" else kind for end, kind in suffixes.items()}
+        known = (None, "restructuredtext", *["markdown"] * markdown)
+        settings["source_suffix"] = {end: kind for end, kind in kinds.items() if kind in known}
+    return settings
+
+
+def _narrow(app: Sphinx, env: BuildEnvironment, docnames: list[str]) -> None:
+    """Read only the pages that can hold a reference."""
+    shared = f"{app.config.rst_prolog}{app.config.rst_epilog}".encode()
     docnames[:] = [
         name
-        for name, path in paths.items()
-        if name == env.config.root_doc or _MAY_REFER.search(path.read_bytes())
+        for name in docnames
+        if name == app.config.root_doc
+        or _MAY_REFER.search(shared + Path(env.doc2path(name)).read_bytes())
     ]
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from docutils import nodes
+from docutils.utils import column_width
 
 from vt_publish.answers import Grid
+from vt_publish_sphinx.headings import placed, repeated_headings
 
-_NARROWEST, _LONG_TEXT = 10, 30  # In characters.
+_PADDING, _LONG_TEXT, _LINE = 4, 30, 90  # In characters.
 
 
 def table_node(
@@ -28,7 +30,9 @@ def table_node(
     return nodes.table("", group, classes=["colwidths-auto"])
 
 
-def grid_node(grid: Grid) -> nodes.table:
+def grid_node(grid: Grid, *, spans: bool) -> nodes.table:
+    """Without `spans`, a heading over several columns is repeated above each."""
+
     def entry(text: str, column: int, span: int = 1) -> nodes.entry:
         cell = nodes.entry("", nodes.paragraph(text, text))
         if span > 1:
@@ -38,29 +42,42 @@ def grid_node(grid: Grid) -> nodes.table:
             cell["classes"].append("vt-right")
         return cell
 
-    header = []
-    for headings in grid.header:
-        row, column = [], 0
-        for heading in headings:
-            row.append(entry(heading.text, column, heading.span))
-            column += heading.span
-        header.append(row)
-    body = [[entry(text, column) for column, text in enumerate(row)] for row in grid.rows]
-    return table_node(header, body, _widths(grid), grid.stubs)
+    def plain(rows: Sequence[Sequence[str]]) -> list[list[nodes.entry]]:
+        return [[entry(text, column) for column, text in enumerate(row)] for row in rows]
 
-
-def latex_columns(grid: Grid) -> str:
-    """A column specification with numbers on the right. Long text wraps, in its share of a line."""
-    widths = _widths(grid)
-    total = sum(max(width, _NARROWEST) for width in widths)
-    return "".join(
-        "r" if numeric else rf"\X{{{width}}}{{{total}}}" if width > _LONG_TEXT else "l"
-        for width, numeric in zip(widths, grid.numeric, strict=True)
+    header = [[entry(h.text, at, h.span) for at, h in placed(row)] for row in grid.header]
+    widths = _widths([*repeated_headings(grid), *grid.rows])
+    return table_node(
+        header if spans else plain(repeated_headings(grid)), plain(grid.rows), widths, grid.stubs
     )
 
 
-def _widths(grid: Grid) -> list[int]:
+def grid_text(grid: Grid) -> str:
+    """For the inside of another table, where only HTML can be relied on to put one."""
+    rows = [*repeated_headings(grid), *grid.rows]
+    widths = _widths(rows)
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+
+
+def latex_columns(grid: Grid) -> str:
+    """A column specification with numbers on the right. Long text wraps, in its share of a line.
+
+    Sphinx can span only columns of a known width, so a table with spans gives all of them one.
+    """
+    shares = [width + _PADDING for width in _widths([*repeated_headings(grid), *grid.rows])]
+    spanned = any(heading.span > 1 for row in grid.header for heading in row)
+    line = max(sum(shares), _LINE)
+
+    def column(share: int, numeric: bool) -> str:
+        if not spanned and share <= _LONG_TEXT:
+            return "r" if numeric else "l"
+        side = "raggedleft" if numeric else "raggedright"
+        return rf">{{\{side}\arraybackslash}}\X{{{share}}}{{{line}}}"
+
+    return "".join(map(column, shares, grid.numeric))
+
+
+def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
     """The characters that each column needs, up to a width at which text should wrap."""
-    columns = range(len(grid.numeric))
-    longest = (max((len(row[column]) for row in grid.rows), default=1) for column in columns)
+    longest = (max(map(column_width, column)) for column in zip(*rows, strict=True))
     return [min(max(length, 1), 2 * _LONG_TEXT) for length in longest]

@@ -13,7 +13,7 @@ from urllib.parse import quote, urlsplit
 
 from vt_publish.answers import Answer, Grid, Picture, Target
 from vt_publish.outputs import Text
-from vt_publish_sphinx.listed_code import source_code
+from vt_publish_sphinx.headings import placed, repeated_headings
 from vt_publish_sphinx.markup.tags import Tag
 
 _WIKI_WIDTH = "350"  # The original extension's.
@@ -23,6 +23,7 @@ class HtmlWriter:
     """Writes each result on one line, so that it may stand in a list, a quote or a table."""
 
     target: ClassVar[Target] = Target(formats=("png", "jpg", "svg"))
+    table_class: ClassVar[str] = "vt-table"
     special: ClassVar[str] = r"""[&<>"']"""
 
     def __init__(self, address: Callable[[Path | str], str], newline: str) -> None:
@@ -31,7 +32,7 @@ class HtmlWriter:
     def write(self, tag: Tag, answer: Answer) -> str:
         if answer.reference.kind == "value":
             return self.value(tag, answer)
-        pieces = [self.text(tag, code)] if (code := source_code(answer)) else []
+        pieces = [self.text(tag, answer.code)] if answer.code else []
         for part in answer.parts:
             if isinstance(part, Picture):
                 pieces.append(self.picture(tag, answer, part))
@@ -73,12 +74,7 @@ class HtmlWriter:
             wide, right = f' colspan="{span}"', ' align="right"' * grid.numeric[column]
             return f"<{name}{wide if span > 1 else right}>{self.escape(text)}</{name}>"
 
-        rows = []
-        for headings in grid.header:
-            starts = [sum(h.span for h in headings[:at]) for at in range(len(headings))]
-            rows.append(
-                [cell("th", h.text, at, h.span) for h, at in zip(headings, starts, strict=True)]
-            )
+        rows = [[cell("th", h.text, at, h.span) for at, h in placed(row)] for row in grid.header]
         for row in grid.rows:
             rows.append(
                 [cell("th" if at < grid.stubs else "td", text, at) for at, text in enumerate(row)]
@@ -86,8 +82,6 @@ class HtmlWriter:
         caption = f"<caption>{self.escape(grid.caption)}</caption>" if grid.caption else ""
         body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
         return f'<table class="{self.table_class}">{caption}{body}</table>'
-
-    table_class: ClassVar[str] = "vt-table"
 
     def text(self, tag: Tag, text: str) -> str:
         return f"<pre>{self.escape(text)}</pre>"
@@ -112,8 +106,9 @@ class MarkdownWriter(HtmlWriter):
     def table(self, tag: Tag, grid: Grid) -> str:
         if tag.in_html or not tag.alone or grid.caption or len(grid.header) != 1:
             return super().table(tag, grid)
-        titles = [text for h in grid.header[0] for text in (h.text, *[""] * (h.span - 1))]
-        header, *rows = (list(map(self.escape, row)) for row in (titles, *grid.rows))
+        header, *rows = (
+            list(map(self.escape, row)) for row in (*repeated_headings(grid), *grid.rows)
+        )
         rule = ["--:" if numeric else ":--" for numeric in grid.numeric]
         return self.newline.join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
