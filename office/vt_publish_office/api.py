@@ -7,6 +7,8 @@ saved, because paths in references start from that folder.
 
 from __future__ import annotations
 
+import contextlib
+import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -139,7 +141,10 @@ def embedded(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
 def _provenance(item: Live) -> dict[str, Any]:
     record = item.label.get("record") if isinstance(item, LivePicture) else None
     record = record or item.host.catalogue.records.get(item.anchor.record)
-    record = record if isinstance(record, dict) else {}
+    if not isinstance(record, dict):
+        record = {}
+        with contextlib.suppress(ValueError, RecursionError):
+            record["summary"] = json.loads(item.anchor.summary)
     return {
         **(summary if isinstance(summary := record.get("summary"), dict) else {}),
         **({"files": record["files"]} if "files" in record else {}),

@@ -5,13 +5,13 @@ It is one token, cut into custom document properties, which both Office and Libr
 anchors  every anchor, for results that have lost their own token and kept a mark
 records  by Anchor.record: "summary", which is Result.summary() without the result's id, and with
          `embedworkflow` "files" (a picture keeps those in its image instead)
-spots    where each value stands on the slides; see `slides.recovery`
+spots    where each value stands; see `recovery`
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -49,18 +49,19 @@ class Catalogue:
         key = anchors.read_mark(name)
         return self.anchors.get(key, Anchor()) if key else None
 
-    def store(self, live: Iterable[Anchor], spots: list[Any], *, edited: bool) -> None:
-        """List these anchors. Spots that moved are no reason to write a file not yet `edited`."""
+    def store(self, live: Iterable[Anchor], spots: Callable[[], list[Any]], *, moved: bool) -> None:
+        """List these anchors. Their spots are noted again if the list changes, or some `moved`."""
         merged: dict[str, Anchor] = {}
         for anchor in live:
             if anchor.text:
                 first = merged.get(anchor.key, anchor)
                 known = tuple(dict.fromkeys(first.known + anchor.known))
-                merged[anchor.key] = replace(first, known=known)
+                merged[anchor.key] = replace(first, known=known, summary="")
         content = _content(merged.values(), self.records)
-        same_spots = spots == self.spots or (not edited and len(spots) == len(self.spots))
-        if content != self._as_read or not same_spots:
-            self._write(anchors.pack({**content, "spots": spots}) if merged else "")
+        if content != self._as_read or moved:
+            now = spots()
+            if (content, now) != (self._as_read, self.spots):
+                self._write(anchors.pack({**content, "spots": now}) if merged else "")
 
     def _write(self, token: str) -> None:
         root = self._package.root

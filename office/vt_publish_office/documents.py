@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -45,6 +46,9 @@ def work_on(
             package = OpenPackage(opened)
             outcome = job(open_host(package))
             package.flush()
+            # The library gives our new elements its own classes only once we have let go of them.
+            del package
+            gc.collect()
             return outcome, False
         for _ in range(_ATTEMPTS):
             try:
@@ -54,6 +58,9 @@ def work_on(
                     if save_as is None or (save_as == path and not archive.edited()):
                         file.check_unchanged()
                         return outcome, False
+                    if save_as == path and any(archive.root.related("origin")):
+                        message = "the file is digitally signed, and a change would void that"
+                        raise VtError(message, "signed", "Write a copy with -o.")
                     file.save(archive, save_as)
                     return outcome, True
             except SavedMeanwhile:

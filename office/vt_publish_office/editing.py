@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from vt_publish import grammar
 from vt_publish.answers import Options, Report
 from vt_publish.errors import Location, VtError, suggest
-from vt_publish.references import OPTIONS, Reference
+from vt_publish.references import Reference
 from vt_publish_office import documents, embedding, placeholders
 from vt_publish_office.anchors import Anchor
 from vt_publish_office.host import Host, Position
@@ -41,7 +41,7 @@ class Change:
         for name in self.unset:
             if name in params:
                 del params[name]
-            elif name.casefold() in OPTIONS:
+            else:
                 options[name.casefold()] = None
         pairs = [f"{name}={value}" for name, value in {**params, **self.params}.items()]
         options["params"] = f"{{{', '.join(pairs)}}}" if pairs else None
@@ -89,6 +89,12 @@ def retarget(
     def prepare(host: Host) -> Survey:
         survey = documents.survey_of(host, document, run)
         chosen = {use: change.applied_to(use.first.anchor) for use in select(survey, which)}
+        if change.unset and all(
+            new == replace(change, unset=()).applied_to(use.first.anchor)
+            for use, new in chosen.items()
+        ):
+            message = f'"{which}" has no parameter or option {" or ".join(change.unset)}'
+            raise VtError(message, "bad-option", "See what it has with: vt-publish list")
         wanted = [survey.reference(new, survey.origin(use.first)) for use, new in chosen.items()]
         for item in (item for use in chosen for item in use.items):
             _check_unedited(item, survey)

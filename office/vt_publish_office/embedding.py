@@ -5,10 +5,11 @@ A result that fails leaves its old content and its old anchor, and never stops t
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from vt_publish_client import Build
 
 TARGET = Target(formats=("png", "jpg", "svg"), fallback="png")
+_SHORT_SUMMARY = 4000  # Characters.
 
 
 def resolve(survey: Survey, run: Build) -> dict[Use, Answer]:
@@ -104,9 +106,10 @@ def finish(survey: Survey, removed: set[Item]) -> None:
     live = [item for item in (*survey.items, *host.added) if isinstance(item, Live)]
     live = [item for item in live if item not in removed]
     host.sweep()
-    host.catalogue.store(
-        (item.anchor for item in live), host.spots(live), edited=host.package.edited()
-    )
+    texts = [item for item in live if isinstance(item, LiveText)]
+    # Prose that was edited around a value is no reason to write the file.
+    moved = host.package.edited() or host.copies_changed
+    host.catalogue.store((item.anchor for item in live), lambda: host.spots(texts), moved=moved)
 
 
 def _update(item: Live, use: Use, contents: Sequence[Content], removed: set[Item]) -> list[str]:
@@ -142,6 +145,9 @@ def _contents(anchor: Anchor, answer: Answer, run: Build, link: str | None) -> l
         record["summary"] = {key: item for key, item in result.summary().items() if key != "result"}
     if "embedworkflow" in reference.flags:
         record["files"] = run.workflow_files(answer)
+    summary = json.dumps(record["summary"], sort_keys=True) if "summary" in record else ""
+    named = reference.output if reference.output and not reference.output.isdecimal() else None
+    title = reference.name or named or PurePosixPath(reference.source or "").stem
     shared = Anchor(
         keyword=anchor.keyword,
         text=anchor.text,
@@ -150,13 +156,15 @@ def _contents(anchor: Anchor, answer: Answer, run: Build, link: str | None) -> l
         result=result.id,
         content=result.content,
         record=digest(record, length=12),
+        summary=summary if len(summary) <= _SHORT_SUMMARY else "",
     )
     return [
         Content(
             shown=shown,
             anchor=replace(shared, part=index),
             record=record,
-            label=clean(reference.label),
+            label=reference.label,
+            title=title,
             display=reference.display,
             link=link,
         )

@@ -33,7 +33,8 @@ class Content:
     shown: Shown
     anchor: Anchor
     record: dict[str, Any]
-    label: str
+    label: str  # For messages.
+    title: str  # For the names and alt text that stay in the file.
     display: Display
     link: str | None
 
@@ -168,6 +169,10 @@ class LiveText(Live):
     @property
     @abstractmethod
     def text(self) -> str: ...
+
+    @abstractmethod
+    def leaves(self) -> list[Element]:
+        """The elements that hold its text."""
 
     @abstractmethod
     def write(self, new: str) -> None: ...

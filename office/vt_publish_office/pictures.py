@@ -152,7 +152,7 @@ class LivePicture(Live):
 
     def take(self, content: Content) -> None:
         if content.display.alt or not self.properties.get("descr"):
-            self.describe(content.display.alt or f"Figure: {content.label}")
+            self.describe(content.display.alt or f"Figure: {content.title}")
         super().take(content)
 
     def take_fitted(self, content: Content, room: Size) -> None:

@@ -7,6 +7,7 @@ by one reading stay true while the paragraph is edited from its end to its start
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from copy import deepcopy
@@ -15,6 +16,7 @@ from itertools import accumulate
 from vt_publish_office.ooxml import Element, parent, qn
 
 _PROPERTIES = (qn("w:rPr"), qn("a:rPr"))
+_IN_NUMBER = re.compile(r"(?<=[0-9])[.,]?[0-9]|(?<=[0-9][.,])[0-9]")
 
 
 class Line:
@@ -24,22 +26,27 @@ class Line:
         kept = [piece for piece in pieces if piece[1]]
         self.leaves = [leaf for leaf, _ in kept]
         self.text = "".join(text for _, text in kept)
-        self._starts = [0, *accumulate(len(text) for _, text in kept)]
+        self.starts = [0, *accumulate(len(text) for _, text in kept)]
 
     def leaf_at(self, position: int) -> Element:
-        return self.leaves[bisect_right(self._starts, position) - 1]
+        return self.leaves[bisect_right(self.starts, position) - 1]
 
     def covering(self, start: int, end: int) -> list[Element]:
-        return self.leaves[bisect_right(self._starts, start) - 1 : bisect_left(self._starts, end)]
+        return self.leaves[bisect_right(self.starts, start) - 1 : bisect_left(self.starts, end)]
 
     def cut(self, start: int, end: int) -> list[Element]:
         """Split text elements at both positions, and return the leaves between them."""
-        first = bisect_right(self._starts, start) - 1
+        first = bisect_right(self.starts, start) - 1
         leaves = self.covering(start, end)
-        _split(leaves[-1], end - self._starts[first + len(leaves) - 1])
-        if (rest := _split(leaves[0], start - self._starts[first])) is not None:
+        _split(leaves[-1], end - self.starts[first + len(leaves) - 1])
+        if (rest := _split(leaves[0], start - self.starts[first])) is not None:
             leaves[0] = rest
         return leaves
+
+
+def stands_apart(text: str, start: int, end: int) -> bool:
+    """Whether a stretch of text is not just a part of a longer number."""
+    return not any(_IN_NUMBER.match(text, position) for position in (start, end))
 
 
 def _split(leaf: Element, offset: int) -> Element | None:

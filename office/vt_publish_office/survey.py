@@ -70,7 +70,7 @@ class Survey(Reader):
         super().__init__(document, project)
         self.host = host
         self.items = host.scan()
-        present = {item.anchor.key for item in self.items if isinstance(item, Live)}
+        present = {item.anchor.key for item in self.items}
         listed = host.catalogue.anchors.items()
         self.missing = [anchor for key, anchor in listed if key not in present or key in host.lost]
         self.uses = _group(self.items)

@@ -4,19 +4,29 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from vt_publish.errors import VtError, suggest
 from vt_publish_office import anchors, extensions
 from vt_publish_office.anchors import Anchor
 from vt_publish_office.host import Host, Position
-from vt_publish_office.items import Content, Item, Story, Unusable
-from vt_publish_office.ooxml import Element, attribute, every, find, make, number, qn, require
+from vt_publish_office.items import Content, Item, LiveText, Story, Unusable
+from vt_publish_office.ooxml import (
+    Element,
+    attribute,
+    every,
+    find,
+    in_fallback,
+    make,
+    number,
+    qn,
+    require,
+)
 from vt_publish_office.package import Package, Part
 from vt_publish_office.pictures import find_in_alt_text
 from vt_publish_office.placeholders import find_placeholders
+from vt_publish_office.runs import Line
 from vt_publish_office.sizes import INCH
-from vt_publish_office.slides import recovery, shapes, slots, text
+from vt_publish_office.slides import shapes, slots, text
 from vt_publish_office.slides.pictures import SlidePicture
 from vt_publish_office.slides.shapes import Box
 from vt_publish_office.slides.tables import TABLE, SlideTable
@@ -28,7 +38,8 @@ _MARGIN = INCH // 2
 class Deck(Host):
     def __init__(self, package: Package, main: Part) -> None:
         super().__init__(package, main)
-        self._texts: dict[Story, list[SlideText]] = {}
+        self._kept_tokens = False
+        self._orphaned: dict[Story, None] = {}  # Those with a token whose text is gone.
         self._names: set[str] = set()  # Of the bookmarks of values.
 
     def _stories(self) -> Iterator[Story]:
@@ -48,73 +59,43 @@ class Deck(Host):
         name = anchors.marked(shapes.properties_of(shape).get("name", ""), None)
         return f'{story.name}, shape "{name}"' if name else story.name
 
-    def scan(self) -> list[Item]:
-        for story in self.stories:
-            holders = every(story.part.xml, "p:sp", "p:graphicFrame")
-            self._texts[story] = [item for shape in holders for item in find_texts(story, shape)]
-        self._names = {item.name for items in self._texts.values() for item in items}
-        self._recover()
-        return super().scan()
+    def _lines(self, story: Story) -> Iterable[Line]:
+        paragraphs = (found for found in every(story.part.xml, "a:p") if not in_fallback(found))
+        return (text.line_of(text.leaves_in(paragraph)) for paragraph in paragraphs)
 
-    def _recover(self) -> None:
-        """Look for the listed values that have no bookmark any more."""
-        missing: dict[str, list[recovery.Spot]] = {}
-        for spot in recovery.read_spots(self.catalogue.spots):
-            missing.setdefault(spot.key, []).append(spot)
-        for here in self._spots(item for items in self._texts.values() for item in items):
-            if alike := missing.get(here.key):
-                alike.remove(max(alike, key=lambda spot: recovery.likeness(spot, here)))
-        spots = [spot for key in missing if key in self.catalogue.anchors for spot in missing[key]]
-        orphaned, stripped = self._drop_unused_tokens()
-        if not spots:
-            return
-        # If tokens survived, the editor keeps them, and a value without one went with its shape.
-        pages = [recovery.Page(story) for story in self.stories if stripped or story in orphaned]
-        found = recovery.relocate(spots, pages)
-        for (page, start, end), index in sorted(found.items(), key=lambda item: -item[0][1]):
-            leaves = page.cut(start, end)
-            if (shape := shapes.shape_of(leaves[0])) is not None:
-                item = SlideText(
-                    page.story, shape, leaves, self.catalogue.anchors[spots[index].key]
-                )
-                item.stamp()
-                self._texts[page.story].append(item)
-        for index in sorted(set(range(len(spots))).difference(found.values())):
-            spot = spots[index]
-            if stripped and any(
-                (page, *span) not in found for page in pages for span in page.occurrences(spot.text)
-            ):
-                self.lost[spot.key] = f"{spot.story}: {spot.text}"
+    def _marked_texts(self, story: Story) -> Iterable[LiveText]:
+        """Also drops the tokens of values that are not in their shape any more."""
+        for shape in every(story.part.xml, *shapes.SHAPES):
+            found = list(find_texts(story, shape))
+            names = {item.name for item in found}
+            self._names |= names
+            properties = shapes.properties_of(shape)
+            for name, anchor in extensions.read_anchors(properties).items():
+                self._kept_tokens |= anchor.key in self.catalogue.anchors
+                if name and name not in names:
+                    extensions.write_anchor(properties, None, name)
+                    self._orphaned[story] = None
+            yield from found
 
-    def _drop_unused_tokens(self) -> tuple[set[Story], bool]:
-        """Returns the stories that had some, and whether the deck has lost all of its tokens."""
-        orphaned, stripped = set(), True
-        for story in self.stories:
-            used = {(item.shape, item.name) for item in self._texts[story]}
-            for shape in every(story.part.xml, *shapes.SHAPES):
-                properties = shapes.properties_of(shape)
-                for name, anchor in extensions.read_anchors(properties).items():
-                    stripped &= anchor.key not in self.catalogue.anchors
-                    if name and (shape, name) not in used:
-                        extensions.write_anchor(properties, None, name)
-                        orphaned.add(story)
-        return orphaned, stripped
+    def _mark(self, story: Story, leaves: list[Element], anchor: Anchor) -> LiveText:
+        shape = shapes.shape_of(leaves[0])
+        item = SlideText(story, story.part.xml if shape is None else shape, leaves, anchor)
+        item.stamp()
+        return item
 
-    def spots(self, live: Iterable[Item]) -> list[Any]:
-        texts = (item for item in live if isinstance(item, SlideText))
-        return sorted(map(list, self._spots(texts)), key=str)
+    def _suspects(self) -> tuple[list[Story], bool]:
+        """Where tokens are kept, a value that left none behind went with its shape."""
+        return list(self._orphaned), not self._kept_tokens
 
-    def _spots(self, texts: Iterable[SlideText]) -> Iterator[recovery.Spot]:
-        pages: dict[Story, recovery.Page] = {}
-        for item in texts:
-            if item.story not in pages:
-                pages[item.story] = recovery.Page(item.story)
-            if spot := pages[item.story].spot(item.anchor.key, item.leaves):
-                yield spot
+    def _went_through_another_editor(self) -> bool:
+        """Their names for shapes stay when PowerPoint saves the deck again."""
+        found = (at for story in self.stories for at in every(story.part.xml, "p:cNvPr"))
+        return super()._went_through_another_editor() or any(
+            at.get("name", "").startswith(("PlaceHolder ", "Google Shape;")) for at in found
+        )
 
     def _find(self, story: Story) -> Iterable[Item]:
-        yield from self._texts[story]
-        results = {leaf for item in self._texts[story] for leaf in item.leaves}
+        results = {leaf for item in self.texts[story] for leaf in item.leaves()}
         for shape in every(story.part.xml, *shapes.SHAPES):
             if shape.tag == qn("p:pic"):
                 yield from SlidePicture(story, shape).items()

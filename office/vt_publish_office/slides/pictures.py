@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from vt_publish.answers import Picture
 from vt_publish_office import anchors, sizes
 from vt_publish_office.items import Content, Story
-from vt_publish_office.ooxml import Element, adopt, find, remove
+from vt_publish_office.ooxml import Element, adopt, attribute, find, number, remove
 from vt_publish_office.pictures import LivePicture
 from vt_publish_office.sizes import Size
 from vt_publish_office.slides import shapes
@@ -42,9 +42,11 @@ class SlidePicture(LivePicture):
         return scale.x / scale.y
 
     def take_over(self, content: Content) -> None:
-        if find(self.node, shapes.PLACEHOLDER) is not None:
-            # PowerPoint cropped the old picture to fill the placeholder; a figure stays whole.
-            remove(find(self.node, "p:blipFill/a:srcRect"))
+        crop = find(self.node, "p:blipFill/a:srcRect")
+        left, right, top, bottom = (number(attribute(crop, ".", side)) for side in "lrtb")
+        centred = abs(left - right) + abs(top - bottom) <= 2 and not (left and top)
+        if centred and find(self.node, shapes.PLACEHOLDER) is not None:
+            remove(crop)  # It is PowerPoint's, made to fill the placeholder with the old picture.
         super().take_over(content)
 
     def extend(self, contents: Sequence[Content]) -> None:
@@ -70,7 +72,7 @@ def add_picture(host: Deck, story: Story, after: Element, room: Box, content: Co
     scale = shapes.scale_at(after)
     box = scale.inwards(Box(left, top, width, height))
     picture = adopt(CT_Picture.new_pic(host.new_id(story), "", "", "", *box))
-    shapes.properties_of(picture).set("name", anchors.marked(content.label, content.anchor))
+    shapes.properties_of(picture).set("name", anchors.marked(content.title, content.anchor))
     after.addnext(picture)
     # A figure of another shape keeps this corner, so it has only the room from there on.
     rest = asked or Size(room.left + room.width - left, room.bottom - top)

@@ -118,7 +118,7 @@ def place(
 
 
 def add_text_box(host: Deck, story: Story, after: Element, room: Box, content: Content) -> Element:
-    shape = new_text_box(host, story, shapes.scale_at(after).inwards(room), content.label)
+    shape = new_text_box(host, story, shapes.scale_at(after).inwards(room), content.title)
     after.addnext(shape)
     model = make("a:r", None, make("a:rPr", {"sz": 1200 if content.printed else 1800}))
     require(shape, "p:txBody/a:p").append(model)

@@ -162,8 +162,8 @@ def add_table(host: Deck, story: Story, after: Element, room: Box, content: Cont
     frame = adopt(new(host.new_id(story), "", count, len(widths), *box))
     shapes.outermost(after).addnext(frame)  # PowerPoint does not group tables.
     properties = shapes.properties_of(frame)
-    properties.set("name", content.label)
-    properties.set("descr", clean(content.display.alt or f"Table: {content.label}"))
+    properties.set("name", content.title)
+    properties.set("descr", clean(content.display.alt or f"Table: {content.title}"))
     for column, share in zip(every(frame, "a:gridCol"), sizes.scaled(widths, width), strict=True):
         column.set("w", str(share))
     require(frame, f"{TABLE}/a:tblPr").set("firstRow", "1" if grid.header else "0")

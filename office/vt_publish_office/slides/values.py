@@ -33,16 +33,19 @@ class SlideText(LiveText):
 
     def __init__(self, story: Story, shape: Element, leaves: list[Element], anchor: Anchor) -> None:
         super().__init__(story, leaves[0], anchor)
-        self.shape, self.leaves = shape, leaves
+        self.shape, self._leaves = shape, leaves
         self.name = text.mark_of(leaves[0])
 
     @property
     def text(self) -> str:
-        return _text(self.leaves)
+        return _text(self._leaves)
+
+    def leaves(self) -> list[Element]:
+        return self._leaves
 
     def write(self, new: str) -> None:
-        old = list(map(text.run_of, self.leaves))
-        self.leaves = text.put_before(old[0], find(old[0], "a:rPr"), new or text.EMPTY)
+        old = list(map(text.run_of, self._leaves))
+        self._leaves = text.put_before(old[0], find(old[0], "a:rPr"), new or text.EMPTY)
         remove(*old)
 
     def stamp(self) -> None:
@@ -50,7 +53,7 @@ class SlideText(LiveText):
         if not self.name.startswith(self.anchor.mark):
             extensions.write_anchor(properties, None, self.name or "?")
             self.name = self.host.new_name(self.anchor)
-        text.set_mark(self.leaves, self.name)
+        text.set_mark(self._leaves, self.name)
         extensions.write_anchor(properties, self.anchor, self.name)
 
     def extend(self, contents: Sequence[Content]) -> None:
@@ -58,10 +61,10 @@ class SlideText(LiveText):
 
     def remove(self) -> None:
         self.detach()
-        remove(*map(text.run_of, self.leaves))
+        remove(*map(text.run_of, self._leaves))
 
     def detach(self) -> None:
-        text.set_mark(self.leaves, None)
+        text.set_mark(self._leaves, None)
         extensions.write_anchor(shapes.properties_of(self.shape), None, self.name or "?")
 
 

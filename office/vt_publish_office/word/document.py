@@ -11,7 +11,7 @@ from vt_publish.grammar import straighten
 from vt_publish_office import anchors
 from vt_publish_office.anchors import Anchor
 from vt_publish_office.host import Host, Position
-from vt_publish_office.items import Content, Item, Story, Unusable, quoted
+from vt_publish_office.items import Content, Item, LiveText, Story, Unusable, quoted
 from vt_publish_office.ooxml import (
     Element,
     attribute,
@@ -26,7 +26,7 @@ from vt_publish_office.ooxml import (
 )
 from vt_publish_office.package import Package, Part
 from vt_publish_office.placeholders import OBJECT, find_placeholders, tidy
-from vt_publish_office.runs import Line
+from vt_publish_office.runs import Line, isolate
 from vt_publish_office.word import marks, slots, text
 from vt_publish_office.word.layout import Layout
 from vt_publish_office.word.pictures import WordPicture
@@ -44,6 +44,7 @@ class Document(Host):
             if (switch := find(settings.xml, "w:trackRevisions")) is not None:
                 self.track = switch.get(qn("w:val")) not in ("0", "false", "off")
         self._bookmark_names: set[str] = set()
+        self._flattened = False
         self._places: dict[Element | None, str] = {}
 
     def _stories(self) -> Iterator[Story]:
@@ -76,30 +77,38 @@ class Document(Host):
         used = {number(found.get(name)) for part in parts for found in part.xml.iter(*tags)}
         return (candidate for candidate in itertools.count(1) if candidate not in used)
 
-    def keeps(self, bookmark: marks.Bookmark | None, anchor: Anchor) -> bool:
-        """Whether a bookmark is this anchor's, and the first of its name. If not, it is removed."""
-        if bookmark is None:
-            return False
-        if anchor.mark not in bookmark.name or bookmark.name in self._bookmark_names:
-            bookmark.dissolve()
-            return False
+    def claim(self, bookmark: marks.Bookmark, anchor: Anchor) -> bool:
+        """Whether a bookmark is this anchor's, and the first of its name."""
+        is_first = bookmark.name not in self._bookmark_names
         self._bookmark_names.add(bookmark.name)
-        return True
+        return is_first and anchor.mark in bookmark.name
 
     def place(
         self, story: Story, cursor: Element, contents: Sequence[Content], *, apart: bool = False
     ) -> None:
         slots.place(self, story, cursor, contents, apart)
 
+    def _lines(self, story: Story) -> Iterable[Line]:
+        for paragraph in every(story.part.xml, "w:p"):
+            if not in_fallback(paragraph):
+                leaves = text.visible(filter(text.is_text, text.leaves_in(paragraph)))
+                yield Line((leaf, text.leaf_text(leaf)) for leaf in leaves)
+
+    def _mark(self, story: Story, leaves: list[Element], anchor: Anchor) -> LiveText:
+        bookmark = marks.new_bookmark("text", anchor, next(self.ids))
+        isolate(leaves[0]).addprevious(bookmark.start)
+        isolate(leaves[-1]).addnext(bookmark.end)
+        return WordText(story, anchor, None, bookmark)
+
+    def _suspects(self) -> tuple[list[Story], bool]:
+        return self.stories, self._flattened or not any(self.texts.values())
+
     def _find(self, story: Story) -> Iterable[Item]:
         root = story.part.xml
-        fields, bookmarks = list(marks.our_fields(root)), list(marks.our_bookmarks(root))
-        texts = list(self._texts(story, fields, bookmarks))
-        tables = list(self._tables(story, fields, bookmarks))
-        yield from texts
+        tables = list(self._tables(story))
         yield from tables
         # A result is only text, even when it reads like a placeholder.
-        results = {leaf for item in texts for leaf in item.leaves()}
+        results = {leaf for item in self.texts[story] for leaf in item.leaves()}
         results.update(leaf for table in tables for leaf in text.leaves_in(table.node))
         braces = (enclosing(leaf, "w:p") for leaf in every(root, "w:t") if "{" in (leaf.text or ""))
         for paragraph in dict.fromkeys(found for found in braces if found is not None):
@@ -112,10 +121,9 @@ class Document(Host):
                 yield from WordPicture(story, picture, drawing).items()
         yield from _misplaced(story)
 
-    def _texts(
-        self, story: Story, fields: list[marks.Field], bookmarks: list[marks.Bookmark]
-    ) -> Iterator[WordText]:
-        fields = [field for field in fields if field.form == "text"]
+    def _marked_texts(self, story: Story) -> Iterator[WordText]:
+        fields = [field for field in marks.our_fields(story.part.xml) if field.form == "text"]
+        bookmarks = list(marks.our_bookmarks(story.part.xml))
         owners = {
             leaf: field
             for field in fields
@@ -125,21 +133,22 @@ class Document(Host):
         for bookmark in (found for found in bookmarks if found.form == "text"):
             leaves = text.leaves_between(bookmark.start, bookmark.end)
             owner = next((owners[leaf] for leaf in leaves if leaf in owners), None)
+            anchor = self.catalogue.look_up(bookmark.name) or Anchor()
+            paragraph = enclosing(bookmark.end, "w:p")
             if owner and owner not in paired:
                 paired[owner] = bookmark
-            elif not owner and text.text_of(leaves):
-                anchor = self.catalogue.look_up(bookmark.name) or Anchor()
+            elif not owner and (text.text_of(leaves) or anchors.is_known("", anchor.known)):
                 yield WordText(story, anchor, None, bookmark)
-            else:  # Its text was deleted.
+            else:  # Its text was deleted, or LibreOffice flattened the control around it.
+                self._flattened |= not owner and find(paragraph, "w:sdt") is not None
                 bookmark.dissolve()
         for field in fields:
             partner = paired.get(field)
             found = field.anchor or self.catalogue.look_up(partner.name if partner else None)
             yield WordText(story, found or Anchor(), field, partner)
 
-    def _tables(
-        self, story: Story, fields: list[marks.Field], bookmarks: list[marks.Bookmark]
-    ) -> Iterator[WordTable]:
+    def _tables(self, story: Story) -> Iterator[WordTable]:
+        fields, bookmarks = marks.our_fields(story.part.xml), marks.our_bookmarks(story.part.xml)
         look_up = self.catalogue.look_up
         clues = [
             *((item.begin, item.anchor or Anchor()) for item in fields if item.form == "table"),

@@ -16,9 +16,10 @@ from dataclasses import dataclass, field
 
 from vt_publish_office import anchors
 from vt_publish_office.anchors import Anchor
-from vt_publish_office.ooxml import Element, every, make, qn, remove
+from vt_publish_office.ooxml import Element, enclosing, every, find, make, qn, remove
 from vt_publish_office.word import text
 
+ONLY_TEXT = ("w:text", "w:comboBox", "w:dropDownList", "w:date")  # Kinds of content control.
 _INSTRUCTION = re.compile(r"\s*ADDIN\s+vt-publish\s+(text|table)\b")
 _BOOKMARK = re.compile(r"_vt[0-9]+_[0-9a-f]{12}_(text|table)")
 
@@ -76,6 +77,16 @@ class Bookmark:
 
     def dissolve(self) -> None:
         remove(self.start, self.end)
+
+
+def takes_field(element: Element) -> bool:
+    """Whether a field can stand here. In some content controls LibreOffice would print its code."""
+    paragraph = enclosing(element, "w:p")
+    return not any(
+        next(every(control, "w:p"), control) is paragraph
+        or any(find(control, f"w:sdtPr/{kind}") is not None for kind in ONLY_TEXT)
+        for control in element.iterancestors(qn("w:sdt"))
+    )
 
 
 def new_field(properties: Element | None) -> tuple[Field, list[Element], Element]:

@@ -96,7 +96,7 @@ def add_picture(
     room = sizes.requested(content.display, limit, limit)
     room = room or Size(sizes.natural(content.shown).width, limit.height).within(limit)
     width, height = room.fitted(sizes.aspect_of(content.shown))
-    name = anchors.marked(content.label, content.anchor)
+    name = anchors.marked(content.title, content.anchor)
     inline = adopt(
         CT_Inline.new_pic_inline(next(host.drawing_ids), "", name, Emu(width), Emu(height))
     )

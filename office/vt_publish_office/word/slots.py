@@ -21,7 +21,7 @@ from vt_publish_office.ooxml import (
 )
 from vt_publish_office.placeholders import Placeholder
 from vt_publish_office.runs import Line, isolate
-from vt_publish_office.word import order, text
+from vt_publish_office.word import marks, order, text
 from vt_publish_office.word.pictures import add_picture
 from vt_publish_office.word.tables import add_table
 from vt_publish_office.word.values import add_text
@@ -29,7 +29,6 @@ from vt_publish_office.word.values import add_text
 if TYPE_CHECKING:
     from vt_publish_office.word.document import Document
 
-_ONLY_TEXT = ("w:text", "w:comboBox", "w:dropDownList", "w:date")
 _UNSEEN = tuple(map(qn, ("w:pPr", "w:proofErr", "w:bookmarkStart", "w:bookmarkEnd")))
 
 
@@ -52,8 +51,8 @@ class TypedSlot(Slot):
         run = isolate(leaves[0])
         paragraph = enclosing(run, "w:p")
         assert paragraph is not None
-        if any(isinstance(content.shown, Picture) or "\n" in content.text for content in contents):
-            remove(*(find(self._control, name) for name in _ONLY_TEXT))  # It must hold more now.
+        if any(not content.text or "\n" in content.text for content in contents):
+            remove(*(find(self._control, name) for name in marks.ONLY_TEXT))  # It must hold more.
         place(self.host, self.story, run, contents)
         for leaf in leaves:
             text.remove_leaf(leaf)

@@ -179,15 +179,21 @@ class WordTable(LiveTable):
     def stamp(self) -> None:
         fields, bookmarks = self._own()
         cells = layout.cells_in(self.rows()[0])
-        if not any(text.deletion(field.begin) is None for field in fields):
-            paragraph = require(cells[0], ".//w:p")
+        paragraph = require(cells[0], ".//w:p")
+        if enclosing(self.node, "w:sdt") is not None:  # See `marks.takes_field`.
+            while fields:
+                fields.pop().dissolve()
+        elif not any(text.deletion(field.begin) is None for field in fields):
             field, opening, closing = marks.new_field(find(paragraph, "w:pPr/w:rPr"))
             at = len(paragraph.findall("w:pPr", NS))
             paragraph[at:at] = [*opening, closing]
             fields.append(field)
         for field in fields:
             field.store("table", self.anchor)
-        if not [found for found in bookmarks if self.host.keeps(found, self.anchor)]:
+        unfit = [found for found in bookmarks if not self.host.claim(found, self.anchor)]
+        for bookmark in unfit:
+            bookmark.dissolve()
+        if unfit == bookmarks:
             bookmark = marks.new_bookmark("table", self.anchor, next(self.host.ids))
             require(cells[-1], ".//w:p").extend([bookmark.start, bookmark.end])
         self._mark_title(self.anchor)
@@ -258,7 +264,7 @@ class WordTable(LiveTable):
                 make("w:tblBorders", None, _rule("w:top", 8), _rule("w:bottom", 8)),
                 make("w:tblCellMar", None, *(make(side, margin) for side in sides)),
                 make("w:tblLook", look | {"w:noVBand": 1}),
-                make("w:tblCaption", {"w:val": anchors.marked(content.label, content.anchor)}),
+                make("w:tblCaption", {"w:val": anchors.marked(content.title, content.anchor)}),
             ]
         )
         if content.display.alt:

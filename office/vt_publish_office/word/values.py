@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from vt_publish_office.anchors import Anchor
 from vt_publish_office.items import Content, LiveText, Story
-from vt_publish_office.ooxml import Element, find
+from vt_publish_office.ooxml import Element, find, remove
 from vt_publish_office.runs import isolate
 from vt_publish_office.word import marks, revisions, text
 from vt_publish_office.word.marks import Bookmark, Field
@@ -25,7 +25,7 @@ class WordText(LiveText):
         self.field, self.bookmark = field, bookmark
         super().__init__(story, self._ends()[0], anchor)
         shown = [field.begin] if field else self.leaves()
-        self.deleted = not text.visible(shown)
+        self.deleted = not text.visible(shown or [self.node])
 
     def _ends(self) -> tuple[Element, Element]:
         if self.field:
@@ -44,38 +44,51 @@ class WordText(LiveText):
         return text.text_of(revisions.if_rejected(self.leaves()))
 
     def write(self, new: str) -> None:
-        field = self._field()
-        if field.separator is None:  # Editors drop it from a field whose result is empty.
-            self.field, opening, closing = marks.new_field(find(isolate(field.end), "w:rPr"))
-            text.put_after(isolate(field.end), *opening, closing)
-            field.dissolve()
-            field = self.field
-        assert field.separator is not None
-        home = isolate(field.separator)
+        if self.field and self.field.separator is None:  # Editors drop it if the result is empty.
+            old, end = self.field, isolate(self.field.end)
+            self.field, opening, closing = marks.new_field(find(end, "w:rPr"))
+            text.put_after(end, *opening, closing)
+            old.dissolve()
+        start = self.field.separator if self.field else None
+        start = self._outer()[0] if start is None else isolate(start)
+        start.addnext(home := text.run_of(find(start, "w:rPr")))
         self.host.editor.replace(self.leaves(), new, home, track=self.host.track)
+        remove(home)
 
-    def _field(self) -> Field:
-        """The field, which is put back if only the bookmark was left."""
-        if self.field is None:
-            leaves = self.leaves()
-            first, last = isolate(leaves[0]), isolate(leaves[-1])
-            self.field, opening, closing = marks.new_field(find(first, "w:rPr"))
-            first, last = revisions.wrapper(first), revisions.wrapper(last)
-            for run in opening:
-                first.addprevious(run)
-            last.addnext(closing)
-        return self.field
+    def _outer(self) -> tuple[Element, Element]:
+        """The first and the last of its runs or markers."""
+        first, last = self._ends()
+        return (isolate(first), isolate(last)) if self.field else (first, last)
 
     def stamp(self) -> None:
-        field = self._field()
-        field.store("text", self.anchor)
-        if not self.host.keeps(self.bookmark, self.anchor):
+        takes_field = marks.takes_field(self._ends()[0])
+        if takes_field and self.field is None and (leaves := self.leaves()):
+            first, last = isolate(leaves[0]), isolate(leaves[-1])
+            self.field, opening, closing = marks.new_field(find(first, "w:rPr"))
+            for run in opening:
+                revisions.wrapper(first).addprevious(run)
+            revisions.wrapper(last).addnext(closing)
+        old = self.bookmark
+        if old is None or not self.host.claim(old, self.anchor):
+            first, last = self._outer()
             self.bookmark = marks.new_bookmark("text", self.anchor, next(self.host.ids))
-            isolate(field.begin).addprevious(self.bookmark.start)
-            isolate(field.end).addnext(self.bookmark.end)
+            first.addprevious(self.bookmark.start)
+            last.addnext(self.bookmark.end)
+            if old:
+                old.dissolve()
+        if self.field and takes_field:
+            self.field.store("text", self.anchor)
+        elif self.field:
+            assert self.bookmark
+            first, last = self._outer()
+            first.addprevious(self.bookmark.start)
+            last.addnext(self.bookmark.end)
+            self.field.dissolve()
+            self.field = None
 
     def extend(self, contents: Sequence[Content]) -> None:
-        self.host.place(self.story, isolate(self._field().end), contents, apart=True)
+        last = self.bookmark.end if self.bookmark else self._outer()[1]
+        self.host.place(self.story, last, contents, apart=True)
 
     def remove(self) -> None:
         for leaf in self.leaves():
