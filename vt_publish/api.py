@@ -59,9 +59,8 @@ class RunResult:
         pieces = []
         for path in self.images:
             kind = {".svg": "svg+xml", ".jpg": "jpeg"}.get(path.suffix, path.suffix[1:])
-            pieces.append(
-                f'<img src="data:image/{kind};base64,{base64.b64encode(path.read_bytes()).decode()}">'
-            )
+            data = base64.b64encode(path.read_bytes()).decode()
+            pieces.append(f'<img src="data:image/{kind};base64,{data}">')
         if self._table is not None:
             grid = display.lay_out(self._table, Display())
             rows = [

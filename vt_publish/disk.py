@@ -55,7 +55,7 @@ class Disk:
         return status
 
     def hashes(self, path: str) -> tuple[str, str] | None:
-        """A file's SHA-256, and that with Unix line ends if it differs. None if there is no file."""
+        """A file's SHA-256, and that with Unix line ends if it differs. None without a file."""
         status = self.status(path)
         if status is None or status[0] != stat.S_IFREG:
             return None
@@ -99,8 +99,8 @@ class Disk:
 def listing(folder: str, names: Iterable[str], patterns: Sequence[str]) -> tuple[str, int]:
     """The digest and count of the names that matter in a folder.
 
-    Patterns choose names, "**" chooses folders, and "!name" or "!*ending" leaves some out. Hidden files and what
-    building a document leaves behind never count.
+    Patterns choose names, "**" chooses folders, and "!name" or "!*ending" leaves some out.
+    Hidden files and what building a document leaves behind never count.
     """
     present = set(names)
     left_out = {pattern[1:] for pattern in patterns if pattern.startswith("!")}

@@ -111,7 +111,7 @@ class Result:
 
     @property
     def content(self) -> str:
-        """Changes whenever the id or an output does; code that draws random numbers keeps its id."""
+        """Changes with the id or any output. The id alone misses a new random sample."""
         return digest(self.id, [output_to_json(output) for output in self.outputs])
 
     def summary(self) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def running_server(project: Path) -> Connection | None:
 
 
 def stop_server(project: Path, when: str = "now") -> bool:
-    """Stop it with its kernels, "now" or when "idle", and wait until it is gone. False if none was running."""
+    """Stop it with its kernels, "now" or when "idle", and wait. False if none was running."""
     if (connection := running_server(project)) is None:
         return False
     with contextlib.suppress(Unreachable):

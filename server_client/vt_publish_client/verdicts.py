@@ -53,13 +53,8 @@ class Judge:
         *,
         can_run: bool,
     ) -> None:
-        self.store, self.folder, self.target, self.lookup, self.can_run = (
-            store,
-            folder,
-            target,
-            lookup,
-            can_run,
-        )
+        self.store, self.folder, self.target = store, folder, target
+        self.lookup, self.can_run = lookup, can_run
         self._changes: dict[tuple[int, str], list[Change]] = {}
         self._known: dict[str, bool] = {}
 

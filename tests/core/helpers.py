@@ -1,4 +1,4 @@
-"""A document without a file format: its references go straight to the client, as an adapter's do."""
+"""A document without a file format: its references go straight to the client."""
 
 import subprocess
 import textwrap

@@ -146,7 +146,8 @@ def test_figures_after_threaded_libraries_and_open_files_do_not_hang_or_disturb_
     project.write("lines.txt", "a\nb\nc\n")
     sessions = {
         "sklearn": (
-            "import numpy as np\nfrom sklearn.cluster import KMeans\nX = np.arange(4000.0).reshape(-1, 2)\nKMeans(2).fit(X);",
+            "import numpy as np\nfrom sklearn.cluster import KMeans\n"
+            "X = np.arange(4000.0).reshape(-1, 2)\nKMeans(2).fit(X);",
             "print(len(KMeans(3).fit(X).cluster_centers_))",
             "3",
         ),
@@ -161,7 +162,8 @@ def test_figures_after_threaded_libraries_and_open_files_do_not_hang_or_disturb_
             "b",
         ),
         "threads": (
-            "from concurrent.futures import ThreadPoolExecutor\npool = ThreadPoolExecutor(1)\npool.submit(int).result();",
+            "from concurrent.futures import ThreadPoolExecutor\n"
+            "pool = ThreadPoolExecutor(1)\npool.submit(int).result();",
             "print(pool.submit(abs, -1).result())",
             "1",
         ),

@@ -50,7 +50,7 @@ READERS = {
     "child": (write_text, "import subprocess; n = subprocess.getoutput('cat ' + name)"),
     "daemon": (
         write_text,
-        "import subprocess; n = int(subprocess.check_output(['cat', name], start_new_session=True))",
+        "import subprocess as s; n = int(s.check_output(['cat', name], start_new_session=True))",
     ),
 }
 
@@ -85,8 +85,9 @@ def test_listings_absent_files_sizes_variables_and_outside_files_are_inputs(
         f"""\
         import glob, os, pathlib
         {project.mark("stats")}
-        n = [len(glob.glob("*.csv")), len(os.listdir("raw")), len(list(pathlib.Path().rglob("*.nc"))),
-             os.path.exists("flag"), os.path.getsize("sized.bin"), os.getenv("TIDE"), open({str(outside)!r}).read()]
+        n = [len(glob.glob("*.csv")), len(os.listdir("raw")),
+             len(list(pathlib.Path().rglob("*.nc"))), os.path.exists("flag"),
+             os.path.getsize("sized.bin"), os.getenv("TIDE"), open({str(outside)!r}).read()]
         """,
     )
     assert texts(project, N) == ["[0, 1, 0, False, 1, None, '1']"]
@@ -203,7 +204,8 @@ def test_a_warm_kernel_never_serves_an_old_module_or_matplotlibrc(project):
 def test_a_module_that_was_missing_or_is_now_shadowed_is_noticed(project):
     project.write(
         "stats.py",
-        "import colorsys\ntry:\n    from extra import n\nexcept ImportError:\n    n = getattr(colorsys, 'n', 0)",
+        "import colorsys\ntry:\n    from extra import n\n"
+        "except ImportError:\n    n = getattr(colorsys, 'n', 0)",
     )
     assert texts(project, N) == ["0"]
     project.write("colorsys.py", "n = 1")
@@ -248,7 +250,8 @@ def test_a_file_that_one_source_writes_and_another_reads_is_right_after_one_buil
     project, either_platform
 ):
     project.write("raw.txt", "1")
-    writer = f"{project.mark('writer')}\nn = int(open('raw.txt').read()) * %d\nf = open('mid.txt', 'w')\nf.write(str(n))"
+    writer = f"{project.mark('writer')}\nn = int(open('raw.txt').read()) * %d\n"
+    writer += "f = open('mid.txt', 'w')\nf.write(str(n))"
     project.write("writer.py", writer % 10)
     project.write("stats.py", f"n = open('mid.txt').read()\n{project.mark('reader')}")
     blocks = [N, value("n", "filename=writer.py")]
@@ -289,7 +292,8 @@ def test_code_that_rewrites_its_own_input_runs_once_in_a_build(project):
 
 
 def test_a_script_that_lists_the_folder_it_writes_to_runs_once(project, either_platform):
-    script = "import os\nos.makedirs('out', exist_ok=True)\nn = len(os.listdir())\nopen('log.txt', 'w').close()"
+    script = "import os\nos.makedirs('out', exist_ok=True)\n"
+    script += "n = len(os.listdir())\nopen('log.txt', 'w').close()"
     project.write("stats.py", f"{project.mark('stats')}\n{script}")
 
     build(project, N)

@@ -176,7 +176,8 @@ def test_a_kernel_that_dies_is_replayed_once_and_a_second_death_names_the_cell(
     project, either_platform
 ):
     flag = project.root.with_name("died")
-    once = f"import os\nif not os.path.exists({str(flag)!r}):\n    os.mkdir({str(flag)!r}); os._exit(1)\nprint(a)"
+    once = f"import os\nif not os.path.exists({str(flag)!r}):\n"
+    once += f"    os.mkdir({str(flag)!r}); os._exit(1)\nprint(a)"
     assert texts(project, cell("a = 1"), cell(once))[1] == "1"
 
     error = failure(

@@ -33,15 +33,16 @@ def test_state_lasts_between_calls_until_a_reset_which_applies_to_the_first_cell
     found = session.run(
         [
             "a",
-            "print(os.getcwd(), os.environ['VT_PUBLISH_SESSION'], os.path.isdir(os.environ['VT_PUBLISH_ARTIFACTS']))",
+            "print(os.getcwd(), os.environ['VT_PUBLISH_SESSION'],"
+            " os.path.isdir(os.environ['VT_PUBLISH_ARTIFACTS']))",
         ]
     )
     assert [run.text for run in found] == ["1", f"{project.root} one True"]
 
     assert [run.text for run in session.run(["b = 'a' in dir()", "b"], reset=True)] == ["", "False"]
 
-    kernel = psutil.Process(int(session.run(PID, mode="per-call")[0].text))
-    assert is_gone(kernel) and session.run("b")[0].state == "error"
+    pid = int(session.run(PID, mode="per-call")[0].text)
+    assert not psutil.pid_exists(pid) and session.run("b")[0].state == "error"
 
 
 def test_each_cell_streams_its_output_and_states_and_a_failure_cancels_the_rest(session, project):
@@ -74,7 +75,8 @@ def test_each_cell_streams_its_output_and_states_and_a_failure_cancels_the_rest(
 def test_text_is_markdown_then_plain_then_converted_html_and_the_rest_is_structured(session):
     runs = session.run(
         [
-            "from IPython.display import *\ndisplay({'text/markdown': '*m*', 'text/plain': 'p'}, raw=True)",
+            "from IPython.display import *\n"
+            "display({'text/markdown': '*m*', 'text/plain': 'p'}, raw=True)",
             "display({'text/html': '<i>h</i>', 'text/plain': 'p'}, raw=True)",
             "HTML('<h1>Title</h1>')",
             "import pandas as pd\npd.DataFrame({'a': [1]})",

@@ -28,7 +28,8 @@ def parse(options, **more):
 def test_order_spacing_case_and_quotes_do_not_change_a_reference():
     plain = parse("filename=my plots.py, params={year=2021, site=Oban}, args={--fast 'a b'}, hold")
     typed = parse(
-        " Hold = TRUE ,args={\u2013fast “a b”},PARAMS = { site = ‘Oban’,year=2021, },\u00a0FileName={my plots.py},"
+        " Hold = TRUE ,args={\u2013fast “a b”},"
+        "PARAMS = { site = ‘Oban’,year=2021, },\u00a0FileName={my plots.py},"
     )
 
     assert plain == typed

@@ -59,7 +59,8 @@ def test_results_from_a_cluster_are_unchecked_on_a_laptop_without_the_data_or_pa
     project.write("data/.keep", "")
     project.write("data/big.csv", "1")
     project.write("gain.txt", "2")
-    script = "import glob, numpy\nn = [open(name).read() for name in (*glob.glob('data/*.csv'), 'gain.txt')]"
+    script = "import glob, numpy\n"
+    script += "n = [open(name).read() for name in (*glob.glob('data/*.csv'), 'gain.txt')]"
     project.write("stats.py", script)
     build(project, N)
     commit(project)

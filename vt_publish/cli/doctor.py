@@ -21,7 +21,11 @@ from vt_publish_client.local import stop_server
 
 Check = tuple[str, str, str]  # Its name; "ok", "note" or "failed"; and what was found.
 
-_PROBE = "import json, sys; print(json.dumps([sys.version.split()[0], sys.modules['_vt_runtime.tracking'].tracker.native]))"
+_PROBE = """
+import json, platform
+from _vt_runtime.tracking import tracker
+print(json.dumps([platform.python_version(), tracker.native]))
+"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

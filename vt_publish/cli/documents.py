@@ -56,7 +56,8 @@ def adapter(document: str) -> tuple[Any, Any]:
             Location(document),
         )
     if name is None:
-        remedy = "Name a .tex, Word, PowerPoint, Markdown or HTML file, or a folder with conf.py. To run a script, use: vt-publish run"
+        remedy = "Name a .tex, Word, PowerPoint, Markdown or HTML file, or a folder with conf.py.\n"
+        remedy += "To run a script, use: vt-publish run"
         raise VtError(
             "this is not a kind of document that can be built",
             "unknown-document",
@@ -200,7 +201,8 @@ class Documents:
         for name in set(getattr(self.args, "rerun", ())) - named:
             from vt_publish.errors import VtError
 
-            remedy = "Give a source, an output, a session, a name= or a result id. See them with: vt-publish list DOC"
+            remedy = "Give a source, an output, a session, a name= or a result id.\n"
+            remedy += "See them with: vt-publish list DOC"
             return VtError(f'no reference is called "{name}"', "unknown-name", remedy)
         return None
 

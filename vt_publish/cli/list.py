@@ -112,7 +112,5 @@ def _describe(source: dict[str, Any]) -> list[str]:
     if earlier := [name for name in source["versions"] if name != source["version"]]:
         lines.append(f"  earlier    {', '.join(earlier[-10:])}")
     if not source["fresh"]:
-        lines.append(
-            f"Its figures, tables and values are listed after a run: vt-publish run {source['workflow']}"
-        )
+        lines.append(f"Its outputs are listed after a run: vt-publish run {source['workflow']}")
     return lines

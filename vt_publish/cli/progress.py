@@ -48,10 +48,9 @@ class Progress:
         if not self._running:
             self.close()
             return
+        labels = ", ".join(label for label, _ in self._running.values())
         total = self._done + len(self._running) + len(self._waiting)
-        text = Text(
-            f"[{self._done}/{total}] running {', '.join(label for label, _ in self._running.values())}"
-        )
+        text = Text(f"[{self._done}/{total}] running {labels}")
         if self._status is None:
             self._status = Console(file=sys.stderr).status(text)
             self._status.start()

@@ -143,7 +143,8 @@ class _Work:
 
     def _unsettled(self, key: str, lookup: Lookup) -> VtError:
         why = "; ".join(lookup.reasons(key)) or "its kernel was lost"
-        message = f"{self.batch.steps[key].label} was out of date after each of {self.most_runs} runs: {why}"
+        label = self.batch.steps[key].label
+        message = f"{label} was out of date after each of {self.most_runs} runs: {why}"
         return VtError(
             message, "unsettled", "Stop whatever keeps changing its input, or work on a copy."
         )

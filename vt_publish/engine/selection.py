@@ -254,5 +254,6 @@ def _no_such_output(fact: str, job: Job, items: list[Item], lookup: Lookup) -> V
     names += [name for name, node in variables.items() if node]
     remedy = suggest(job.output or "", names, "variables" if job.is_value else "names for output=")
     if not job.is_value:
-        remedy += f" It makes {len(figures)} figure{'s' * (len(figures) != 1)}; output={PRINTED} is its printed text."
+        remedy += f" It makes {len(figures)} figure{'s' * (len(figures) != 1)};"
+        remedy += f" output={PRINTED} is its printed text."
     return VtError(f"{subject} {fact}", "unknown-output", remedy)

@@ -149,7 +149,7 @@ class Shown:
 
 
 def _spellings(name: str) -> list[str]:
-    """A label as it is; a saved name without its folder and suffix, without its folder, and whole."""
+    """A label as it is. Of a saved name: its stem, its last part, and all of it."""
     path = Path(name)
     if path.suffix.lower() not in (*_SUFFIXES, ".eps", ".ps", ".pgf", ".tif", ".tiff", ".webp"):
         return [path.name if os.path.isabs(name) else name]

@@ -43,11 +43,8 @@ class Walk:
     ) -> None:
         self.attempts, self.lookup, self.root, self.submit = attempts, lookup, root, submit
         self.unrepeatable = unrepeatable  # Steps that a replay did not match, in any pass.
-        self.steps, self.demands, self.pool = (
-            attempts.batch.steps,
-            attempts.demands,
-            attempts.services.pool,
-        )
+        self.steps, self.demands = attempts.batch.steps, attempts.demands
+        self.pool = attempts.services.pool
         self.family = family(attempts.batch.caller, self.steps[root].context.kernel)
         self.prefix = f"{attempts.seed} " if attempts.scratch else f"{self.family} "
         self.needed: set[str] = set()

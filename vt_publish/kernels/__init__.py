@@ -1,1 +1,1 @@
-"""Jupyter kernels, seen from outside: starting them, running code in them, and keeping them warm."""
+"""Jupyter kernels, seen from outside: starting them, running code in them, keeping them warm."""

@@ -30,7 +30,7 @@ def plain_of(data: dict[str, Any]) -> str:
 
 
 def text_output(data: dict[str, Any], *, python: bool) -> Text | Table | None:
-    """The best form of an output that is no picture. Other kernels send every form of everything."""
+    """The best form of an output that is no picture. Other kernels always send every form."""
     plain, html = plain_of(data), _part(data, "text/html")
     if not python and (table := _html_table(html)):
         return table

@@ -37,7 +37,8 @@ def clean(text: str) -> str:
 
 
 def notice(omitted: int, total: int, artifact: str) -> str:
-    return f"[{omitted:,} of {total:,} bytes left out; see all with: vt-publish artifact {artifact[:12]}]\n"
+    command = f"vt-publish artifact {artifact[:12]}"
+    return f"[{omitted:,} of {total:,} bytes left out; see all with: {command}]\n"
 
 
 def decode_tail(data: bytes) -> str:

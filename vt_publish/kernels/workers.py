@@ -79,7 +79,7 @@ class Branch(Worker):
     def __init__(
         self, kernel: Kernel, fork: Callable[[str], None], parent: Callable[[], bool]
     ) -> None:
-        """`fork(address)` makes the process, which connects back; `parent` tells if it still can."""
+        """`fork(address)` makes the process, which connects back; `parent` tells if it may yet."""
         self.kernel = kernel
         self._lock = threading.Lock()
         address = str(kernel.folder / os.urandom(6).hex())

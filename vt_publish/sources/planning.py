@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vt_publish.disk import Disk
 from vt_publish.errors import VtError, suggest
-from vt_publish.project import SETTINGS_FILE, relative, within
+from vt_publish.project import relative, within
 from vt_publish.references import EVERYTHING, FIGURES, PRINTED, Reference, value_path
 from vt_publish.results import digest
 from vt_publish.settings import Settings
@@ -68,7 +68,7 @@ class Planner:
             path = self.settings.project / workflows[reference.wfid].replace("\\", "/")
         else:
             remedy = suggest(reference.wfid or "", workflows, "workflows")
-            remedy += f"\nRegister one in {SETTINGS_FILE} with: vt-publish add FILE --name {reference.wfid}"
+            remedy += f"\nRegister one with: vt-publish add FILE --name {reference.wfid}"
             raise VtError(f'there is no workflow "{reference.wfid}"', "unknown-workflow", remedy)
         if not reference.trusted:
             confinement.check(reference, path, self.settings.project)
