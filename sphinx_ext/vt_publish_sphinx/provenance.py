@@ -43,6 +43,10 @@ def write_pages(site: Site, answers: Sequence[Answer]) -> None:
         (outdir / name).unlink()
     if not shown:
         return
+    if not hasattr(app.builder, "globalcontext"):  # Sphinx 7 stops early when no page has changed.
+        if present >= shown.keys():
+            return
+        app.builder.prepare_writing(set())
     frame = _frame(app)
     common = digest(__version__, frame, site.resolved.provenance)
     marks = {

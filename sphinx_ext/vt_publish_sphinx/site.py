@@ -105,10 +105,9 @@ class Site:
     def finish(self) -> None:
         if self.host is None:
             return
-        self._ledger.enter({name: self._marks[name] for name in self.embedded & self._marks.keys()})
         if self.host.website and self.error is None:
-            linked = [answer for answer in self.resolved if self._is_linked(answer)]
-            provenance.write_pages(self, linked)
+            provenance.write_pages(self, list(filter(self._is_linked, self.resolved)))
+        self._ledger.enter({name: self._marks[name] for name in self.embedded & self._marks.keys()})
 
     def link(self, docname: str, answer: Answer) -> str | None:
         """Where a result on this page leads: into the site if there is one, else to the web."""
@@ -147,7 +146,7 @@ class Site:
             )
             for a in self.resolved.pages.get(docname, ())
         ]
-        return digest(__version__, quoted, shown and self.traceable, shown)
+        return digest(__version__, quoted, shown and self.resolved.provenance, shown)
 
     def _report(self) -> None:
         if self.error:

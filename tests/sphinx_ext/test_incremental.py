@@ -172,6 +172,8 @@ def test_the_provenance_setting_leaves_out_the_code_or_the_link(site):
         return [name for name, data in site.files("_build/html").items() if b"unpublished" in data]
 
     assert len(mentions()) == 1
+    shutil.rmtree(site / "_build/html/_provenance")
+    assert len(mentions()) == 1
     site.project.write("vt-publish.toml", 'provenance = "no-code"')
     assert mentions() == []
     assert site.html().select(".vt-link a")
