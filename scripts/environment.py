@@ -20,15 +20,27 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 OLDEST_PYTHON = (3, 11)
 
-# Debian package -> a program, or a file of TeX's, that shows it is there. We look for these and
-# not for the packages, so that a TeX or LibreOffice from elsewhere is used as it is.
+# Debian package -> a program that must be there, or a command that must succeed. We look for these
+# and not for the packages, so that a TeX or an R from elsewhere is used as it is.
 EXAMPLE_PACKAGES = {
     "texlive-latex-base": "pdflatex",
-    "texlive-latex-recommended": "booktabs.sty",
+    "texlive-latex-recommended": "kpsewhich booktabs.sty",
     "latexmk": "latexmk",
 }
 TEST_PACKAGES = {
     **EXAMPLE_PACKAGES,
+    "texlive-latex-extra": "kpsewhich wrapfig.sty",
+    "texlive-fonts-recommended": "kpsewhich utmr8a.pfb",
+    "texlive-luatex": "kpsewhich luaotfload.sty",
+    "texlive-publishers": "kpsewhich revtex4-2.cls",
+    "texlive-science": "kpsewhich siunitx.sty",
+    "texlive-xetex": "xelatex",
+    "lmodern": "kpsewhich lmodern.sty",
+    "tex-gyre": "kpsewhich tgtermes.sty",
+    "poppler-utils": "pdftotext",
+    "libreoffice-impress": "loimpress",
+    "libreoffice-writer": "lowriter",
+    "r-cran-irkernel": "Rscript -e library(IRkernel)",
 }
 
 
@@ -93,7 +105,7 @@ def _make_venv(*, apt: bool) -> None:
 
 
 def _present(sign: str) -> bool:
-    return _succeeds("kpsewhich", sign) if "." in sign else bool(shutil.which(sign))
+    return _succeeds(*sign.split()) if " " in sign else bool(shutil.which(sign))
 
 
 def _apt_install(packages: list[str]) -> bool:
