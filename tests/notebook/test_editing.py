@@ -29,6 +29,7 @@ def test_an_edit_changes_only_the_source_and_starts_nothing(project, path):
     )
 
     assert report == {
+        "ok": True,
         "action": "edit",
         "index": 1,
         "type": "code",

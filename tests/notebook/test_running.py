@@ -29,7 +29,7 @@ def test_a_run_stores_what_jupyter_would(project):
     report = project.json("notebook", "run", "work/tides.ipynb")
 
     prose, first, skipped, blank, raising, last = read(path).cells
-    assert report == {"action": "run", "total": 6, "executed": 3}
+    assert report == {"ok": True, "action": "run", "total": 6, "executed": 3}
     assert (prose, skipped) == (cells[0], cells[2])
     assert first.outputs == [v4.new_output("stream", text="a\n1.4\n")]
     assert (blank.outputs, blank.execution_count) == ([], None)
@@ -38,6 +38,19 @@ def test_a_run_stores_what_jupyter_would(project):
     assert last.outputs[0].data["image/png"].startswith("iVBOR")
     assert last.outputs[1].data["text/plain"] == "2.8"
     assert [cell.execution_count for cell in (first, raising, last)] == [1, 2, 3]
+
+
+def test_a_display_shows_its_last_update_from_any_cell(project):
+    cells = code("handle = display(1, display_id=True)"), code("handle.update(2)")
+    path = project.write("a.ipynb", written(*cells))
+
+    project.vt("notebook", "run", path)
+
+    first, second = read(path).cells
+    assert ([output.data for output in first.outputs], second.outputs) == (
+        [{"text/plain": "2"}],
+        [],
+    )
 
 
 def test_each_run_after_an_edit_starts_afresh(project):

@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     _check_usage(args)
-    report: dict[str, Any] = {"action": args.action}
+    report: dict[str, Any] = {"ok": True, "action": args.action}
     if args.action != "run":
         change = _apply(args)
         report |= asdict(change)
@@ -56,13 +56,13 @@ def main(args: argparse.Namespace) -> int:
             report |= _run(args.file, args.project, args.timeout)
         except VtError as error:  # Any change has been made, and is still to be reported.
             print(error, file=sys.stderr)
-            report["error"] = error.to_json()
+            report |= {"ok": False, "error": error.to_json()}
     if args.json:
         print_json(report)
     elif "executed" in report:
         cells = count(report["executed"], "cell")
         print(f"{shorten(args.file)}: ran {cells} and stored the outputs")
-    return int("error" in report)
+    return 0 if report["ok"] else 1
 
 
 def _check_usage(args: argparse.Namespace) -> None:
