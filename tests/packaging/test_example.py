@@ -61,7 +61,7 @@ def from_wheel(project):
     work = project.root.parent
     hatchling = (sys.executable, "-m", "hatchling", "build", "--directory", work, "--target")
     project.call(*hatchling, "sdist", cwd=REPOSITORY)
-    shutil.unpack_archive(next(work.glob("*.tar.gz")), work / "source", filter="data")
+    shutil.unpack_archive(next(work.glob("*.tar.gz")), work / "source")
     project.call(*hatchling, "wheel", cwd=next((work / "source").iterdir()))
 
     venv.create(work / "env", symlinks=sys.platform != "win32")
