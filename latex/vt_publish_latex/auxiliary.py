@@ -28,10 +28,12 @@ def snapshot(paths: Iterable[Path]) -> dict[Path, bytes]:
 
 def citations(paths: Iterable[Path]) -> str:
     """A digest of all that bibliographies and indexes are made from, or "" if there are none."""
-    asked = []
+    asked: list[bytes] = []
     for path in paths:
         if path.suffix == ".aux":
             asked += dict.fromkeys(_CITED.findall(_read(path)))
+        elif path.suffix == ".bib":
+            asked.append(_read(path))
         elif path.suffix in _FOR_LATEXMK:
             asked.append(b"\\bibdata" + _read(path))
     if not any(line.startswith(b"\\bibdata") for line in asked):

@@ -101,9 +101,10 @@ def value(source: str) -> str:
 
 
 def bare(source: str) -> str:
-    """As `text`, but a number stays as it is, for siunitx and arithmetic."""
-    source = source.strip()
-    return source.replace("%", r"\%") if is_number(source) and source.isascii() else text(source)
+    """As `text`, but a number is left fit for siunitx, which reads a comma as a decimal point."""
+    if is_number(source := source.strip()):
+        return source.replace("%", r"\%").replace(",", "").replace("\u2212", "-")
+    return text(source)
 
 
 def string(source: str) -> str:
@@ -132,7 +133,7 @@ def _character(char: str) -> str:
         return " "
     if char.isascii():
         return char
-    letter, *accents = unicodedata.normalize("NFD", char)
+    letter, *accents = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
     return rf"\VTGlyph{{{char}}}{{{_SUBSTITUTES.get(char, f'U+{ord(char):04X}')}}}"

@@ -24,6 +24,7 @@ INDEX = "latex.tex"
 DOCUMENTS = "documents.tex"
 _HEADER = "% Written by vt-publish for vistrails.sty.\n\\VTFormat{1}\n"
 _INLINE_LIMIT = 1500
+_VALUE_LIMIT = 4000  # Characters that \vtset gives; TeX cannot read very long lines.
 _DOCUMENT = re.compile(r"^\\VTDocument\{(.*)\}\{[^{}]*\}$", re.MULTILINE)
 _INPUT = re.compile(r"^\\VTInput\{\w+\}\{(.*)\}\{(\w*)\}\{([\w,]+)\}$", re.MULTILINE)
 
@@ -49,10 +50,9 @@ class Index:
     def add(self, request: Request, answer: Answer, inputs: str = "", link: str = "") -> None:
         if answer.result is None:
             return
-        bare = escape.bare(answer.text) if answer.reference.kind == "value" else ""
-        if len(bare) > 50 * _INLINE_LIMIT:
-            bare = ""
-        self.lines.add(command("Seen", request.alias, bare))
+        text = answer.text[:_VALUE_LIMIT] if answer.reference.kind == "value" else ""
+        bare = escape.bare(text)
+        self.lines.add(command("Seen", request.alias, escape.text(text[:200])))
         if request.entry in self.stamps:
             return
         stale = ""

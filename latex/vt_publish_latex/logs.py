@@ -39,6 +39,9 @@ def first_error(log: str, document: Path, log_path: Path | None = None) -> VtErr
     context = _CONTEXT.search(log, first.end(), end)
     detail = f"{context[2]} <-- {context[3].strip()}".strip() if context else ""
     remedy = f"The whole log is in {log_path.name}." if log_path else ""
+    culprit = re.match(r"\n.*(\\[a-zA-Z@_:]+) ?\n", log[first.end() : end])
+    if culprit and message.startswith("Undefined control sequence"):
+        message = f"Undefined control sequence {culprit[1]}"
     return VtError(message.strip().removesuffix("."), "tex", remedy, location, detail)
 
 

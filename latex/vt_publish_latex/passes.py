@@ -13,8 +13,9 @@ from pathlib import Path
 
 from vt_publish.errors import Location, VtError
 from vt_publish_latex import logs, package
+from vt_publish_latex.auxiliary import carried
 from vt_publish_latex.index import command
-from vt_publish_latex.requests import Reading, parse_reading
+from vt_publish_latex.requests import Reading, confirm_echoes, parse_reading
 from vt_publish_latex.toolchain import DRIVEN, Habits, program
 
 # Gets the reading so far, whose last request TeX is waiting for. Returns lines of the index that
@@ -22,6 +23,7 @@ from vt_publish_latex.toolchain import DRIVEN, Habits, program
 Oracle = Callable[[Reading], str | None]
 
 _FLAGS = ("-interaction=nonstopmode", "-file-line-error", "-recorder")
+_CHAPTER_FOLDER = re.compile(r"^\s*\\include\{((?:\w[\w -]*/)+)", re.MULTILINE)
 _UNWRITABLE = re.compile(r"I can't write on file [`']\"?([^\n]+?\.aux)")
 
 
@@ -77,7 +79,7 @@ class Tex:
         arguments = [
             program("latexmk", self.document),
             *(["-norc"] if self.frozen else []),
-            *("-pdf", "-dvi-", "-ps-", "-pvc-", "-pv-", "-g", "-recorder", f"-pdflatex={engine}"),
+            *("-pdf", "-dvi-", "-ps-", "-pvc-", "-pv-", "-recorder", f"-pdflatex={engine}"),
             *(f"-outdir={folder}", f"-auxdir={folder}", f"-jobname={self.document.stem}"),
             self._file_argument(),
         ]
@@ -87,7 +89,7 @@ class Tex:
         if status and done.error is None:
             error = logs.bibliography_error(logs.read_log(self.job(".blg")), self.document)
             raise error or self.failure("latexmk", output)
-        return done
+        return done if report or not done.styles else self.typeset()  # It saw no need of a pass.
 
     def failure(self, name: str, output: str) -> VtError:
         ending = "\n".join(output.strip().splitlines()[-12:])
@@ -112,6 +114,9 @@ class Tex:
         if folder != self.document.parent:
             folder.mkdir(parents=True, exist_ok=True)
             arguments.append(f"-output-directory={folder}")
+            text = self.document.read_text(encoding="utf-8", errors="replace")
+            for name in _CHAPTER_FOLDER.findall(text):  # Any others are found by trying, below.
+                (folder / name).mkdir(parents=True, exist_ok=True)
         if self.opening:
             arguments.append(f"-jobname={self.document.stem}")
         arguments += self.opening or [self._file_argument()]
@@ -191,8 +196,11 @@ class Tex:
         if kept is None:  # The copies that the author's own passes left are no sources.
             own = (path for path in recorded["OUTPUT"] if folder in path.parents)
             inputs -= {self.document.parent / path.relative_to(folder) for path in own}
+        reading = parse_reading(confirm_echoes(report, carried(recorded["OUTPUT"])))
+        for name in reading.unread:  # LaTeX looks for a chapter even if it will skip it.
+            inputs.discard(self.document.parent / f"{name.strip().removesuffix('.tex')}.tex")
         return Pass(
-            reading=parse_reading(report),
+            reading=reading,
             inputs=frozenset(path for path in inputs if self.results not in path.parents),
             outputs=frozenset(recorded["OUTPUT"]),
             log=log,

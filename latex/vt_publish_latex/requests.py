@@ -29,6 +29,7 @@ class Request:
     """
 
     kind: str
+    token: str = ""  # An echo, as it stands in its file.
     key: str = ""  # Covers what decides the result.
     variant: str = ""  # Covers the display options that we apply.
     alias: str = ""  # Covers the text exactly as written.
@@ -62,6 +63,7 @@ class Reading:
     refused: tuple[Request, ...] = ()  # Code environments that TeX could not read verbatim.
     chapters: dict[str, str] = field(default_factory=dict)  # The state after each \include.
     skipped: dict[str, str] = field(default_factory=dict)  # The same, as the index gave it.
+    unread: tuple[str, ...] = ()  # The names of those skipped.
     settings: dict[str, str] = field(default_factory=dict)
     complete: bool = False
 
@@ -92,9 +94,12 @@ class Reading:
 
 
 def parse_reading(text: str) -> Reading:
-    requests, refused, complete = [], [], False
+    requests: list[Request] = []
+    refused: list[Request] = []
+    complete = False
     states: dict[str, dict[str, str]] = {"chapter": {}, "skipped": {}}
     settings: dict[str, str] = {}
+    unread = []
     for record in f"\n{text}".split("\nbegin ")[1:]:
         kind, *lines = record.rstrip("\n").split("\n")
         pairs = [line.partition(" ")[::2] for line in lines]
@@ -107,6 +112,7 @@ def parse_reading(text: str) -> Reading:
             (requests if kind == "reference" else refused).append(request)
         elif kind in states:
             states[kind][fields["key"]] = fields["state"]
+            unread += [fields["name"]] * (kind == "skipped")
         elif kind == "settings":
             settings = fields
         complete = kind == "end"
@@ -116,9 +122,19 @@ def parse_reading(text: str) -> Reading:
         tuple(refused),
         states["chapter"],
         states["skipped"],
+        tuple(unread),
         settings,
         complete,
     )
+
+
+def confirm_echoes(report: str, written: Iterable[Path]) -> str:
+    """Count the echoes that this pass wrote again, such as revtex's footnotes among references."""
+    echo = re.compile(r"^kind echo\ntoken (.+)$", re.MULTILINE)
+    if not echo.search(report):
+        return report
+    text = b"".join(path.read_bytes() for path in written if path.is_file())
+    return echo.sub(lambda found: "kind moved" if found[1].encode() in text else found[0], report)
 
 
 def unescape(text: str) -> str:

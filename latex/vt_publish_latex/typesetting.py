@@ -59,6 +59,9 @@ class Typesetting:
         self.memory.products = signatures([self.output])
         return self._report(written=True)
 
+    def answered(self) -> Results:
+        return self.results or Results(reading=Reading())
+
     def _restore(self, pdf: bytes | None) -> None:
         if pdf is None:
             self.made.unlink(missing_ok=True)
@@ -74,10 +77,7 @@ class Typesetting:
         self.results = paper.resolve(parse_reading(memory.whole.report))
         if self.results.errors or not memory.typeset.holds(paper.how):
             return False
-        styles = [
-            name for name in package.STYLES if str(package.FOLDER / name) in memory.typeset.sources
-        ]
-        paper.notes += package.install(paper.document.parent, styles)
+        paper.notes += package.install(paper.document.parent, paper.styles())
         return (
             self.results.index.shown_by(parse_reading(memory.typeset.report))
             and memory.needs == self._needs()
@@ -99,7 +99,8 @@ class Typesetting:
                 if number or not self._discard_damaged(done):
                     raise done.error or self.tex.failure(self.tex.engine, done.log)
                 continue
-            seen = paper.note(done, started)
+            # latexmk writes sources as it goes, and itself repeats a pass that was overtaken.
+            seen = paper.note(done, time.time_ns() if due else started)
             carried = auxiliary.carried(done.outputs)
             memory.auxiliary = list(map(str, carried))
             if due:
@@ -133,6 +134,7 @@ class Typesetting:
             reading = parse_reading(whole.report)
         else:  # The skipped chapters' cells come before later ones, and their results must stay.
             reading = self.paper.survey()
+            self.memory.whole.sources |= seen.sources
         if self.results is None or self.results.reading.gist() != reading.gist():
             self.results = self.paper.resolve(reading)
         return self.results
@@ -212,7 +214,7 @@ class Typesetting:
 
     def _report(self, *errors: VtError, written: bool = False) -> Report:
         paper, memory = self.paper, self.memory
-        results = self.results or Results(reading=Reading())
+        results = self.answered()
         failed = bool(errors or results.errors)
         if not failed:
             paper.notes += memory.notes
