@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,9 +29,11 @@ EXTENSION = "vt_publish_sphinx"
 def build_site(conf: Path, run: Build, options: Options) -> Report:
     run.watch(conf)
     folder = conf.parent
-    output = (options.output or folder / "_build" / "html").resolve()
-    with isolated(conf):
-        doctrees = folder / "_build" / "doctrees"
+    with isolated(conf), tempfile.TemporaryDirectory() as scratch:
+        # Reading alone would leave doctrees that the stored environment does not match.
+        base = Path(scratch) if options.results_only else folder / "_build"
+        output = base / "html" if options.results_only else options.output or base / "html"
+        output, doctrees = output.resolve(), base / "doctrees"
         if not sys.stderr.isatty():
             console.nocolor()
         with contextlib.chdir(folder):  # As under make, where conf.py may put ".." on the path.
@@ -92,7 +95,13 @@ def isolated(conf: Path) -> Iterator[None]:
     try:
         with patch_docutils(conf.parent), docutils_namespace():
             yield
-    except (SphinxError, UnicodeError) as error:
+    except UnicodeDecodeError as error:  # Sphinx does not say of which page.
+        near = error.object[max(error.start - 30, 0) : error.end + 30].decode("ascii", "replace")
+        message = f"a source file is not UTF-8, near {near!r}"
+        raise VtError(
+            message, "encoding", "Save it as UTF-8.", Location(str(conf.parent))
+        ) from None
+    except SphinxError as error:
         cause, _, detail = str(error).strip().partition("\n")
         remedy = "For Sphinx's full report, run sphinx-build on this folder."
         raise VtError(

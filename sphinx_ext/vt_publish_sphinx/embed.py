@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from docutils import nodes
+from sphinx.application import Sphinx
 from sphinx.transforms.post_transforms import SphinxPostTransform
 
 from vt_publish.answers import Answer, Grid, Picture
@@ -22,6 +23,8 @@ from vt_publish_sphinx.listings import listing
 from vt_publish_sphinx.nodes import ancestors, vt_html, vt_picture, vt_result, vt_value
 from vt_publish_sphinx.outline import is_table
 from vt_publish_sphinx.parts import PartWriter, raw_html, register_image, value_text
+
+_PLACEHOLDERS = (vt_result, vt_value, vt_html)
 
 
 class EmbedResults(SphinxPostTransform):
@@ -34,7 +37,6 @@ class EmbedResults(SphinxPostTransform):
         if (host := self.site.host) is None or not found:
             return
         self.host: Host = host
-        self.shown: dict[str, Answer] = {}
         for node in found:  # Values come first, since a caption is also its picture's alt text.
             if isinstance(node, vt_value) and "key" in node:
                 self._value(node)
@@ -43,13 +45,11 @@ class EmbedResults(SphinxPostTransform):
                 self._result(node)
         for node in list(self.document.findall(vt_html)):
             node.parent.replace(node, self._html(node))
-        self._finish()
 
     def _answer(self, node: nodes.Element) -> Answer:
         answer = self.site.resolved[node["key"]]
         if answer.result and answer.parts and self.site.traceable:
             node["result"] = answer.result.id
-            self.shown[answer.result.id] = answer
         return answer
 
     def _value(self, node: vt_value) -> None:
@@ -122,7 +122,7 @@ class EmbedResults(SphinxPostTransform):
             if block.next_node(lambda item: isinstance(item, vt_picture | nodes.table)) is None:
                 block["classes"] += node["layout"].get("class", [])
             if "result" in node:
-                block["result"] = node["result"]
+                block["result"], block["key"] = node["result"], node["key"]
             body = [block]
         elif not self.host.html:  # Other writers start a new paragraph only when they are told to.
             body = [_paragraph(item) for item in body]
@@ -150,22 +150,26 @@ class EmbedResults(SphinxPostTransform):
             else:
                 image.replace_self(nodes.Text(image["alt"]))
 
-    def _finish(self) -> None:
-        for image in self.document.findall(vt_picture):
-            if "dense" in image:
-                self.site.app.builder.images[image["dense"]] = self.env.images[image["dense"]][1]
-        # Before Sphinx 8.2, MathJax is loaded only on the pages that are listed here.
-        if (listed := self.env.domaindata["math"].get("has_equations")) is not None:
-            maths = self.document.next_node(lambda n: isinstance(n, nodes.math | nodes.math_block))
-            listed[self.env.docname] = maths is not None
-        if self.shown and self.host.website:
-            summaries = [answer.result.summary() for answer in self.shown.values() if answer.result]
-            text = json.dumps({"format": 1, "results": summaries}).replace("<", r"\u003c")
-            script = f'<script type="application/json" class="vt-results">{text}</script>\n'
-            self.document += raw_html(script)
 
-
-_PLACEHOLDERS = (vt_result, vt_value, vt_html)
+def finish_page(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    """See to the results that are left, now that `only` and its like have removed theirs."""
+    site = ResultsDomain.of(app.env).site
+    if site.host is None or not site.host.html or not site.resolved.pages:
+        return
+    summaries, maths = {}, False
+    for node in doctree.findall(nodes.Element):
+        maths |= isinstance(node, nodes.math | nodes.math_block)
+        if isinstance(node, vt_picture) and "dense" in node:
+            app.builder.images[node["dense"]] = app.env.images[node["dense"]][1]
+        elif isinstance(node, vt_result | vt_value) and "result" in node:
+            result = site.resolved[node["key"]].result
+            summaries[node["result"]] = result and result.summary()
+    # Older Sphinx loads MathJax only on the pages that are listed here.
+    if maths and (listed := app.env.domaindata["math"].get("has_equations")) is not None:
+        listed[docname] = True
+    if summaries and site.host.website:
+        text = json.dumps({"format": 1, "results": [*summaries.values()]}).replace("<", r"\u003c")
+        doctree += raw_html(f'<script type="application/json" class="vt-results">{text}</script>\n')
 
 
 def _default_alt(answer: Answer) -> str:

@@ -12,7 +12,7 @@ from vt_publish.project import PRIVATE_FOLDER, RESULTS_FOLDER
 from vt_publish_sphinx import nodes
 from vt_publish_sphinx.directives import CodeDirective, VistrailDirective, value_role
 from vt_publish_sphinx.domain import ResultsDomain
-from vt_publish_sphinx.embed import EmbedResults
+from vt_publish_sphinx.embed import EmbedResults, finish_page
 from vt_publish_sphinx.ledger import LEDGER_FILE
 from vt_publish_sphinx.notebook import NotebookDirective
 from vt_publish_sphinx.site import STYLE_SHEET, Site
@@ -43,6 +43,7 @@ def register(app: Sphinx) -> ExtensionMetadata:
     app.connect("builder-inited", _start)
     app.connect("env-before-read-docs", lambda app, env, docnames: _site(env).prepare())
     app.connect("env-updated", lambda app, env: _site(env).update())
+    app.connect("doctree-resolved", finish_page, priority=900)
     app.connect("build-finished", _finish)
     return {
         "version": __version__,

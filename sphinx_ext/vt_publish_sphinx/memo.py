@@ -10,7 +10,7 @@ import os
 import pickle
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from vt_publish.files import write_if_changed
 from vt_publish.stamps import Stamp
@@ -39,10 +39,11 @@ class Memo:
         if (token := self._stamp.recall()) is None:
             return None
         try:
-            kept, asked, resolved = pickle.loads(self._path.read_bytes())
+            with self._path.open("rb") as file:
+                same = pickle.load(file) == (token, self._asked)
+                return cast(Resolved, pickle.load(file)) if same else None
         except Exception:  # A damaged pickle can raise anything, and is only a cache.
             return None
-        return resolved if (kept, asked) == (token, self._asked) else None
 
     def keep(self, run: Build, resolved: Resolved) -> None:
         """Failures and warnings are never kept: they must be found, and said, in every build."""
@@ -50,5 +51,7 @@ class Memo:
             return
         token = os.urandom(8).hex()
         with contextlib.suppress(OSError, RecursionError):
-            write_if_changed(self._path, pickle.dumps((token, self._asked, resolved)))
+            write_if_changed(
+                self._path, pickle.dumps((token, self._asked)) + pickle.dumps(resolved)
+            )
             self._stamp.keep(run.disk.watched, run.variables, token)

@@ -6,8 +6,9 @@ for the body, and each result's page is a copy of that with the mark replaced.
 
 from __future__ import annotations
 
+import re
 import tempfile
-from collections.abc import Sequence
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -28,16 +29,17 @@ if TYPE_CHECKING:
 
 FOLDER = "_provenance"
 _TITLE, _BODY = "How this was made", "VTPUBLISHBODY"
+_LINK = re.compile(rf"{FOLDER}/\w+\.html".encode())
 
 
 def page_path(result_id: str) -> str:
     return f"{FOLDER}/{result_id}.html"
 
 
-def write_pages(site: Site, answers: Sequence[Answer]) -> None:
+def write_pages(site: Site) -> None:
     """Write the pages that have changed, and delete those of results that are no longer shown."""
     app, outdir = site.app, Path(site.app.outdir)
-    shown = {page_path(answer.result.id): answer for answer in answers if answer.result}
+    shown = _linked(site)
     present = {f"{FOLDER}/{path.name}" for path in outdir.glob(f"{FOLDER}/*.html")}
     for name in present - shown.keys():
         (outdir / name).unlink()
@@ -63,6 +65,18 @@ def write_pages(site: Site, answers: Sequence[Answer]) -> None:
             outdir / name, page.encode(app.config.html_output_encoding, "xmlcharrefreplace")
         )
     ledger.enter({name: marks[name] for name in outdated})
+
+
+def _linked(site: Site) -> dict[str, Answer]:
+    """The results that the written pages link to. One that `only` hides must get no page."""
+    builder = cast("StandaloneHTMLBuilder", site.app.builder)
+    pages = {name for name, answers in site.resolved.pages.items() if answers}
+    links: set[bytes] = set()
+    for docname in pages | {site.app.config.root_doc}:
+        with suppress(FileNotFoundError):  # A single-page site has only the root.
+            links.update(_LINK.findall(Path(builder.get_outfilename(docname)).read_bytes()))
+    named = ((page_path(a.result.id), a) for a in site.resolved if a.result and a.parts)
+    return {name: answer for name, answer in named if name.encode() in links}
 
 
 def _frame(app: Sphinx) -> str:

@@ -106,12 +106,13 @@ class Site:
         if self.host is None:
             return
         if self.host.website and self.error is None:
-            provenance.write_pages(self, list(filter(self._is_linked, self.resolved)))
+            provenance.write_pages(self)
         self._ledger.enter({name: self._marks[name] for name in self.embedded & self._marks.keys()})
 
     def link(self, docname: str, answer: Answer) -> str | None:
         """Where a result on this page leads: into the site if there is one, else to the web."""
-        if not (self.host and answer.result and self._is_linked(answer)):
+        is_block = answer.parts and answer.reference.kind != "value"
+        if not (self.host and answer.result and is_block and self.traceable):
             return None
         if not self.host.website:
             return answer.link if urlsplit(answer.link or "").scheme in ("http", "https") else None
@@ -130,9 +131,6 @@ class Site:
             resolved = resolve_site(entries, config.vt_setup, self.conf, self.run, host.target)
             memo.keep(self.run, resolved)
         return resolved
-
-    def _is_linked(self, answer: Answer) -> bool:
-        return self.traceable and bool(answer.parts) and answer.reference.kind != "value"
 
     def _mark(self, docname: str, quoted: object) -> str:
         """Changes whenever anything that we put into the page does."""
@@ -169,7 +167,7 @@ class Site:
 
 
 def _log_step(event: dict[str, Any]) -> None:
-    if event["event"] == "state" and event["state"] == "running":
+    if event.get("state") == "running" and not event["label"].startswith("the value"):
         logger.info("vt-publish: running %s", event["label"])
 
 

@@ -195,3 +195,29 @@ def test_a_variable_that_the_code_read_and_buildalways_are_never_answered_from_m
     site.build()
     site.build()
     assert site.project.ran() == ["always", "always"]
+
+
+def test_a_result_that_only_hides_leaves_no_trace_and_a_pdf_links_to_the_web(site):
+    site.configure("html_copy_source = False\nvt_high_density = True")
+    site.project.write("vt-publish.toml", 'link_base = "https://example.org/tides/"')
+    site.page(
+        "index",
+        """
+        .. only:: internal
+
+           .. vt-cell::
+
+              import matplotlib.pyplot as plt
+              print("confidential")
+              plt.plot([1])
+        """,
+    )
+    site.build("html", "-t", "internal", into="internal")
+    site.build()
+
+    assert len(site.files("_build/internal/_provenance")) == 1
+    public = site.files("_build/html")
+    assert [name for name in public if name.startswith(("_images", "_provenance"))] == []
+    assert b"vt-results" not in public["index.html"]
+    site.build("latex", "-t", "internal")
+    assert "\\sphinxhref{https://example.org/tides/" in site.read("latex/tides.tex")

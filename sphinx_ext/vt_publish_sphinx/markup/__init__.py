@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from vt_publish.answers import Answer, Options, Picture, Report
+from vt_publish.answers import Answer, Options, Report
 from vt_publish.errors import Location, VtError
 from vt_publish.files import write_if_changed
 from vt_publish.project import relative
@@ -22,6 +22,7 @@ from vt_publish_sphinx.markup.writers import WRITERS
 
 ASSETS_FOLDER = "vistrails-images"
 _OURS = re.compile(r"[0-9a-f]{16}\.\w+")
+_SHOWN = re.compile(rf'<(?:img src|object data)="({_OURS.pattern})')
 
 
 def build(document: Path, run: Build, options: Options) -> Report:
@@ -35,7 +36,6 @@ def build(document: Path, run: Build, options: Options) -> Report:
     writer = WRITERS[page.syntax](assets.address, page.newline)
     pieces, position = [], 0
     for tag, answer in zip(page.tags, answers, strict=True):
-        assets.add(answer)
         pieces += [page.text[position : tag.start], writer.write(tag, answer)]
         position = tag.end
     text = "".join([*pieces, page.text[position:]])
@@ -97,12 +97,6 @@ class _Assets:
         self._used: set[str] = set()
         self._written = False
 
-    def add(self, answer: Answer) -> None:
-        for part in answer.parts:
-            if isinstance(part, Picture):
-                for path in filter(None, (part.path, *part.others.values())):
-                    self.address(path)
-
     def address(self, target: Path | str) -> str:
         """The URL of a file or link from the results folder, as seen from the copy."""
         if isinstance(target, str) and urlsplit(target).scheme:
@@ -111,8 +105,12 @@ class _Assets:
         copy = self.folder / source.name
         if source.name not in self._used:
             self._used.add(source.name)
-            self._written |= write_if_changed(copy, source.read_bytes())
+            content = source.read_bytes()
+            self._written |= write_if_changed(copy, content)
             self._run.watch(copy)
+            if source.suffix == ".html":  # A provenance page shows the images that lie beside it.
+                for name in _SHOWN.findall(content.decode()):
+                    self.address(source.with_name(name))
         return quote(relative(copy, self._base))
 
     def finish(self) -> bool:

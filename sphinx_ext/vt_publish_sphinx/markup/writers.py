@@ -129,6 +129,7 @@ class WikiWriter(HtmlWriter):
 
     def picture(self, tag: Tag, answer: Answer, picture: Picture) -> str:
         assert picture.path
+        self.address(picture.path)  # Copies it to where the author finds it, to upload it.
         display = answer.reference.display
         width = re.fullmatch(r"(\d+)(px)?", display.width or _WIKI_WIDTH)
         fields = [f"File:{picture.path.name}", f"{width[1] if width else _WIKI_WIDTH}px"]
