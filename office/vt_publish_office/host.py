@@ -41,7 +41,7 @@ class Host(ABC):
     def __init__(self, package: Package, main: Part) -> None:
         self.package, self.main = package, main
         self.catalogue = Catalogue(package)
-        self.stories = list(self._stories())
+        self.stories = list({story.part: story for story in self._stories()}.values())
         self.texts: dict[Story, list[LiveText]] = {}
         self.copies_changed = False  # Values were copied or deleted since the last build.
         self.added: list[Live] = []  # Results that were put in since the scan.

@@ -34,7 +34,7 @@ class LivePicture(Live):
 
     def __init__(self, story: Story, picture: Element, properties: Element) -> None:
         self.properties = properties  # Its name, alt text and link.
-        self._blip = find(picture, "{*}blipFill/a:blip")
+        self._blip = find(picture, ".//{*}blipFill/a:blip")
         self._embedded: Part | str | None = None
         if self._blip is not None:
             self._embedded = story.part.target(self._blip.get(qn("r:embed")))
@@ -87,7 +87,8 @@ class LivePicture(Live):
         if (shown, self.label.get("record")) != (anchor, content.record):
             self._show(picture, label)
         room = old.room
-        if not isclose(old.aspect, anchor.aspect, rel_tol=0.002):
+        # An editor that compresses a picture may also have cut away what was cropped.
+        if (old.known and not shown) or not isclose(old.aspect, anchor.aspect, rel_tol=0.002):
             room = self._fit(content, anchor.aspect)
         self._link(content.link)
         self.anchor = replace(anchor, room=tuple(room))
@@ -123,7 +124,7 @@ class LivePicture(Live):
                 room = earlier
         if not self.anchor.aspect:
             room = sizes.requested(content.display, self.limit(), self.limit()) or room
-        crop = find(self.node, "{*}blipFill/a:srcRect")
+        crop = find(self.node, ".//{*}blipFill/a:srcRect")
         aspect *= _uncropped(crop, "lr") / _uncropped(crop, "tb") / self.stretch()
         if not isclose((fitted := room.fitted(aspect)).width, size.width, rel_tol=0.002) or (
             not isclose(fitted.height, size.height, rel_tol=0.002)

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from vt_publish import grammar
 from vt_publish.errors import Location, VtError
@@ -127,7 +127,8 @@ def _without_long_dashes(key: str, value: str, folder: Path) -> str:
     if value.isascii():
         return value
     if key == "filename":
-        found = os.path.exists(folder / grammar.unquote(value))
+        name = grammar.unquote(value)  # Anyone may have typed it, so it must not name a host.
+        found = not PureWindowsPath(name).anchor and os.path.exists(folder / name)
         return value if found else value.translate(_DASHES)
     if key == "inputs" or (key in _NAMES and grammar.unquote(value) == grammar.unbrace(value)):
         return value.translate(_DASHES)

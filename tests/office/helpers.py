@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import zipfile
 from copy import deepcopy
+from functools import cache
 
 import docx
 import pptx
@@ -96,7 +97,7 @@ class Lab(Project):
         return path
 
     def document(self, *paragraphs):
-        opened = docx.Document()
+        opened = blank_document()
         for text in paragraphs:
             opened.add_paragraph(text)
         return self.save(opened)
@@ -111,6 +112,24 @@ class Lab(Project):
 
     def either(self, kind, *texts):
         return self.document(*texts) if kind == "docx" else self.deck(*texts)
+
+
+@cache
+def _template():
+    """python-docx's own, without the hundreds of styles that would make each check slow."""
+    opened = docx.Document()
+    for identifier, relationship in list(opened.part.rels.items()):
+        if relationship.reltype.endswith(("stylesWithEffects", "numbering")):
+            del opened.part.rels[identifier]
+    used = "@w:default or @w:styleId='Heading1' or @w:styleId='Heading1Char'"
+    for style in select(opened.styles.element, f"w:latentStyles | w:style[not({used})]"):
+        style.getparent().remove(style)
+    opened.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+def blank_document():
+    return docx.Document(io.BytesIO(_template()))
 
 
 def errors(report):

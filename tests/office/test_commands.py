@@ -29,7 +29,7 @@ either = pytest.mark.parametrize("kind", ["docx", "pptx"])
 
 
 def report_with_headings():
-    opened = docx.Document()
+    opened = helpers.blank_document()
     for title in ("Author’s results", "Discussion"):
         opened.add_heading(title)
         last = opened.add_paragraph("Prose")

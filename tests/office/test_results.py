@@ -301,3 +301,11 @@ def test_editing_prose_near_a_value_is_no_reason_to_write(lab, kind):
     type_over(path, "Mean ", "Average ")
 
     assert not build(path).written
+
+
+def test_a_value_is_found_as_autocorrect_leaves_it(lab, kind):
+    typed = "{{Vtvalue:\u00a0[Filename=“stats.py”, params={scale=–2}] Mean:.2f}}"
+
+    build(path := lab.either(kind, typed))
+
+    assert paragraphs(path) == ["-1.62"]

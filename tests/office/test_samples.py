@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+import pptx
 import pytest
 
 import vt_publish_office as office
@@ -99,3 +100,31 @@ def test_a_strict_file_stays_strict(built):
         .get(f"{{{helpers.xml(path).nsmap['w']}}}w")
         .endswith("pt")
     )
+
+
+def test_pictures_that_were_taken_over_and_tables_in_placeholders_outlast_libreoffice(lab):
+    pictures = {"pypptx-shp-picture.pptx": 4, "pydocx-having-images.docx": 6, "sdk-svg.docx": 1}
+    files = {lab.copy(shared("office") / name): count for name, count in pictures.items()}
+    for path in files:
+        for name in helpers.stories(path):
+            with helpers.editing(path, name) as root:
+                for properties in helpers.select(root, "//p:pic//p:cNvPr | //wp:docPr"):
+                    properties.set("descr", FIGURE)
+                for blip in helpers.select(root, "//wp:inline//a:blip[not(../a:srcRect)]"):
+                    blip.addnext(*helpers.fragment('<a:srcRect l="10000"/>'))
+    deck = pptx.Presentation()
+    grouped = TABLE.replace("summary", "grouped")
+    deck.slides.add_slide(deck.slide_layouts[1]).placeholders[1].text = grouped
+    tables = [lab.save(deck), lab.document(grouped)]
+    for path in (*files, *tables):
+        build(path)
+    helpers.through_libreoffice(*files, *tables)
+    lab.change()
+
+    for path in (*files, *tables):
+        build(path)
+
+    for path, count in files.items():
+        assert helpers.colours(path) == [BLUE] * count
+    for path in tables:
+        assert helpers.tables(path) == [[["", "Measured"], *NEW_TABLE]]

@@ -251,7 +251,7 @@ def test_a_value_whose_field_was_stripped_is_found_by_its_bookmark(lab):
 
 def test_results_copied_within_a_file_and_into_another_folder_stay_live(lab):
     build(path := lab.document(f"Mean {VALUE}", FIGURE, TABLE))
-    source, other = docx.Document(path), docx.Document()
+    source, other = docx.Document(path), helpers.blank_document()
     for block in list(source.element.body)[:-1]:
         other.element.body.sectPr.addprevious(copy := deepcopy(block))
         helpers.relink(copy, source.part, other.part, lambda d: other.part.get_or_add_image(d)[0])
@@ -271,7 +271,7 @@ def test_results_copied_within_a_file_and_into_another_folder_stay_live(lab):
 
 def test_pictures_fit_their_column_or_cell_without_distortion(lab):
     lab.data(figures=[("red", (20, 10))])
-    opened = docx.Document()
+    opened = helpers.blank_document()
     opened.add_paragraph(FIGURE)
     opened.add_paragraph(FIGURE[:-2] + ", width=5cm, alt=Tides at Oban}}")
     opened.add_paragraph(FIGURE[:-2] + ", width=50%}}")
@@ -331,7 +331,7 @@ def test_drawing_ids_are_unique_across_all_parts(lab):
 
 
 def test_a_table_keeps_its_paragraphs_section_and_does_not_touch_another_table(lab):
-    opened = docx.Document()
+    opened = helpers.blank_document()
     opened.add_table(1, 1).cell(0, 0).text = TABLE
     opened.add_paragraph(TABLE)
     opened.add_paragraph(TABLE)

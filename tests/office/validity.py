@@ -14,6 +14,9 @@ from lxml import etree
 from openxml_audit import OpenXmlValidator
 
 _RELATIONSHIP = re.compile(r"\{http://[^}]*/officeDocument/(2006/)?relationships\}")
+_STRICT = re.compile(rb"http://purl.oclc.org/ooxml/(\w+)/")
+_USUAL = rb"http://schemas.openxmlformats.org/\1/2006/"
+_POINTS = re.compile(rb'="[0-9.]+pt"')
 _ANNOTATIONS = ("{*}bookmarkStart", "{*}ins", "{*}del")
 
 
@@ -28,7 +31,7 @@ def problems(data, suffix):
         if name.endswith((".xml", ".rels"))
     }
     found.update(_content_types(parts, roots), _relationships(parts, roots), _ids(roots))
-    return found | _against_the_schema(data, suffix)
+    return found | _against_the_schema(parts, suffix)
 
 
 def _twice(items):
@@ -107,9 +110,15 @@ def _validator():
     return OpenXmlValidator(max_errors=0)
 
 
-def _against_the_schema(data, suffix):
+def _against_the_schema(parts, suffix):
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, f"file{suffix}")).write_bytes(data)
+        with zipfile.ZipFile(path := Path(folder, f"file{suffix}"), "w") as archive:
+            for (
+                name,
+                content,
+            ) in parts.items():  # The validator knows neither Strict names nor units.
+                usual = _STRICT.sub(_USUAL, content)
+                archive.writestr(name, content if usual == content else _POINTS.sub(b'="1"', usual))
         return {
             f"{error.part_uri}: {error.description}" for error in _validator().validate(path).errors
         }

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 
+from vt_publish.answers import Report
 from vt_publish.cli.documents import make_build
 from vt_publish.cli.reports import show_report
+from vt_publish_client import Build
 from vt_publish_office import documents, editing
 from vt_publish_office.host import Position
 
@@ -29,4 +32,14 @@ def main(args: argparse.Namespace) -> int:
     document = documents.located(args.document)
     anchor = editing.wording(args.reference, args.value)
     position = Position(after=args.after, slide=args.slide, shape=args.shape)
-    return show_report(editing.insert(document, make_build(args, document), anchor, position), args)
+    return edit(args, lambda run: editing.insert(document, run, anchor, position))
+
+
+def edit(args: argparse.Namespace, job: Callable[[Build], Report]) -> int:
+    """Edit and build a document, with progress and a report as `build` gives them."""
+    run = make_build(args, args.document)
+    try:
+        report = job(run)
+    finally:
+        getattr(run.listener, "close", bool)()
+    return show_report(report, args)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import argparse
 
 from vt_publish.answers import Options
-from vt_publish.cli.documents import make_build
-from vt_publish.cli.reports import show_report
+from vt_publish.cli.insert import edit
 from vt_publish.grammar import split_options
 from vt_publish.references import literal
 from vt_publish_office import documents, editing
@@ -41,5 +40,4 @@ def main(args: argparse.Namespace) -> int:
     document = documents.located(args.document)
     change = editing.Change(changes, params, args.unset)
     options = Options(overwrite=args.overwrite, track=args.track)
-    run = make_build(args, document)
-    return show_report(editing.retarget(document, run, args.which, change, options), args)
+    return edit(args, lambda run: editing.retarget(document, run, args.which, change, options))

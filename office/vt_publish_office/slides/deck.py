@@ -97,8 +97,10 @@ class Deck(Host):
     def _find(self, story: Story) -> Iterable[Item]:
         results = {leaf for item in self.texts[story] for leaf in item.leaves()}
         for shape in every(story.part.xml, *shapes.SHAPES):
-            if shape.tag == qn("p:pic"):
+            # LibreOffice saves a picture that was cut to a shape as that shape, filled.
+            if shape.tag == qn("p:pic") or find(shape, "p:spPr/a:blipFill") is not None:
                 yield from SlidePicture(story, shape).items()
+                yield from _typed_slots(story, shape, results)
                 continue
             properties = shapes.properties_of(shape)
             if find(shape, TABLE) is not None and (
@@ -162,11 +164,8 @@ class Deck(Host):
         slots.place(self, story, shapes.outermost(shape), self._free_room(story), contents)
 
     def replace(self, story: Story, shape: Element, contents: Sequence[Content]) -> None:
-        if contents:
-            first = slots.place(self, story, shape, self.room_of(story, shape), contents)
-            shapes.succeed(story.part, shape, first)
-        else:
-            shapes.delete(story.part, shape)
+        first = slots.place(self, story, shape, self.room_of(story, shape), contents)
+        shapes.succeed(story.part, shape, first)
 
     def insert(self, anchor: Anchor, position: Position) -> None:
         slides = [story for story in self.stories if story.name.startswith("slide")]

@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from vt_publish.answers import Picture
 from vt_publish_office import anchors, sizes
 from vt_publish_office.items import Content, Story
-from vt_publish_office.ooxml import Element, adopt, attribute, find, number, remove
+from vt_publish_office.ooxml import Element, adopt, attribute, find, number, qn, remove
 from vt_publish_office.pictures import LivePicture
 from vt_publish_office.sizes import Size
 from vt_publish_office.slides import shapes
+from vt_publish_office.slides.live import LiveShape
 from vt_publish_office.slides.shapes import Box
 
 if TYPE_CHECKING:
     from vt_publish_office.slides.deck import Deck
 
 
-class SlidePicture(LivePicture):
-    host: Deck
-
+class SlidePicture(LivePicture, LiveShape):
     def __init__(self, story: Story, picture: Element) -> None:
         super().__init__(story, picture, shapes.properties_of(picture))
+        if not self.anchored and picture.tag == qn("p:sp"):
+            self._recognise_by_link()
+
+    def _recognise_by_link(self) -> None:
+        """LibreOffice redraws a cropped picture that was cut to a shape. Only its link is left."""
+        link = self.part.target(attribute(self.properties, "a:hlinkClick", "r:id"))
+        listed = self.host.catalogue.anchors.values() if isinstance(link, str) else ()
+        found = [item for item in listed if item.aspect and f"/{item.result}.html" in str(link)]
+        if len({item.part for item in found}) == 1:
+            self.anchor, self.anchored = found[0], True
 
     def _box(self) -> Box:
         return shapes.box_of(self.part, self.node) or self.host.usual_room(self.story)
@@ -48,15 +56,6 @@ class SlidePicture(LivePicture):
         if centred and find(self.node, shapes.PLACEHOLDER) is not None:
             remove(crop)  # It is PowerPoint's, made to fill the placeholder with the old picture.
         super().take_over(content)
-
-    def extend(self, contents: Sequence[Content]) -> None:
-        self.host.place_beside(self.story, self.node, contents)
-
-    def give_way(self, contents: Sequence[Content]) -> None:
-        self.host.replace(self.story, self.node, contents)
-
-    def remove(self) -> None:
-        shapes.delete(self.part, self.node)
 
 
 def add_picture(host: Deck, story: Story, after: Element, room: Box, content: Content) -> Element:

@@ -44,9 +44,10 @@ class Box(NamedTuple):
     def tile(self, index: int, count: int) -> Box:
         """One of `count` equal shares, in rows."""
         columns = min(max(round(math.sqrt(count * self.size.width / self.size.height)), 1), count)
-        width, height = self.width // columns, self.height // math.ceil(count / columns)
+        rows, gap = math.ceil(count / columns), min(self.size) // (20 * count)
+        across, down = (self.width + gap) // columns, (self.height + gap) // rows
         row, column = divmod(index, columns)
-        return Box(self.left + column * width, self.top + row * height, width, height)
+        return Box(self.left + column * across, self.top + row * down, across - gap, down - gap)
 
 
 class Scale(NamedTuple):

@@ -26,6 +26,7 @@ from vt_publish_office.ooxml import (
 )
 from vt_publish_office.sizes import POINT
 from vt_publish_office.slides import shapes, text
+from vt_publish_office.slides.live import LiveShape
 from vt_publish_office.slides.shapes import Box
 from vt_publish_office.tables import LiveTable, Plan, arrange
 
@@ -38,9 +39,7 @@ _MARGINS = sizes.Size(182_880, 91_440)
 _FONT_SIZES = (18, 16, 14, 12, 11, 10, 9, 8)
 
 
-class SlideTable(LiveTable):
-    host: Deck
-
+class SlideTable(LiveTable, LiveShape):
     def __init__(self, story: Story, frame: Element, anchor: Anchor) -> None:
         super().__init__(story, frame, anchor)
         self._table = require(frame, TABLE)
@@ -134,15 +133,6 @@ class SlideTable(LiveTable):
         properties.set("name", anchors.marked(properties.get("name", ""), anchor))
         extensions.write_anchor(properties, anchor)
 
-    def extend(self, contents: Sequence[Content]) -> None:
-        self.host.place_beside(self.story, self.node, contents)
-
-    def give_way(self, contents: Sequence[Content]) -> None:
-        self.host.replace(self.story, self.node, contents)
-
-    def remove(self) -> None:
-        shapes.delete(self.part, self.node)
-
 
 def add_table(host: Deck, story: Story, after: Element, room: Box, content: Content) -> Element:
     """Put a live table at the top of `room`, in the deck's table style and a font that fits."""
@@ -167,9 +157,11 @@ def add_table(host: Deck, story: Story, after: Element, room: Box, content: Cont
     for column, share in zip(every(frame, "a:gridCol"), sizes.scaled(widths, width), strict=True):
         column.set("w", str(share))
     require(frame, f"{TABLE}/a:tblPr").set("firstRow", "1" if grid.header else "0")
-    for row in every(frame, "a:tr"):
+    for index, row in enumerate(every(frame, "a:tr")):
         for cell, right in zip(row, grid.numeric, strict=True):
             font = make("a:endParaRPr", {"sz": size * 100})
+            if 0 < index < len(grid.header):  # A table style knows only one header row.
+                font.set("b", "1")
             require(_aligned(cell, "r" if right else "l"), "a:txBody/a:p").append(font)
     SlideTable(story, frame, content.anchor).take(content)
     if box.bottom > page.height:

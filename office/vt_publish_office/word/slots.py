@@ -89,6 +89,8 @@ def place(
             else:
                 font = _fixed_width(properties) if content.printed else properties
                 cursor = add_text(story, cursor, font, content)
+                if content.caption:
+                    order.setting(child(paragraph, "w:pPr"), "w:keepNext")
             apart = not is_picture
         remove(start)
     if cursor.tag == qn("w:tbl") and not order.followed_by_paragraph(cursor):
