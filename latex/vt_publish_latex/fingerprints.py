@@ -8,10 +8,9 @@ from pathlib import Path
 from vt_publish.results import Input
 
 CHANGED = "changed"  # In place of the sums: it matches no file.
-_BLOCK = 1 << 20
 
 
-def fingerprints(path: Path, recorded: Input) -> str | None:
+def fingerprints(path: Path, recorded: Input, *, block_size: int = 1 << 20) -> str | None:
     """The sums of the file as it is, with Unix line ends and with Windows line ends.
 
     None if it is absent. A data file that is no longer the recorded one gets a sum that matches
@@ -22,7 +21,7 @@ def fingerprints(path: Path, recorded: Input) -> str | None:
     is_text = True
     try:
         with path.open("rb") as file:
-            while block := file.read(_BLOCK):
+            while block := file.read(block_size):
                 while block.endswith(b"\r") and (following := file.read(1)):
                     block += following
                 raw.update(block)

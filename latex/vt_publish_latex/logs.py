@@ -64,7 +64,9 @@ def bibliography_error(log: str, document: Path) -> VtError | None:
     return None
 
 
-def undefined_names(log: str) -> list[str]:
-    """Notes on the citations and labels that the finished PDF shows as question marks."""
-    found = re.findall(r"Warning: (Citation|Reference) [`'](.+?)' on page .*?undefined", log)
-    return [f'{kind.lower()} "{name}" is undefined' for kind, name in dict.fromkeys(found)]
+def notes(log: str) -> list[str]:
+    """What the finished PDF shows as a question mark or a code."""
+    names = re.findall(r"Warning: (Citation|Reference) [`'](.+?)' on page .*?undefined", log)
+    glyphs = sorted(set(re.findall(r"vistrails Warning: The font has no (U\+\w+)", log)))
+    found = [f'{kind.lower()} "{name}" is undefined' for kind, name in dict.fromkeys(names)]
+    return found + [f"the font has no {', '.join(glyphs[:8])}, which a result holds"] * bool(glyphs)

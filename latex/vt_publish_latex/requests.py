@@ -69,17 +69,18 @@ class Reading:
 
     def wanted(self) -> list[Request]:
         """Each request once, in document order, with every value after the cell it is bound to."""
-        after: dict[str, list[Request]] = {}
+        first: dict[str, Request] = {}
+        for kinds in (("source", "cell", "figure", "value", "set"), ("moved",)):
+            for request in self.requests:
+                if request.kind in kinds:
+                    first.setdefault(request.alias, request)
         order: list[list[Request]] = [[]]
+        after = {"": order[0]}
         current: dict[str, str] = {}
-        seen = set()
-        for request in self.requests:
-            if request.kind == "echo" or request.alias in seen:
-                continue
-            seen.add(request.alias)
+        for request in first.values():
             session, _, cell = request.chain.partition("/")
             if cell != current.get(session, ""):  # A running head or a list has brought it here.
-                (after.get(cell, []) if cell else order[0]).append(request)
+                after.get(cell, []).append(request)
                 continue
             if request.kind == "cell":
                 current[session] = request.key
@@ -150,7 +151,30 @@ def switch(reference: Reference, name: str) -> bool | None:
     )
 
 
+def as_typed(request: Request, document: Path) -> Request:
+    r"""Undo the \uppercase of a class's headings, which changes a value before we can see it."""
+    if (
+        request.kind not in ("value", "moved")
+        or not (request.options + request.expression).isupper()
+    ):
+        return request
+    options, expression = (
+        r"\s*".join(map(re.escape, text.split())) for text in (request.options, request.expression)
+    )
+    call = re.compile(rf"\\vtvalue\s*\[?\s*({options})\s*\]?\s*\{{\s*({expression})\s*\}}", re.I)
+    for path in (_source(document, request.file), document):
+        with contextlib.suppress(OSError):
+            spellings = set(call.findall(path.read_text(encoding="utf-8", errors="replace")))
+            if len(spellings) == 1:
+                options, expression = spellings.pop()
+                return replace(request, options=options, expression=expression)
+            if spellings:
+                break
+    return request
+
+
 def to_reference(request: Request, document: Path) -> Reference:
+    request = as_typed(request, document)
     origin = locate(request, document)
     code = dedent(request.code) if request.code else unescape(request.expression)
     if re.search("[\udc80-\udcff]", code + request.options):

@@ -89,7 +89,8 @@ class Typesetting:
         paper, memory = self.paper, self.memory
         due = self.results is not None and not unchanged(memory.bibliographies)
         for number in range(MOST_PASSES):
-            needs, started = self._needs(), time.time_ns()
+            stored, started = stored_text(paper.folder), time.time_ns()
+            needs = sorted(stored_needs(stored))
             before = auxiliary.snapshot(self._carried())
             asks = self.results is None and (paper.folder / INDEX).exists()
             done = self.tex.latexmk() if due else self.tex.typeset(self._answer if asks else None)
@@ -112,6 +113,8 @@ class Typesetting:
             current = results.index.shown_by(done.reading) and needs == self._needs()
             current &= seen.how == paper.how and unchanged(seen.sources)
             current &= due or auxiliary.snapshot(carried).items() <= before.items()
+            if done.error is not None and not number:  # It may have met results since mended.
+                current &= stored == stored_text(paper.folder) and not self._blames_results(done)
             if current and done.error is not None:
                 raise done.error
             due = done.error is None and self._latexmk_is_due(carried)
@@ -119,7 +122,7 @@ class Typesetting:
                 if not self.made.exists():
                     raise VtError("the document has no pages", "tex", "Add some text to it.")
                 memory.typeset, memory.needs = seen, needs
-                memory.engine, memory.notes = self.tex.engine, logs.undefined_names(done.log)
+                memory.engine, memory.notes = self.tex.engine, logs.notes(done.log)
                 return
         raise done.error or paper.unsettled()
 
@@ -173,6 +176,9 @@ class Typesetting:
                 index.add(asked, answer, link=answer.link or "")
         index.write_files(self.paper.folder)
         return index.text()
+
+    def _blames_results(self, done: Pass) -> bool:
+        return self.paper.folder.name in str(done.error)
 
     def _needs(self) -> list[str]:
         return sorted(stored_needs(stored_text(self.paper.folder)))

@@ -83,6 +83,12 @@ CLASSES = {
     "IEEEtran": ("journal", "IEEEtran", r"\title{Tides}\author{A. Author}\maketitle"),
     "elsarticle": ("", "elsarticle-num", r"\begin{frontmatter}\title{Tides}\end{frontmatter}"),
     "llncs": ("", "splncs04", r"\title{Tides}\author{A. Author}\institute{Oban}\maketitle"),
+    "aastex631": ("twocolumn", "aasjournal", r"\title{Tides}"),
+    "mnras": (
+        "usenatbib",
+        "mnras",
+        r"\title{Tides}\author{A. Author}\maketitle",
+    ),  # It uses \uppercase.
     "amsart": ("", "amsplain", r"\title{Tides}\author{A. Author}\maketitle"),
 }
 # What every edition of the paper must show.
@@ -92,10 +98,14 @@ SHOWN += ("Inlinechart", "Barchart", "peak of 4.50 m", "A&B −0.5", "drift (%)"
 
 def paper(name="article", before="", after=""):
     options, style, title = CLASSES[name]
+    packages = r"\usepackage{siunitx,subcaption}"
+    if name == "aastex631":  # It clashes with subcaption, and has a \tablenum of its own.
+        packages = r"\let\tablenum\relax\usepackage{siunitx}"
+        packages += r"\newenvironment{subfigure}{\minipage}{\endminipage}"
     return rf"""\documentclass[{options}]{{{name}}}
 {before}
 \usepackage{{vistrails}}
-\usepackage{{siunitx,subcaption}}
+{packages}
 {after}
 \begin{{vtcell}}
 import pandas as pd

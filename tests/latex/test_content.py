@@ -56,9 +56,12 @@ def test_values_work_in_moving_arguments_and_are_bound_where_they_stand(desk):
     assert "UPPER 2.0 25.0% <0.001" in text and "y = −2,469" in text and "a_b & 5% #1" in text
     assert desk.ran() == ["cell"]
 
+    assert "??" not in text and "vistrails Warning" not in desk.without_python()
+
     desk.edit("paper.tex", "n = 1;", "n = 5;")
     desk.build()
     assert desk.text().count("Head 5") == 2 and "Short 15" in desk.text()
+    assert "vistrails Warning" not in desk.without_python()
 
 
 def test_macros_loops_conditionals_and_sessions_are_as_tex_sees_them(desk):
@@ -163,3 +166,14 @@ def test_a_paper_for_the_original_package_compiles(desk):
     assert (desk / "vistrails.sty.orig").read_text() == "% The original package.\n"
     assert "vistrails.sty.orig" in done.stdout
     assert "vistrails Warning" not in desk.without_python()
+
+
+def test_a_file_saved_on_windows_gives_the_same_results_as_a_clean_one(desk):
+    body = "\\begin{vtcell}\nif True:\n\tword = 'é'  \n\\end{vtcell}\nIs \\vtvalue{ord(word)}."
+    desk.write("paper.tex", article(body))
+    desk.build()
+    desk.write("paper.tex", article(body).replace("\n", "\r\n").encode("utf-8-sig"))
+
+    assert "vistrails Warning" not in desk.without_python()
+    assert desk.json("build", "paper.tex")["executed"] == []
+    assert desk.text().startswith("Is 233.")

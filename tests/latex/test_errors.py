@@ -75,3 +75,21 @@ def test_code_in_another_encoding_is_refused_but_prose_is_not(study):
         "latin.tex", article("\\begin{vtcell}\n'é'\n\\end{vtcell}", preamble).encode("latin-1")
     )
     assert "latin.tex:5: error: the file is not UTF-8" in study.build(name="latin", expect=1).stderr
+
+
+def test_damaged_stored_results_are_mended_by_the_next_build(desk):
+    desk.write("draw.py", "import matplotlib.pyplot as plt\nplt.title('Drawn')\n")
+    desk.write("paper.tex", article(r"Prose. \vistrail[filename=draw.py]{}"))
+    desk.build()
+    folder = desk / "vistrails-results/paper-tex"
+
+    next(folder.glob("*.pdf")).unlink()
+    desk.edit("paper.tex", "Prose.", "Words.")
+    desk.build()
+    assert "Drawn" in desk.text()
+
+    index = folder / "latex.tex"
+    index.write_text(f"<<<<<<< HEAD\n{index.read_text()[:-30]}")
+    desk.edit("paper.tex", "Words.", "Text.")
+    desk.build()
+    assert "Drawn" in desk.text() and "HEAD" not in desk.text()

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vt_publish.answers import Picture
+from vt_publish.errors import VtError
 from vt_publish_latex import escape, listings, package
 from vt_publish_latex.bodies import PACKAGES, body
 from vt_publish_latex.export.scanning import CALLS, ENVIRONMENTS, LOADERS, Site
 from vt_publish_latex.export.sites import Pairing, ambiguous, has_macro
 from vt_publish_latex.index import need
 from vt_publish_latex.paper import Paper, Results
-from vt_publish_latex.requests import GRAPHICS_OPTIONS, Request
+from vt_publish_latex.requests import GRAPHICS_OPTIONS, Request, locate
 
 _OURS = tuple(name.removesuffix(".sty") for name in package.STYLES)
 _LOADED, _PREAMBLE, _OPENING = "\0loaded\0", "\0preamble\0", "\0opening\0"  # Filled in last.
@@ -72,6 +73,7 @@ class Plain:
         self.figures: dict[Path, str] = {}
         self._written: dict[tuple[str, str], tuple[Site, Path, set[str]]] = {}
         self._looked_up: dict[str, str] = {}
+        self._placed: set[tuple[str, str]] = set()
         self._waiting: list[str] = []  # Figures from the preamble.
 
     def replace(self, site: Site, path: Path, text: str) -> str | None:
@@ -104,6 +106,14 @@ class Plain:
             )
             if any(self.pairing.answers[item.alias].text not in written for item in requests):
                 raise ambiguous(site, path)
+        for request in self.pairing.requests:
+            if self.pairing.text_of(request) not in self._placed:
+                raise VtError(
+                    "the export cannot find this reference in the source",
+                    "export",
+                    "Write it out in full, or export with --to arxiv, which keeps the package.",
+                    locate(request, self.paper.document),
+                )
         packages = self._packages(sources)
         early = "\n\\usepackage[hidelinks]{hyperref}" * (
             "hyperref" in packages
@@ -138,6 +148,7 @@ class Plain:
 
     def _latex(self, request: Request, graphics: str = "") -> str:
         answer = self.pairing.answers[request.alias]
+        self._placed.add(self.pairing.text_of(request))
         if request.kind == "set":
             latex = escape.bare(answer.text)
         else:

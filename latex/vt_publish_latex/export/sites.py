@@ -10,7 +10,7 @@ from vt_publish.answers import Answer
 from vt_publish.errors import Location, VtError
 from vt_publish_latex.export.scanning import Site
 from vt_publish_latex.paper import Results
-from vt_publish_latex.requests import Request, locate, unescape
+from vt_publish_latex.requests import Request, as_typed, locate, unescape
 
 _KINDS = {"vistrail": "source", "crowdlabs": "source", "vtvalue": "value", "vtset": "set"}
 
@@ -41,8 +41,8 @@ class Pairing:
             if request.kind not in ("cell", "figure"):
                 self._by_text[self.text_of(request)].append(request)
 
-    @staticmethod
-    def text_of(request: Request) -> tuple[str, str]:
+    def text_of(self, request: Request) -> tuple[str, str]:
+        request = as_typed(request, self.document)
         kind = "value" if request.kind == "moved" else request.kind
         return kind, spelling(request.options, request.expression)
 
