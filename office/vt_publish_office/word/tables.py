@@ -50,6 +50,9 @@ class WordTable(LiveTable):
         super().__init__(story, table, anchor)
         self.deleted = not self.rows() or text.deletion(table) is not None
         self._track = False
+        for row in self._all_rows():
+            for cell in layout.cells_in(row) or [require(row, "w:tc")]:
+                require(cell, ".//w:p")
 
     def _all_rows(self) -> list[Element]:
         return [row for row in every(self.node, "w:tr") if enclosing(row, "w:tbl") is self.node]
