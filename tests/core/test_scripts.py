@@ -64,6 +64,18 @@ def test_a_figure_that_is_reused_gives_a_picture_for_each_save(project):
     assert len(set(pictures(both))) == 2
 
 
+def test_a_figure_that_is_saved_and_then_shown_or_left_open_counts_once(project):
+    endings = [
+        "plt.savefig('a.png', dpi=30); plt.show()",
+        "plt.savefig('b.pdf', bbox_inches='tight', transparent=True); plt.show()",
+        "plt.savefig('c.png', dpi=30); plt.savefig('c.pdf'); plt.close()",
+        "plt.savefig('d.pdf', bbox_inches='tight')",
+    ]
+    project.write("plots.py", PLOT + "\n".join(f"plt.plot([3, 2]); {end}" for end in endings))
+
+    assert len(pictures(build(project, source("filename=plots.py"))[0])) == len(endings)
+
+
 def test_a_picture_saved_without_matplotlib_is_a_figure(project):
     project.write("draw.py", "from PIL import Image\nImage.new('RGB', (30, 20)).save('dot.png')")
 

@@ -15,6 +15,7 @@ import shutil
 import sys
 import warnings
 import weakref
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -145,6 +146,17 @@ def _know(figure: Any) -> _Known:
     return _known[figure]
 
 
+@contextlib.contextmanager
+def _unchanged(figure: Any) -> Iterator[None]:
+    """Drawing and saving touch a figure, but do not change it."""
+    known = _known.get(figure) or _Known(-1)
+    changed = known.changed
+    try:
+        yield
+    finally:
+        known.changed = changed
+
+
 def _note_change(figure: Any, stale: bool) -> None:
     if figure in _known:
         _known[figure].changed = True
@@ -256,10 +268,8 @@ def _adopt_figures(module: Any) -> None:
 
     @functools.wraps(_savefig)
     def savefig(figure: Any, fname: Any, *arguments: Any, **options: Any) -> None:
-        known = _know(figure)
-        changed = known.changed
-        _savefig(figure, fname, *arguments, **options)
-        known.changed = changed  # Saving touches the figure, but does not change it.
+        with _unchanged(figure):
+            _savefig(figure, fname, *arguments, **options)
         caller = sys._getframe(1).f_globals.get("__name__")
         name = fname if isinstance(fname, (str, os.PathLike)) else getattr(fname, "name", None)
         if caller == "matplotlib.backends.backend_pdf":
@@ -270,7 +280,14 @@ def _adopt_figures(module: Any) -> None:
             png = path if plain else None
             display.publish(bundle(figure, saved_as=path, options=options, png=png))
 
-    module.Figure.savefig = savefig
+    draw = module.Figure.draw
+
+    @functools.wraps(draw)
+    def draw_unchanged(figure: Any, *arguments: Any, **options: Any) -> Any:
+        with _unchanged(figure):
+            return draw(figure, *arguments, **options)
+
+    module.Figure.draw, module.Figure.savefig = draw_unchanged, savefig
     module.Figure.show = lambda figure, warn=True: display.publish(bundle(figure))
 
 
