@@ -37,8 +37,12 @@ def first_error(log: str, document: Path, log_path: Path | None = None) -> VtErr
     message = first[3] + re.sub(r"\n\(\w+\) +", " ", continued[0] if continued else "")
     end = errors[2].start() if len(errors) > 2 else len(log)
     context = _CONTEXT.search(log, first.end(), end)
-    detail = f"{context[2]} <-- {context[3].strip()}".strip() if context else ""
+    detail = f"{context[2]} <-- {context[3].strip()}".strip() if context and context[2] else ""
     remedy = f"The whole log is in {log_path.name}." if log_path else ""
+    if re.search(r"(before|use of) \\vt(value|set) ", message):
+        remedy = "Close its braces, and write \\% for a percent sign."
+    elif "no legal \\end found" in log and message.startswith("Emergency stop"):
+        message, remedy = "the document never ends", "Finish it with \\end{document}."
     culprit = re.match(r"\n.*(\\[a-zA-Z@_:]+) ?\n", log[first.end() : end])
     if culprit and message.startswith("Undefined control sequence"):
         message = f"Undefined control sequence {culprit[1]}"
@@ -53,6 +57,10 @@ def _is_error(found: re.Match[str], log: str, document: Path) -> bool:
 
 
 def bibliography_error(log: str, document: Path) -> VtError | None:
+    """From the log of BibTeX or Biber, and what latexmk printed."""
+    if found := re.search(r"don't find the following files:\n +(.+)", log):
+        remedy = "Correct its name in the paper."
+        return VtError(f"there is no {found[1]}", "missing-file", remedy, Location(str(document)))
     if found := _BIBTEX.search(log):
         in_bib = found[4].endswith(".bib")
         place = Location(str(document.parent / found[4]), int(found[3]))

@@ -87,7 +87,8 @@ class Tex:
             status, output, report = self._run(arguments, driver, self.job(".vtr"), None)
         done = self._collect(self.aux_folder, report, driver)
         if status and done.error is None:
-            error = logs.bibliography_error(logs.read_log(self.job(".blg")), self.document)
+            said = logs.read_log(self.job(".blg")) + output
+            error = logs.bibliography_error(said, self.document)
             raise error or self.failure("latexmk", output)
         return done if report or not done.styles else self.typeset()  # It saw no need of a pass.
 

@@ -105,3 +105,13 @@ def test_a_macro_with_several_results_is_refused_rather_than_flattened_wrongly(d
 
     assert "paper.tex:3: error: this vtvalue has several results" in done.stderr
     assert not list(desk.root.glob("*.zip"))
+
+
+def test_code_that_cannot_be_taken_out_is_not_sent_to_arxiv(desk):
+    wrapper = r"\newenvironment{setup}{\vtcell}{\endvtcell}"
+    desk.write("paper.tex", article("\\begin{setup}\nx = 1\n\\end{setup}\n\\vtvalue{x}", wrapper))
+
+    done = desk.vt("export", "paper.tex", "--to", "arxiv", expect=1)
+
+    assert "paper.tex:5: error: the export cannot find this reference" in done.stderr
+    assert not list(desk.root.glob("*.zip"))

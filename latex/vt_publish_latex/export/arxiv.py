@@ -8,7 +8,7 @@ from pathlib import Path
 from vt_publish.project import RESULTS_FOLDER
 from vt_publish_latex import package
 from vt_publish_latex.export.scanning import ENVIRONMENTS, Site
-from vt_publish_latex.export.sites import Pairing
+from vt_publish_latex.export.sites import Pairing, not_found
 from vt_publish_latex.index import DOCUMENTS, INDEX, Index, command, document_line, stored_needs
 from vt_publish_latex.paper import Paper, Results
 
@@ -17,6 +17,7 @@ class Arxiv:
     def __init__(self, paper: Paper, results: Results, main: str) -> None:
         self.paper, self.results, self.main = paper, results, main
         self.pairing = Pairing(paper.document, results)
+        self._with_code = {item.entry: item for item in self.pairing.requests if item.code}
 
     def replace(self, site: Site, path: Path, text: str) -> str | None:
         if site.name == "setting":  # These hold paths on the author's machine.
@@ -25,11 +26,14 @@ class Arxiv:
             return None
         if (request := self.pairing.by_place(site, path)) is None:
             return ""
+        self._with_code.pop(request.entry, None)
         ending = "\\ignorespaces" if request.kind == "cell" else ""
         return command("Block", request.kind, site.options, *request.entry) + ending
 
     def finish(self, sources: dict[str, str]) -> dict[str, bytes]:
         """The index has no inputs, and no link to a page that only the author has."""
+        for request in self._with_code.values():  # Its code would be published.
+            raise not_found(request, self.paper.document)
         index = Index(lines=stored_needs(self.results.index.text()))
         index.add_chapters(self.results.reading)
         for request, answer in self.results.answers:

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vt_publish.answers import Picture
-from vt_publish.errors import VtError
 from vt_publish_latex import escape, listings, package
 from vt_publish_latex.bodies import PACKAGES, body
 from vt_publish_latex.export.scanning import CALLS, ENVIRONMENTS, LOADERS, Site
-from vt_publish_latex.export.sites import Pairing, ambiguous, has_macro
+from vt_publish_latex.export.sites import Pairing, ambiguous, has_macro, not_found
 from vt_publish_latex.index import need
 from vt_publish_latex.paper import Paper, Results
-from vt_publish_latex.requests import GRAPHICS_OPTIONS, Request, locate
+from vt_publish_latex.requests import GRAPHICS_OPTIONS, Request
 
 _OURS = tuple(name.removesuffix(".sty") for name in package.STYLES)
 _LOADED, _PREAMBLE, _OPENING = "\0loaded\0", "\0preamble\0", "\0opening\0"  # Filled in last.
@@ -108,12 +107,7 @@ class Plain:
                 raise ambiguous(site, path)
         for request in self.pairing.requests:
             if self.pairing.text_of(request) not in self._placed:
-                raise VtError(
-                    "the export cannot find this reference in the source",
-                    "export",
-                    "Write it out in full, or export with --to arxiv, which keeps the package.",
-                    locate(request, self.paper.document),
-                )
+                raise not_found(request, self.paper.document)
         packages = self._packages(sources)
         early = "\n\\usepackage[hidelinks]{hyperref}" * (
             "hyperref" in packages

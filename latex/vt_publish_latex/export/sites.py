@@ -71,6 +71,15 @@ class Pairing:
         return sorted(found, key=distance) if len(found) > 1 else found
 
 
+def not_found(request: Request, document: Path) -> VtError:
+    return VtError(
+        "the export cannot find this reference in the source",
+        "export",
+        "Write it out in full, not through an environment or a \\let of your own.",
+        locate(request, document),
+    )
+
+
 def ambiguous(site: Site, path: Path) -> VtError:
     return VtError(
         f"this {site.name} has several results, so no one text can replace it",
