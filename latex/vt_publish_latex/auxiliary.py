@@ -11,8 +11,10 @@ from vt_publish.results import digest
 
 # These are never read by a later pass. beamer rewrites .vrb before each use.
 _SPENT = (".log", ".pdf", ".fls", ".vtr", ".vrb", ".xdv", ".gz", ".synctex", ".luc", ".lua")
+_BINARY = (".fmt", ".pdf", ".png", ".jpg", ".tfm", ".vf", ".pfb", ".otf", ".ttf", ".map", ".luc")
 _FOR_LATEXMK = (".bcf", ".idx", ".glo", ".nlo", ".acn")
-_LISTED = re.compile(rb"^\\@writefile.*\n", re.MULTILINE)
+_LISTED = re.compile(rb"^\\(@writefile|gdef \\@abspage@last).*\n", re.MULTILINE)
+_PAGES = re.compile(rb"@abspage@last\{(\d+)")
 _CITED = re.compile(rb"^\\(?:citation|bibdata|bibstyle)\{.*", re.MULTILINE)
 _FDB_SOURCE = re.compile(r'^  "([^"]+)" [-\d]', re.MULTILINE)
 
@@ -22,8 +24,18 @@ def carried(outputs: Iterable[Path]) -> list[Path]:
 
 
 def snapshot(paths: Iterable[Path]) -> dict[Path, bytes]:
-    """Lines bound for a list of contents are left out: if there is such a list, it has a file."""
+    """Without the page count, and the lines for lists of contents, which have their own files."""
     return {path: hashlib.sha256(_LISTED.sub(b"", _read(path))).digest() for path in paths}
+
+
+def page_count(aux: Path) -> list[bytes]:
+    return _PAGES.findall(_read(aux))
+
+
+def uses_page_count(sources: Iterable[Path], log: str) -> bool:
+    """LaTeX notes the number of pages for every document, though few ever look at it."""
+    texts = (_read(path) for path in sources if path.suffix.lower() not in _BINARY)
+    return "Rerun" in log or any(b"abspage@last" in x or b"PreviousTotalPages" in x for x in texts)
 
 
 def citations(paths: Iterable[Path]) -> str:

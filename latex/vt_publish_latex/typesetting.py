@@ -92,6 +92,7 @@ class Typesetting:
             stored, started = stored_text(paper.folder), time.time_ns()
             needs = sorted(stored_needs(stored))
             before = auxiliary.snapshot(self._carried())
+            pages = auxiliary.page_count(self.tex.job(".aux"))
             asks = self.results is None and (paper.folder / INDEX).exists()
             done = self.tex.latexmk() if due else self.tex.typeset(self._answer if asks else None)
             if self.results is not None and self.results.errors:
@@ -113,6 +114,8 @@ class Typesetting:
             current = results.index.shown_by(done.reading) and needs == self._needs()
             current &= seen.how == paper.how and unchanged(seen.sources)
             current &= due or auxiliary.snapshot(carried).items() <= before.items()
+            if current and not due and pages != auxiliary.page_count(self.tex.job(".aux")):
+                current = not auxiliary.uses_page_count(done.inputs, done.log)
             if done.error is not None and not number:  # It may have met results since mended.
                 current &= stored == stored_text(paper.folder) and not self._blames_results(done)
             if current and done.error is not None:

@@ -159,3 +159,16 @@ def test_a_magic_comment_chooses_the_engine(desk):
     desk.build()
 
     assert set(desk.started()) == {"xelatex"}
+
+
+def test_another_page_costs_a_second_pass_only_if_the_count_is_shown(desk):
+    desk.write("paper.tex", article("Text."))
+    desk.build()
+    desk.edit("paper.tex", "Text.", r"Text. \newpage More.")
+    desk.started()
+    desk.build()
+    assert desk.started() == ONE_PASS
+
+    desk.edit("paper.tex", "More.", r"More. \newpage Of \PreviousTotalPages.")
+    desk.build()
+    assert "Of 3." in desk.text()
