@@ -32,6 +32,7 @@ TEST_PACKAGES = {
     "texlive-latex-extra": "kpsewhich wrapfig.sty",
     "texlive-fonts-recommended": "kpsewhich utmr8a.pfb",
     "texlive-luatex": "kpsewhich luaotfload.sty",
+    "texlive-plain-generic": "kpsewhich ulem.sty",
     "texlive-publishers": "kpsewhich revtex4-2.cls",
     "texlive-science": "kpsewhich siunitx.sty",
     "texlive-xetex": "xelatex",
