@@ -1,15 +1,37 @@
 """Live figures, tables and numbers for documents.
 
-The Python API lives in `vt_publish.api` and is loaded on first use, so that importing any part
-of the package stays cheap.
+Every public name is loaded on first use, so that importing any part of the package stays cheap.
 """
 
+import sys
+
 __version__ = "0.1.0"
-__all__ = ["Session", "VtError", "run"]
+__all__ = [
+    "Module",
+    "Package",
+    "Session",
+    "VtError",
+    "command",
+    "history",
+    "keep",
+    "module",
+    "run",
+    "stored",
+    "workflow",
+]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from vt_publish.api import Session, VtError, run
+    from vt_publish.api import Session, VtError, history, run
+    from vt_publish.runtime.flow.authoring import Module, keep, module, stored, workflow
+    from vt_publish.runtime.flow.commands import command
+    from vt_publish.runtime.flow.registry import Package
+
+_AUTHORING = {
+    **dict.fromkeys(("Module", "keep", "module", "stored", "workflow"), "authoring"),
+    "command": "commands",
+    "Package": "registry",
+}
 
 
 def __getattr__(name: str) -> object:
@@ -17,4 +39,7 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'vt_publish' has no attribute {name!r}")
     from importlib import import_module
 
-    return getattr(import_module("vt_publish.api"), name)
+    # A kernel has already loaded the runtime, under a name of its own.
+    runtime = "_vt_runtime" if "_vt_runtime" in sys.modules else "vt_publish.runtime"
+    home = f"{runtime}.flow.{_AUTHORING[name]}" if name in _AUTHORING else "vt_publish.api"
+    return getattr(import_module(home), name)

@@ -7,15 +7,17 @@ import base64
 import contextlib
 import html
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from vt_publish import display
 from vt_publish.answers import Target
+from vt_publish.catalogue import Catalogue
 from vt_publish.errors import Location
 from vt_publish.errors import VtError as VtError
 from vt_publish.files import write_if_changed
@@ -29,10 +31,13 @@ from vt_publish_client.local import connect
 from vt_publish_client.resolution import Resolution
 from vt_publish_client.verdicts import Verdict
 
+if TYPE_CHECKING:
+    from vt_publish.editing import WorkflowHistory
+
 Listener = Callable[[dict[str, Any]], None]
 StrPath = str | os.PathLike[str]
 
-_TARGET = Target(formats=("png", "pdf", "svg", "jpg"))
+_TARGET = Target(formats=("png", "pdf", "svg", "jpg"), pages=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,6 +98,8 @@ def run(
     out: StrPath | None = None,
     project: StrPath | None = None,
     force: bool = False,
+    showworkflow: bool = False,
+    showtree: bool = False,
     listener: Listener | None = None,
 ) -> RunResult:
     """Run a file or a named workflow, unless its stored result is still fresh.
@@ -120,6 +127,7 @@ def run(
     }
     options = {name: f"{{{value}}}" for name, value in given.items() if value is not None}
     options |= {"params": f"{{{literals}}}", "args": f"{{{shlex.join(args)}}}"}
+    options |= {"showworkflow": str(showworkflow), "showtree": str(showtree)}
     references = [
         source_reference(source, build, {**options, "output": f"{{{name}}}"})
         for name in (FIGURES if output is None else output, PRINTED)
@@ -128,7 +136,6 @@ def run(
     main, printed = (verdict.entry.result for verdict in verdicts if verdict.entry)
     plan = verdicts[0].plan
     assert plan.source is not None
-    build.store.add_version(plan.source.version)
     folder = Path(os.path.abspath(out or private_folder(build.settings.project, "cache", "images")))
     images = []
     for number, image in enumerate((item for item in main.outputs if isinstance(item, Image)), 1):
@@ -155,6 +162,26 @@ def run(
     )
 
 
+def history(source: StrPath, *, project: StrPath | None = None) -> WorkflowHistory:
+    """The version tree of a file or of a named workflow. A new name starts an empty pipeline."""
+    from vt_publish.editing import WorkflowHistory
+
+    build = Build(project or find_project(source if os.path.isfile(source) else "."), look=True)
+    catalogue = Catalogue(build.settings, build.store, build.disk)
+    reference = source_reference(source, build, {})
+    if reference.wfid and reference.wfid not in build.settings.workflows:
+        if not re.fullmatch(r"\w[\w -]*", reference.wfid):
+            raise VtError(
+                f'"{source}" cannot name a pipeline',
+                "bad-name",
+                "Use letters, digits, spaces and dashes.",
+            )
+        return WorkflowHistory(catalogue, reference.wfid, is_pipeline=True)
+    version = catalogue.source(reference).version
+    catalogue.record(version)
+    return WorkflowHistory(catalogue, version.workflow, is_pipeline=False)
+
+
 def source_reference(source: StrPath | int, build: Build, options: Mapping[str, str]) -> Reference:
     """A reference to what the command line calls SOURCE: a file, or else a workflow's name."""
     name = str(source)
@@ -166,13 +193,14 @@ def source_reference(source: StrPath | int, build: Build, options: Mapping[str, 
 
 
 def _fresh(build: Build, references: list[Reference]) -> list[Verdict]:
-    verdicts = []
-    for outcome in Resolution(build, None, _TARGET).resolve(references):
+    verdicts, resolution = [], Resolution(build, None, _TARGET)
+    for outcome in resolution.resolve(references):
         if isinstance(outcome, VtError):
             raise outcome
         if outcome.error is not None:
             raise outcome.error
         verdicts.append(outcome)
+    resolution.record_versions(verdicts, whole=False)
     return verdicts
 
 

@@ -7,11 +7,12 @@ unchecked.
 Besides the kinds of `results.Input`, a run made here has private inputs, whose paths may be
 absolute:
 
-system       a file of the system or of a cache; `sha256` covers only its size and time
+system       a file of the system, or one whose time was asked for; `sha256` covers size and time
 guess        a file that it may have read, where that cannot be tracked
 link         a symbolic link; `sha256` covers its target
 package      a distribution's metadata folder; `detail` is its name and version
 interpreter  the Python that ran it
+program      a name that was looked up on PATH; `sha256` covers where it was found
 project      where the project was, for a run that reached outside it
 """
 
@@ -20,6 +21,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
+import shutil
 import stat
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -29,6 +31,13 @@ from vt_publish.code import code_digest, read_module
 from vt_publish.disk import Disk, listing
 from vt_publish.project import relative, within
 from vt_publish.results import Input, Record, digest
+
+# Only the private twin of such an input says enough to check it.
+_PRIVATELY_KNOWN = {
+    "outside": "is outside the project",
+    "variable": "is an environment variable",
+    "stored": "is stored data",
+}
 
 
 class Change(NamedTuple):
@@ -73,14 +82,13 @@ class Freshness:
         return environment.installed(environment.site_folders(self.python), self.disk)
 
     def _check(self, item: Input, here: bool) -> Change | None:
-        if item.kind in ("outside", "variable") and not (here and item.sha256):
-            what = (
-                "is outside the project" if item.kind == "outside" else "is an environment variable"
+        if item.kind in ("uncached", "failed"):
+            return None  # These matter only when code may run: see `engine.lookup`.
+        if item.kind in _PRIVATELY_KNOWN and not (item.kind == "variable" and item.sha256):
+            return (
+                None if here else Change(item, f"{item.path} {_PRIVATELY_KNOWN[item.kind]}", False)
             )
-            return None if here else Change(item, f"{item.path} {what}", False)
-        if item.kind == "outside":
-            return None  # Its private twin has the path.
-        if item.kind in ("variable", "package", "interpreter", "project"):
+        if item.kind in ("variable", "package", "interpreter", "project", "program"):
             reason = self._check_environment(item)
             return Change(item, reason) if reason else None
         path = os.path.normpath(os.path.join(self.disk.project, item.path))
@@ -123,6 +131,13 @@ class Freshness:
             self.variables.add(item.path)
             same = variable_digest(self.environ.get(item.path)) == item.sha256
             return None if same else f"the environment variable {item.path} changed"
+        if item.kind == "program":
+            self.variables.add("PATH")
+            return (
+                None
+                if program(item.path, self.environ) == item
+                else f"the program {item.path} changed"
+            )
         if item.kind == "project":
             return None if item.path == project else "the project moved, and reads files outside it"
         if item.kind == "interpreter":
@@ -161,6 +176,10 @@ def package(folder: str, name_and_version: str, disk: Disk) -> Input:
     listed = disk.hashes(os.path.join(folder, "RECORD"))
     mark = listed[0] if listed else system_digest(disk.status(folder))
     return Input("package", _movable(folder, disk), mark, name_and_version)
+
+
+def program(name: str, environ: Mapping[str, str]) -> Input:
+    return Input("program", name, digest(shutil.which(name, path=environ.get("PATH"))))
 
 
 def interpreter(python: str, disk: Disk) -> Input:

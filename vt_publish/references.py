@@ -6,7 +6,7 @@ import ast
 import re
 import shlex
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -94,6 +94,15 @@ class Reference:
         return self.filename or self.wfid
 
     @property
+    def pinned(self) -> bool:
+        """Whether it names one version, and so does not follow edits."""
+        return bool(self.version or self.tag)
+
+    @property
+    def code_origin(self) -> Location:
+        return replace(self.origin, line=self.code_line or self.origin.line)
+
+    @property
     def label(self) -> str:
         """A short name for messages and reports."""
         if self.name:
@@ -103,7 +112,12 @@ class Reference:
         if self.source is None:
             return self.kind
         source = self.filename or f"wfid {self.wfid}"
-        return " ".join(filter(None, [source, self.cell and f"cell {self.cell}", self.output]))
+        return " ".join(
+            filter(
+                None,
+                [source, self.workflow, self.tag, self.cell and f"cell {self.cell}", self.output],
+            )
+        )
 
 
 def make_reference(
@@ -208,6 +222,8 @@ def _check(reference: Reference) -> None:
                 raise VtError(
                     f"{key}= needs a source", "bad-option", "Add filename=, or remove it."
                 )
+    elif reference.kind == "value" and reference.flags & {"showtree", "showworkflow"}:
+        raise VtError("a drawing is not a value", "bad-option", "Use it in a vistrail reference.")
     elif reference.kind in ("cell", "figure"):
         message = f"a {reference.kind} holds its own code, so it cannot name {reference.source}"
         raise VtError(message, "bad-option", "Remove filename= or wfid=.")

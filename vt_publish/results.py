@@ -31,6 +31,9 @@ class Input(NamedTuple):
     absent    looked for, and not there
     present   found, and not read; `detail` is its size, if the code asked for that
     outside   a file outside the project; `path` is only its base name
+    stored    stored data; `path` is its name, and `detail` its version
+    uncached  a workflow's module that runs in every build; `path` is its name
+    failed    a workflow's module that raised, though others gave their results
     variable  an environment variable; `path` is its name
     """
 
@@ -87,6 +90,7 @@ class Result:
     params: dict[str, str] = field(default_factory=dict)  # Values are Python literals.
     args: tuple[str, ...] = ()
     cell: str | None = None
+    flow: str | None = None  # The dataflow workflow, in a file that has them.
     selection: str = ""  # The output's name or the value's expression.
     inline: bool = False  # The code stands in the document itself.
 
@@ -103,7 +107,9 @@ class Result:
     @property
     def files(self) -> list[Input]:
         """The inputs that are files with a hash: data, local modules and outside files."""
-        return [item for item in self.inputs if item.kind in ("file", "module", "outside")]
+        return [
+            item for item in self.inputs if item.kind in ("file", "module", "outside", "stored")
+        ]
 
     @property
     def packages(self) -> dict[str, str]:
@@ -135,6 +141,7 @@ class Result:
             "params": self.params,
             "args": self.args,
             "cell": self.cell,
+            "flow": self.flow,
             "selection": self.selection,
             "inline": self.inline,
         }

@@ -25,6 +25,7 @@ class KernelSettings:
     liveness_interval: float = 5
     checkpoint_memory_mb: int = 2048
     output_limit: int = 50_000  # Bytes of a cell's text that are kept with its result.
+    module_cache_mb: int = 2048  # For the values of workflows' modules.
     jobs: int = 0  # Steps that run at once; 0 means one for each core.
 
 
@@ -37,6 +38,7 @@ class Settings:
     python: str = ""
     provenance: str = "full"
     frozen: bool = False
+    archive_limit_mb: int = 10  # Inputs up to this size are kept with their results.
     workflows: dict[str, str] = field(default_factory=dict)
     mirrors: dict[str, str] = field(default_factory=dict)
     kernels: KernelSettings = KernelSettings()

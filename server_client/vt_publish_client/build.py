@@ -43,13 +43,14 @@ class Build:
         self.watch(root / SETTINGS_FILE)
         self.settings = load_settings(root)
         self.store = Store(root)
-        weakref.finalize(self, self.store.close)
+        weakref.finalize(self, self.store.index.close)
         self.frozen = (frozen or self.settings.frozen) and not force
         self.force, self.rerun, self.look, self.listener = force, tuple(rerun), look, listener
         self.id = id or os.urandom(8).hex()
         self.executed: list[str] = []  # The label of each step that ran.
         self.named: set[str] = set()  # Those of `rerun` that some reference has answered to.
         self.variables: set[str] = set()  # The environment variables that were consulted.
+        self.wanted: set[str] = set()  # Files that its documents' code reads, or tried to.
         self.wrote = False  # Code that ran has written files.
         self.always = False  # Something is to run in every build.
         self._workflows: dict[tuple[str, str], dict[str, str]] = {}
@@ -65,7 +66,7 @@ class Build:
         resolution = Resolution(self, folder, target)
         outcomes = resolution.resolve(references)
         verdicts = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
-        delivery = Delivery(self.settings, self.store, resolution.judge, verdicts)
+        delivery = Delivery(resolution, verdicts)
         answers = [
             delivery.answer(outcome, look=self.look)
             if isinstance(outcome, Verdict)
@@ -93,7 +94,7 @@ class Build:
         if not (
             self.look
             or self.frozen
-            or self.store.index.exists()
+            or self.store.index.path.exists()
             or (self.results_folder(document) / MANIFEST).exists()
         ):
             from vt_publish_client.local import start_server
@@ -120,6 +121,15 @@ class Build:
             if answer.result
             else {}
         )
+
+    def has_disowned_files(self) -> bool:
+        """Whether its code reads a file that is no longer as the run that wrote it left it."""
+        for name in self.wanted:
+            left = self.store.written_hashes(name)
+            hashes = self.disk.hashes(os.path.normpath(self.store.project / name)) if left else None
+            if left and (hashes is None or hashes[0] not in left):
+                return True
+        return False
 
     def caller(self) -> Caller:
         environ = kernel_environment(os.environ)
@@ -171,7 +181,7 @@ class Build:
         raise VtError("the local server died twice", "server", "Run: vt-publish doctor")
 
     def _hear(self, event: dict[str, Any]) -> None:
-        if event["event"] == "state" and event["state"] == "running":
+        if event["event"] == "state" and event["state"] == "running" and not event["minor"]:
             self.executed.append(event["label"])
         if self.listener is not None:
             self.listener(event)

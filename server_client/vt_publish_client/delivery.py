@@ -4,152 +4,135 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from vt_publish.answers import Answer, Part, Target
+from vt_publish.answers import Answer, Part
 from vt_publish.errors import VtError
 from vt_publish.project import relative
 from vt_publish.references import Reference
 from vt_publish.results import Entry, ancestry
-from vt_publish.settings import Settings
-from vt_publish.store.database import Store
-from vt_publish.store.folder import ResultsFolder, images_of
+from vt_publish.store.folder import Kept, ResultsFolder, images_of
 from vt_publish_client import parts
-from vt_publish_client.verdicts import Judge, Verdict
+from vt_publish_client.resolution import Resolution
+from vt_publish_client.verdicts import Verdict
 
 
 class Delivery:
-    def __init__(
-        self, settings: Settings, store: Store, judge: Judge, verdicts: Sequence[Verdict]
-    ) -> None:
-        self.settings, self.store, self.judge, self.verdicts = settings, store, judge, verdicts
-        self.folder: ResultsFolder = judge.folder
-        self.target: Target = judge.target
+    def __init__(self, resolution: Resolution, verdicts: Sequence[Verdict]) -> None:
+        self.resolution, self.verdicts = resolution, verdicts
+        self.folder, self.target = resolution.folder, resolution.target
+        self.settings, self.store = resolution.build.settings, resolution.build.store
+        self.with_code = self.settings.provenance == "full"
         self.entries: dict[str, Entry] = {}  # By slot, as they are to be stored.
         self.sources: dict[str, ResultsFolder | None] = {}
         sharing = defaultdict(list)
         for verdict in verdicts:
             sharing[verdict.plan.slot].append(verdict)
         for slot, group in sharing.items():
-            group.sort(key=lambda verdict: (verdict.entry is None, verdict.folder is not None))
             self._choose(slot, group)
 
     def _choose(self, slot: str, group: list[Verdict]) -> None:
-        first = group[0]
-        entry, previous = first.entry or first.previous, first.previous
+        best = min(group, key=lambda verdict: (verdict.entry is None, not verdict.from_store))
+        entry, previous = best.entry or best.previous, best.previous
         if entry is None:
             return
-        self.sources[slot] = first.folder if first.entry else self.folder
-        if first.entry and first.folder is None:
-            entry = parts.trimmed(
-                entry, [verdict.plan.reference for verdict in group], self.target, previous
-            )
+        self.sources[slot] = best.folder if best.entry else self.folder
+        if best.from_store:
+            references = [verdict.plan.reference for verdict in group]
+            entry = parts.trimmed(entry, references, self.target, previous)
             if previous and self._says_the_same(previous, entry):
                 entry = replace(previous, landmarks=entry.landmarks)  # So that git shows nothing.
         self.entries[slot] = replace(entry, slot=slot)
 
     def _says_the_same(self, old: Entry, new: Entry) -> bool:
-        has_code = (
-            any(record.code for record in old.witnesses) or self.settings.provenance != "full"
-        )
-        same_steps = [record.id for record in old.witnesses] == [
-            record.id for record in new.witnesses
-        ]
-        same_names = (old.plan, old.result.workflow, old.result.version) == (
-            new.plan,
-            new.result.workflow,
-            new.result.version,
-        )
-        return has_code and same_steps and same_names and old.result.content == new.result.content
+        def essentials(entry: Entry) -> object:
+            result, steps = entry.result, [record.id for record in entry.witnesses]
+            return entry.plan, steps, result.workflow, result.version, result.content
+
+        lacks_code = self.with_code and _has_code([new]) and not _has_code([old])
+        return not lacks_code and essentials(old) == essentials(new)
 
     def save(self, document: str, *, prune: bool) -> None:
-        folder, level = self.folder, self.settings.provenance
-        kept = (
-            [] if prune else [entry for entry in folder.entries if entry.slot not in self.entries]
-        )
+        folder = self.folder
+        others = [] if prune else [item for item in folder.entries if item.slot not in self.entries]
         stored = {id(entry.result) for entry in folder.entries}
         entries = sorted(
-            [*kept, *self.entries.values()], key=lambda entry: id(entry.result) not in stored
+            [*others, *self.entries.values()], key=lambda entry: id(entry.result) not in stored
         )
-        files = {}
+        files = dict(self._new_images()) | dict(self._new_pages(document, stored))
+        self._note_delivery()
+        self.resolution.record_versions(self.verdicts, whole=prune)
+        folder.disk.status(str(self.store.marker))  # That was our own doing.
+        versions = {
+            (kept.version.workflow, kept.version.id): kept
+            for kept in (*(() if prune else folder.versions), *self._versions())
+        }
+        folder.save(entries, versions.values(), files, provenance=self.settings.provenance)
+
+    def _new_images(self) -> Iterator[tuple[str, bytes]]:
         for slot, entry in self.entries.items():
             source = self.sources[slot]
             for name, sha256 in images_of(entry).items():
-                if source is not folder and not folder.has(name, sha256):
-                    files[name] = (
-                        self.store.read(sha256) or b""
-                        if source is None
-                        else (source.path / name).read_bytes()
+                if source is not self.folder and not self.folder.has(name, sha256):
+                    yield (
+                        name,
+                        (source.path / name if source else self.store.path(sha256)).read_bytes(),
                     )
-        had_code = any(
-            step.code for step in ancestry(r for entry in folder.entries for r in entry.witnesses)
-        )
-        for verdict in self.verdicts:
-            if self.target.pages and self._link(verdict) is not None:
-                result = self.entries[verdict.plan.slot].result
-                name = f"{result.id}.html"
-                current = id(result) in stored and had_code == (level == "full")
-                if name not in files and not (
-                    current and folder.disk.status(os.path.join(folder.path, name))
-                ):
-                    from vt_publish.provenance.pages import page
 
-                    files[name] = page(
-                        result, with_code=level == "full", document=document
-                    ).encode()
-        pinned = [
-            v.plan.source.version
-            for v in self.verdicts
-            if v.plan.source and v.plan.reference.version
+    def _new_pages(self, document: str, stored: set[int]) -> Iterator[tuple[str, bytes]]:
+        same_setting = _has_code(self.folder.entries) == self.with_code
+        linked = [
+            item.plan.slot for item in self.verdicts if self.target.pages and self._link(item)
         ]
-        self._remember()
-        folder.save(
-            entries, [*pinned, *(() if prune else folder.versions)], files, provenance=level
-        )
+        for result in {
+            self.entries[slot].result.id: self.entries[slot].result for slot in linked
+        }.values():
+            name = f"{result.id}.html"
+            is_there = self.folder.disk.status(os.path.join(self.folder.path, name))
+            if not (is_there and same_setting and id(result) in stored):
+                from vt_publish.provenance.pages import page
 
-    def _remember(self) -> None:
-        ours = [verdict for verdict in self.verdicts if verdict.entry and verdict.folder is None]
-        contents = {self.entries[verdict.plan.slot].result.content for verdict in ours}
+                yield name, page(result, with_code=self.with_code, document=document).encode()
+
+    def _versions(self) -> Iterator[Kept]:
+        plans = (verdict.plan for verdict in self.verdicts)
+        sources = {
+            (id(plan.source), plan.reference.pinned): plan.source for plan in plans if plan.source
+        }
+        for (_, named), source in sources.items():
+            yield from self.resolution.catalogue.travelling(
+                source, named=named, tagged=self.with_code
+            )
+
+    def _note_delivery(self) -> None:
+        contents = {
+            self.entries[item.plan.slot].result.content for item in self.verdicts if item.from_store
+        }
         name = relative(self.folder.path, self.store.project)
         new = [content for content in contents if not self.store.was_delivered(content)]
-        if new or (ours and name not in self.store.results_folders()):
+        if new or (contents and name not in self.store.results_folders()):
             self.store.note_delivery(name, new)
-        for version in {
-            v.plan.source.version.id: v.plan.source.version for v in ours if v.plan.source
-        }.values():
-            self.store.add_version(version)
 
     def answer(self, verdict: Verdict, *, look: bool) -> Answer:
         reference, previous = verdict.plan.reference, verdict.previous
         entry = self.entries.get(verdict.plan.slot)
         state, reasons, error = verdict.state, verdict.reasons, verdict.error
-        shown: tuple[Part, ...] = ()
-        try:
-            shown = self._parts(entry, reference)
-        except VtError as unfit:
-            error = error or (unfit if verdict.entry else None)
+        shown, unfit = self._parts(entry, reference)
+        error = error or (unfit if verdict.entry else None)
         before = None
-        if (
-            entry
-            and entry is not previous
-            and verdict.entry
-            and not (previous and previous.result.content == entry.result.content)
-        ):
-            try:
-                before = self._parts(previous, reference) if previous else None
-            except VtError:
-                before = ()
-            before = None if before == shown else before
-            outdated = (
-                previous is None or previous.result.id != entry.result.id or before is not None
+        if entry and verdict.entry and _differs(previous, entry):
+            earlier = self._parts(previous, reference)[0] if previous else shown
+            before = None if earlier == shown else earlier
+            is_outdated = (
+                before is not None or not previous or previous.result.id != entry.result.id
             )
-            if outdated and verdict.folder is None and not reasons:
-                reasons = self.judge.why_not(verdict.plan, previous) or [
-                    "a newer result is ready" if previous else "it has not been built"
-                ]
-            if look and outdated and verdict.folder is None:
-                state = "stale"
+            if is_outdated and verdict.from_store:
+                state = "stale" if look else state
+                fallback = "a newer result is ready" if previous else "it has not been built"
+                reasons = (
+                    reasons or self.resolution.judge.why_not(verdict.plan, previous) or [fallback]
+                )
         return Answer(
             reference=reference,
             state="stale" if error else state,
@@ -159,26 +142,39 @@ class Delivery:
             link=self._link(verdict),
             reasons=tuple(reasons),
             warnings=(*verdict.warnings, *_renumbered(verdict)),
-            error=error and error.at(reference.origin),
+            error=error.at(reference.origin) if error else None,
             before=before,
         )
 
-    def _parts(self, entry: Entry | None, reference: Reference) -> tuple[Part, ...]:
-        return (
-            parts.parts_of(entry.result, reference, self.target, self.folder.path) if entry else ()
-        )
+    def _parts(
+        self, entry: Entry | None, reference: Reference
+    ) -> tuple[tuple[Part, ...], VtError | None]:
+        if entry is None:
+            return (), None
+        try:
+            return parts.parts_of(entry.result, reference, self.target, self.folder.path), None
+        except VtError as error:
+            return (), error
 
     def _link(self, verdict: Verdict) -> str | None:
         entry = self.entries.get(verdict.plan.slot)
-        if (
-            entry is None
-            or not entry.result.outputs
-            or verdict.plan.job.is_value
-            or self.settings.provenance == "none"
-        ):
+        is_linked = not verdict.plan.job.is_value and self.settings.provenance != "none"
+        if entry is None or not entry.result.outputs or not is_linked:
             return None
         base = self.settings.link_base or relative(self.folder.path, self.folder.path.parent.parent)
         return f"{base.rstrip('/')}/{entry.result.id}.html"
+
+
+def _has_code(entries: Sequence[Entry]) -> bool:
+    return any(
+        step.code for step in ancestry(item for entry in entries for item in entry.witnesses)
+    )
+
+
+def _differs(old: Entry | None, new: Entry) -> bool:
+    return old is None or (
+        old.result is not new.result and old.result.content != new.result.content
+    )
 
 
 def _renumbered(verdict: Verdict) -> list[str]:
@@ -188,17 +184,13 @@ def _renumbered(verdict: Verdict) -> list[str]:
     new = plan.landmarks or (verdict.entry.landmarks if verdict.entry else ())
     if not old or not new:
         return []
-    option, number = ("cell", reference.cell) if plan.landmarks else ("output", reference.output)
-    place = int(number or 0) - (option == "output")
-    if (
-        place >= min(len(old), len(new))
-        or old[place] == new[place]
-        or not (old[place] in new or new[place] in old)
-    ):
+    if plan.landmarks:
+        option, place = f"cell={reference.cell}", int(reference.cell or 0)
+        advice = "Tag the cell, and name the tag."
+    else:
+        option, place = f"output={reference.output}", int(reference.output or 0) - 1
+        advice = 'Name the figure, as in plt.figure("tides"), and write output=tides.'
+    differs = place < min(len(old), len(new)) and old[place] != new[place]
+    if not (differs and (old[place] in new or new[place] in old)):
         return []
-    advice = (
-        "Tag the cell, and name the tag."
-        if plan.landmarks
-        else 'Name the figure, as in plt.figure("tides"), and write output=tides.'
-    )
-    return [f"{option}={number} of {reference.source} now selects other code than before. {advice}"]
+    return [f"{option} of {reference.source} now selects other code than before. {advice}"]

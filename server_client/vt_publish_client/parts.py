@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,6 +39,18 @@ def _main(image: Image, reference: Reference, target: Target) -> str | None:
     return next((name for name in (*wanted, *others) if name in image.files), None)
 
 
+def images(outputs: Iterable[Output]) -> list[Image]:
+    return [output for output in outputs if isinstance(output, Image)]
+
+
+def files_shown(image: Image, reference: Reference, target: Target) -> dict[str, str]:
+    """The hash of each file that the reference uses, by its name in a results folder."""
+    used = {*renditions(reference, target), _main(image, reference, target)}
+    return {
+        image_name(name, sha256): sha256 for name, sha256 in image.files.items() if name in used
+    }
+
+
 def serves(result: Result, reference: Reference, target: Target, *, strictly: bool) -> bool:
     """Whether a stored result holds what this reference shows; `strictly`, in the form wanted."""
     for output in result.outputs:
@@ -59,11 +71,7 @@ def trimmed(
     entry: Entry, references: Sequence[Reference], target: Target, earlier: Entry | None
 ) -> Entry:
     """Only what these references show, and the forms of the same pictures that were kept before."""
-    olds = [
-        output
-        for output in (earlier.result.outputs if earlier else ())
-        if isinstance(output, Image)
-    ]
+    olds = images(earlier.result.outputs if earlier else ())
     had = {name for image in olds for name in image.files}
 
     def trim(output: Output) -> Output:

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vt_publish.answers import Target
-from vt_publish.engine.lookup import Lookup, view_of
-from vt_publish.errors import VtError, suggest
+from vt_publish.catalogue import Catalogue
+from vt_publish.engine.lookup import Lookup, must_repeat, view_of
+from vt_publish.errors import VtError
 from vt_publish.freshness import Freshness
+from vt_publish.planning import Plan, Planner
 from vt_publish.references import Reference
 from vt_publish.results import Entry, ancestry
-from vt_publish.sources.files import load_source
-from vt_publish.sources.planning import Plan, Planner
 from vt_publish.store.folder import ResultsFolder
+from vt_publish.store.runs import leaves_files
 from vt_publish.workflows.jobs import Batch, Job
-from vt_publish.workflows.steps import Version
+from vt_publish.workflows.versions import Version, pipeline_version
 from vt_publish_client import parts
 from vt_publish_client.verdicts import Judge, Verdict
 
@@ -35,7 +36,9 @@ class Resolution:
         self.build, self.target = build, target
         self.folder = folder or ResultsFolder(build.store.folder / "no" / "results", build.disk)
         self.caller = build.caller()
-        self.planner = Planner(build.settings, build.disk, self._find_version)
+        nearby = (lambda: [folder, *folder.neighbours()]) if folder else None
+        self.catalogue = Catalogue(build.settings, build.store, build.disk, nearby)
+        self.planner = Planner(self.catalogue)
         self.plans: dict[int, Plan] = {}
         self.failures: dict[int, tuple[VtError, list[str]]] = {}  # With the paths that it tried.
         self.regenerated: set[str] = set()
@@ -75,16 +78,22 @@ class Resolution:
                 build.disk, self.caller.python, self.caller.environ, plan.job.pinned
             )
             freshness.variables = build.variables
+            running = not build.look and not build.frozen
             self._lookups[view] = Lookup(
-                build.store, freshness, self.planner.steps, jobs, build.id, plan.job.scratch
+                build.store,
+                freshness,
+                self.planner.steps,
+                jobs,
+                build.id,
+                plan.job.scratch,
+                running=running,
             )
         return self._lookups[view]
 
     def _new_judge(self) -> Judge:
         self._lookups: dict[str, Lookup] = {}
         self.build.disk.status(str(self.build.store.marker))
-        can_run = not self.build.look and (not self.build.frozen or self.build.force)
-        return Judge(self.build.store, self.folder, self.target, self.lookup, can_run=can_run)
+        return Judge(self.build.store, self.folder, self.target, self.lookup, look=self.build.look)
 
     def _plan(self, reference: Reference) -> Plan:
         plan, build = self.planner.plan(reference), self.build
@@ -102,26 +111,36 @@ class Resolution:
         keys = filter(None, (*job.targets, job.state or job.evaluate))
         return tuple({self.planner.roots[key] for key in keys})
 
-    def _find_version(self, workflow: str, name: str) -> Version:
-        store = self.build.store
-        stored = {
-            item.id: item
-            for folder in (self.folder, *self.folder.neighbours())
-            for item in folder.versions
-            if item.workflow == workflow
-        }
-        path = Path(os.path.normpath(store.project / workflow))
-        if path.is_file():
-            current = load_source(path, self.build.disk, None).version
-            stored.setdefault(current.id, current)
-        known = list(dict.fromkeys([*store.version_ids(workflow), *stored]))
-        found = [item for item in known if item.startswith(name.lower())] if len(name) >= 4 else []
-        if len(found) == 1 and (
-            version := stored.get(found[0]) or store.version(workflow, found[0])
-        ):
-            return version
-        remedy = f"{suggest(name, known, 'versions')} Give at least four digits of one."
-        raise VtError(f'{path.name} has no version "{name}"', "unknown-version", remedy)
+    def record_versions(self, verdicts: Sequence[Verdict], *, whole: bool) -> None:
+        """Add what has been built here to the histories. `whole` is for all of a document."""
+        ours = [verdict for verdict in verdicts if verdict.from_store]
+        for plan in {id(verdict.plan.source): verdict.plan for verdict in ours}.values():
+            if plan.source is not None and not plan.reference.pinned:
+                self.catalogue.record(plan.source.version)
+            if plan.source is not None and plan.flow == "" and plan.job.state:
+                self._record_upgrade(plan.source.version, plan)
+        if whole and any(verdict.plan.source is None for verdict in ours):
+            for version in self.planner.document_versions():
+                self.catalogue.record(version)
+        self.catalogue.histories.note_uses(
+            (verdict.plan.source.version.workflow, verdict.plan.version, record)
+            for verdict in ours
+            if verdict.plan.source and verdict.entry
+            for record in verdict.entry.witnesses
+        )
+
+    def _record_upgrade(self, version: Version, plan: Plan) -> None:
+        """A pipeline that had to be upgraded to run gets that as a version. The old one stays."""
+        wired = self.lookup(plan).run(plan.root)
+        new = (
+            pipeline_version(version.workflow, wired.flow["graph"])
+            if wired and wired.flow
+            else version
+        )
+        history = self.catalogue.history(version.workflow)
+        if new.id not in history.nodes:
+            history.add(new, version.id).notes = "Upgrade"
+            self.catalogue.histories.save(history, new.id, head=False)
 
     def _judge_all(self) -> dict[int, Verdict]:
         self.judge = self._new_judge()
@@ -185,7 +204,7 @@ class Resolution:
         writes: dict[str, str | None] = dict.fromkeys(
             name for record in records for name in record.written
         )
-        if writes and verdict.entry and verdict.folder is None:
+        if writes and verdict.from_store:
             runs = filter(None, (self.lookup(verdict.plan).run(record.key) for record in records))
             writes |= {
                 name: sha256
@@ -205,6 +224,8 @@ class Resolution:
             if verdicts[index].folder is None
             for path in reads
         )
+        self.build.wanted |= wanted
+        wanted = self.build.wanted
         writers = defaultdict(list)
         for index, (_, writes) in files.items():
             for path in writes.keys() & wanted if verdicts[index].entry else ():
@@ -254,9 +275,7 @@ class Resolution:
     def _with_company(self, due: list[int], verdicts: dict[int, Verdict]) -> list[int]:
         """Add the fresh jobs of the same trees, which a replay that differs would make stale."""
         roots = {self.plans[index].root for index in due}
-        fresh = [
-            i for i, v in verdicts.items() if v.entry and v.folder is None and v.plan.root in roots
-        ]
+        fresh = [i for i, v in verdicts.items() if v.from_store and v.plan.root in roots]
         return sorted([*due, *fresh])
 
     def _run(self, indexes: list[int]) -> None:
@@ -273,12 +292,17 @@ class Resolution:
                 if self.planner.roots[key] in roots
             },
             jobs=tuple(jobs),
+            archive_limit=self.build.settings.archive_limit_mb << 20,
         )
+        if self.target.pages and any(not job.is_value for job in jobs):
+            threading.Timer(0.1, _prepare_pages).start()  # While the server works.
         try:
             replies = self.build.send(batch)
         except VtError as error:
             replies = [{"error": error.to_json(), "paths": []}] * len(jobs)
-        self.build.wrote |= any(run.writes for run in self.build.store.runs_of_build(self.build.id))
+        self.build.wrote |= any(
+            leaves_files(run.writes) for run in self.build.store.runs_of_build(self.build.id)
+        )
         for index, reply in zip(indexes, replies, strict=True):
             if reply is not None:
                 for path in reply["paths"]:
@@ -306,6 +330,14 @@ class Resolution:
             else:
                 remedy = "A frozen build runs nothing. Build without frozen, where the data is."
                 verdict.error = VtError(f"{label} is stale: {why}", "stale", remedy)
-        elif verdict.entry and verdict.folder is None:
+        elif verdict.entry and verdict.from_store:
+            inputs = (item for record in verdict.entry.witnesses for item in record.inputs)
+            self.build.always |= not self.build.look and bool(must_repeat(inputs))
             verdict.reasons = why_it_ran or []
             verdict.warnings += verdict.plan.warnings
+
+
+def _prepare_pages() -> None:
+    from vt_publish.provenance import pages
+
+    pages.prepare()

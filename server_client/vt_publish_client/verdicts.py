@@ -12,16 +12,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from vt_publish.answers import State, Target
-from vt_publish.engine.lookup import Lookup
+from vt_publish.engine.lookup import Lookup, must_repeat
 from vt_publish.engine.selection import Needs, Selection, select
 from vt_publish.errors import VtError
 from vt_publish.freshness import Change
+from vt_publish.planning import Plan
 from vt_publish.project import relative, within
 from vt_publish.results import Entry, Input, Record, Result, ancestry, digest
-from vt_publish.sources.planning import Plan
 from vt_publish.store.database import Store
 from vt_publish.store.folder import ResultsFolder, images_of
 from vt_publish_client import parts
+from vt_publish_client.drawings import drawn
+
+Stored = tuple[ResultsFolder, Entry]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -40,6 +43,16 @@ class Verdict:
     def must_run(self) -> bool:
         return self.entry is None and self.error is None and not self.held
 
+    @property
+    def from_store(self) -> bool:
+        return self.entry is not None and self.folder is None
+
+    def use(self, stored: Stored, doubts: Iterable[str] = ()) -> Verdict:
+        self.folder, self.entry = stored
+        self.reasons = list(dict.fromkeys(doubts))
+        self.state = "unchecked" if self.reasons else "fresh"
+        return self
+
 
 class Judge:
     """Answers are remembered, so make a new one after anything has run."""
@@ -51,34 +64,33 @@ class Judge:
         target: Target,
         lookup: Callable[[Plan], Lookup],
         *,
-        can_run: bool,
+        look: bool,
     ) -> None:
         self.store, self.folder, self.target = store, folder, target
-        self.lookup, self.can_run = lookup, can_run
+        self.lookup, self.look = lookup, look
         self._changes: dict[tuple[int, str], list[Change]] = {}
-        self._known: dict[str, bool] = {}
+        self._has_run: dict[str, bool] = {}
+        self._made_here: dict[int, bool] = {}
 
     def verdict(self, plan: Plan, *, own_only: bool = False) -> Verdict:
         """`own_only` passes over what was made elsewhere."""
-        stored = [(self.folder, entry) for entry in self.folder.by_plan.get(plan.id, ())]
+        plan_id, lookup = plan.id, self.lookup(plan)
+        stored = [(self.folder, entry) for entry in self.folder.by_plan.get(plan_id, ())]
         previous = self.folder.by_slot.get(plan.slot) or (stored[0][1] if stored else None)
         if previous is None:
             stored = [
                 (other, entry)
                 for other in self._neighbours
-                for entry in other.by_plan.get(plan.id, ())
+                for entry in other.by_plan.get(plan_id, ())
             ]
         verdict = Verdict(plan=plan, previous=previous)
-        lookup = self.lookup(plan)
-        for folder, entry in stored:
-            if (
-                not own_only
-                and not self.made_here(entry)
-                and self._accept(verdict, entry, folder, lookup)
-            ):
+        for item in () if own_only else stored:
+            if not self.made_here(item[1]) and self._accept(verdict, item, lookup):
                 return verdict
+        if previous and self._is_someone_elses_tree(plan, previous):
+            return verdict.use((self.folder, previous), ["its history is not all here"])
         try:
-            found = self._select(plan, lookup)
+            found = self._select(plan, lookup, stored)
         except VtError as error:
             verdict.error = error
             return verdict
@@ -86,29 +98,23 @@ class Judge:
             verdict.entry, verdict.state = _entry(plan, found, previous), "fresh"
             verdict.warnings += found.warnings
             return verdict
-        if not self.can_run and all(
-            lookup.run(key) for key in found.keys
-        ):  # Only a format is lacking.
-            for folder, entry in stored:
-                if self._usable(entry, folder, plan, strictly=False) and self._is_current(
-                    entry, lookup
-                ):
-                    verdict.entry, verdict.folder, verdict.state = entry, folder, "fresh"
-                    return verdict
-        verdict.reasons = (
-            self.why_not(plan, previous)
-            or verdict.reasons
-            or [*found.reasons]
-            or ["it has not been built"]
-        )
-        if previous is not None and previous.plan == plan.id and found.reasons:
-            verdict.reasons = [*found.reasons] if self.made_here(previous) else verdict.reasons
+        only_lacks_a_format = all(lookup.run(key) for key in found.keys)
+        for item in stored if only_lacks_a_format and not lookup.running else ():
+            if self._serves(item, plan, strictly=False) and _is_current(item[1], lookup):
+                return verdict.use(item)
+        ours = previous is not None and previous.plan == plan_id and self.made_here(previous)
+        reasons = [*found.reasons] * ours or self.why_not(plan, previous) or verdict.reasons
+        verdict.reasons = reasons or [*found.reasons] or ["it has not been built"]
         return verdict
 
     def made_here(self, entry: Entry) -> bool:
-        return self.store.was_delivered(entry.result.content) and all(
-            map(self._has_run, entry.witnesses)
-        )
+        if id(entry) not in self._made_here:
+            for record in entry.witnesses:
+                if record.id not in self._has_run:
+                    self._has_run[record.id] = any(self.store.runs_of_record(record.id))
+            known = all(self._has_run[record.id] for record in entry.witnesses)
+            self._made_here[id(entry)] = known and self.store.was_delivered(entry.result.content)
+        return self._made_here[id(entry)]
 
     def why_not(self, plan: Plan, previous: Entry | None) -> list[str]:
         """What has changed since the document's earlier result, as far as its record shows."""
@@ -118,7 +124,7 @@ class Judge:
             return [f"{plan.workflow} changed" if plan.source else "the code changed"]
         here = self.made_here(previous)
         inputs = [
-            item for record in ancestry(previous.witnesses) for item in self._inputs(record, here)
+            item for step in ancestry(previous.witnesses) for item in self._inputs(step, here)
         ]
         changes = self.lookup(plan).freshness.changes(inputs, here=here)
         return list(dict.fromkeys(change.reason for change in changes if change.certain))
@@ -127,94 +133,120 @@ class Judge:
     def _neighbours(self) -> list[ResultsFolder]:
         return self.folder.neighbours()
 
-    def _has_run(self, record: Record) -> bool:
-        if record.id not in self._known:
-            self._known[record.id] = next(self.store.runs_of_record(record.id), None) is not None
-        return self._known[record.id]
-
     def _inputs(self, record: Record, here: bool) -> Iterable[Input]:
         run = next(self.store.runs_of_record(record.id), None) if here else None
         return run.inputs if run else record.inputs
 
-    def _select(self, plan: Plan, lookup: Lookup) -> Selection | Needs:
-        found = select(plan.job, lookup)
-        if isinstance(found, Selection):
-            wanted = images_of(
-                parts.trimmed(_entry(plan, found, None), [plan.reference], self.target, None)
-            )
-            damaged = [
-                name
-                for name, sha256 in wanted.items()
-                if not self.folder.has(name, sha256) and self.store.read(sha256) is None
-            ]
-            if damaged:
-                return select(plan.job, lookup)
-        return found
+    def _is_someone_elses_tree(self, plan: Plan, previous: Entry) -> bool:
+        """A clone would redraw a version tree without the versions that it never had."""
+        same = "showtree" in plan.reference.flags and previous.result.version == plan.version
+        return (
+            same
+            and not self.made_here(previous)
+            and self._serves((self.folder, previous), plan, strictly=False)
+        )
 
-    def _accept(
-        self, verdict: Verdict, entry: Entry, folder: ResultsFolder, lookup: Lookup
-    ) -> bool:
-        steps = ancestry(entry.witnesses)
+    def _select(self, plan: Plan, lookup: Lookup, stored: list[Stored]) -> Selection | Needs:
+        found = (
+            select(plan.job, lookup)
+            if plan.root
+            else Selection(outputs=(), records=(), witnesses=())
+        )
+        if isinstance(found, Needs):
+            return found
+        if plan.dot is not None:
+            usable = [
+                item[1]
+                for item in stored
+                if item[0] is self.folder and self._serves(item, plan, strictly=not self.look)
+            ]
+            return drawn(plan, found, lookup, usable, look=self.look)
+        wanted = {
+            name: sha256
+            for image in parts.images(found.outputs)
+            for name, sha256 in parts.files_shown(image, plan.reference, self.target).items()
+        }
+        lost = [
+            name
+            for name, sha256 in wanted.items()
+            if not self.folder.has(name, sha256) and not self.store.read(sha256)
+        ]
+        return select(plan.job, lookup) if lost else found  # Reading has removed what was damaged.
+
+    def _accept(self, verdict: Verdict, stored: Stored, lookup: Lookup) -> bool:
+        """Use a result from elsewhere, unless something here shows that it is stale."""
+        steps = ancestry(stored[1].witnesses)
         changes = [change for step in steps for change in self._changes_since(step, lookup)]
-        certain = [change.reason for change in changes if change.certain]
+        lacks_data = any(change.input.kind not in ("package", "variable") for change in changes)
+        objections = [change.reason for change in changes if change.certain]
+        objections += self._new_inputs(steps, lookup)
         if any(step.key in lookup.forced for step in steps):
-            certain = ["it was asked to run again"]
-        if declared := [path for step in steps for path in lookup.declared.get(step.key, ())]:
-            project = str(self.store.project)
-            known = {
-                name for step in steps for name in (*(i.path for i in step.inputs), *step.written)
-            }
-            names = (
-                relative(p, project) if within(p, project) else os.path.basename(p)
-                for p in declared
+            objections = ["it was asked to run again"]
+        if lookup.running:
+            objections += must_repeat(
+                item for step in steps for item in step.inputs if item.kind == "uncached"
             )
-            certain += [f"{name} is a new input" for name in names if name not in known]
-        absent = any(change.input.kind not in ("package", "variable") for change in changes)
-        if not certain and not self._usable(
-            entry, folder, verdict.plan, strictly=self.can_run and not absent
+        if not objections and not self._serves(
+            stored, verdict.plan, strictly=lookup.running and not lacks_data
         ):
-            certain = ["it is not stored in the form that is wanted"]
-        if certain:
-            verdict.reasons = list(dict.fromkeys(certain))
-            return False
-        verdict.entry, verdict.folder = entry, folder
-        verdict.state = "unchecked" if changes else "fresh"
-        verdict.reasons = list(dict.fromkeys(change.reason for change in changes))
-        return True
+            objections = ["it is not stored in the form that is wanted"]
+        if objections:
+            verdict.reasons = list(dict.fromkeys(objections))
+        else:
+            verdict.use(stored, (change.reason for change in changes))
+        return not objections
+
+    def _new_inputs(self, steps: list[Record], lookup: Lookup) -> list[str]:
+        declared = [path for step in steps for path in lookup.declared.get(step.key, ())]
+        if not declared:
+            return []
+        project = str(self.store.project)
+        known = {item.path for step in steps for item in step.inputs}.union(
+            *(step.written for step in steps)
+        )
+        names = (
+            relative(path, project) if within(path, project) else os.path.basename(path)
+            for path in declared
+        )
+        return [f"{name} is a new input" for name in names if name not in known]
 
     def _changes_since(self, record: Record, lookup: Lookup) -> list[Change]:
         if (id(lookup), record.id) not in self._changes:
             self._changes[id(lookup), record.id] = lookup.freshness.changes_since(record)
         return self._changes[id(lookup), record.id]
 
-    def _usable(self, entry: Entry, folder: ResultsFolder, plan: Plan, *, strictly: bool) -> bool:
+    def _serves(self, stored: Stored, plan: Plan, *, strictly: bool) -> bool:
+        folder, entry = stored
         whole = all(folder.has(name, sha256) for name, sha256 in images_of(entry).items())
         return whole and parts.serves(entry.result, plan.reference, self.target, strictly=strictly)
 
-    def _is_current(self, entry: Entry, lookup: Lookup) -> bool:
-        return all(
-            r.key in lookup.steps and lookup.run(r.key) and lookup.record(r.key).id == r.id
-            for r in entry.witnesses
-        )
+
+def _is_current(entry: Entry, lookup: Lookup) -> bool:
+    return all(
+        record.key in lookup.steps
+        and lookup.run(record.key)
+        and lookup.record(record.key).id == record.id
+        for record in entry.witnesses
+    )
 
 
 def _entry(plan: Plan, found: Selection, previous: Entry | None) -> Entry:
     reference, job = plan.reference, plan.job
-    name = digest(
-        [record.id for record in found.records], job.output, job.is_value, job.whole, job.hidden
-    )
-    untouched = previous is not None and previous.result.id == name
+    made_by = [record.id for record in found.records]
+    name = digest(made_by, job.output, job.is_value, job.whole, job.hidden)
+    version = plan.version
+    if previous is not None and previous.result.id == name and not reference.pinned:
+        version = previous.result.version  # A new version leaves an untouched result as it was.
     result = Result(
         id=name,
         workflow=plan.workflow,
-        version=previous.result.version
-        if previous and untouched and not reference.version
-        else plan.version,
+        version=version,
         records=found.records,
         outputs=found.outputs,
         params=dict(reference.params),
         args=reference.args,
         cell=reference.cell,
+        flow=plan.flow or None,
         selection=job.output or "",
         inline=plan.source is None,
     )

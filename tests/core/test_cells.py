@@ -393,3 +393,58 @@ def test_r_gives_figures_tables_and_values_and_its_reads_are_tracked(project):
     assert texts(project, *blocks[:2])[1] == "1.000000000"
     assert "boom" in failure(project, cell("stop('boom')", "kernel=ir")).message
     assert "installed kernels" in failure(project, cell("1", "kernel=nonesuch")).remedy
+
+
+def test_more_sessions_than_may_stay_live_each_run_once(project):
+    project.write("vt-publish.toml", "[kernels]\nmax_sessions = 2")
+    pages = [
+        [str(n), cell(f"{project.mark(n)}\na = {n}"), figure("print(a)"), figure("print(-a)")]
+        for n in range(6)
+    ]
+
+    build(project, *(block for page in pages for block in page))
+
+    assert project.ran() == list("012345")
+
+
+LEFT_BEHIND = {
+    "folder": (
+        "import glob, os, shutil\nshutil.rmtree('o', ignore_errors=True); os.mkdir('o')",
+        "for i in range(%d): open(f'o/{i}.txt', 'w').close()",
+        "len(glob.glob('o/*.txt'))",
+    ),
+    "database": (
+        "import sqlite3\ndef sql(text):\n"
+        "    c = sqlite3.connect('t.db'); rows = c.execute(text).fetchall()\n"
+        "    c.commit(); c.close(); return rows\n"
+        "sql('DROP TABLE IF EXISTS t'); sql('CREATE TABLE t (a)');",
+        "sql('INSERT INTO t VALUES (%d)');",
+        "sql('SELECT sum(a) FROM t')[0][0]",
+    ),
+    "appended": (
+        "open('log.txt', 'w').close()",
+        "with open('log.txt', 'a') as f: f.write('x' * %d)",
+        "len(open('log.txt').read())",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", LEFT_BEHIND)
+def test_an_edited_cell_does_not_meet_the_files_that_its_old_version_wrote(project, kind):
+    first, middle, total = LEFT_BEHIND[kind]
+
+    for number in (3, 2):
+        assert texts(project, cell(first), cell(middle % number), value(total))[2] == str(number)
+
+
+def test_figures_that_save_into_the_folder_that_a_cell_made_keep_its_checkpoint(project):
+    start = cell(f"{project.mark('start')}\nimport os\nos.makedirs('figures', exist_ok=True)")
+    for text in "ab":
+        build(
+            project,
+            start,
+            figure(f"open('figures/{text}.txt', 'w').close()"),
+            figure("open('figures/c', 'w').close()"),
+        )
+
+    assert project.ran() == ["start"]

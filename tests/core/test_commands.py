@@ -110,6 +110,23 @@ def test_a_script_that_is_saved_while_it_runs_is_stale_afterwards(tides):
     assert tides.ran() == ["edited"]
 
 
+def test_a_deleted_file_is_made_again_by_the_source_of_another_document(project):
+    project.write("writer.py", "open('mid.txt', 'w').write('made'); n = 0")
+    project.write("reader.py", "n = open('mid.txt').read()")
+    for name in ("writer", "reader"):
+        project.write(f"{name}.md", f'<vistrail filename="{name}.py" value="n"/>')
+
+    for order in (
+        ["reader.md", "writer.md"],
+        ["writer.md", "reader.md"],
+        ["reader.md", "writer.md"],
+    ):
+        (project / "mid.txt").unlink(missing_ok=True)
+        project.vt("build", *order)
+
+        assert ">made<" in (project / "reader.built.md").read_text()
+
+
 def test_an_unknown_name_a_missing_document_and_bad_usage_have_their_exit_statuses(tides):
     assert '"page.md"' in tides.vt("build", "pages.md", expect=1).stderr
     assert "vt-publish run" in tides.vt("build", "plots.py", expect=1).stderr

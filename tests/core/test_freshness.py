@@ -47,6 +47,11 @@ READERS = {
         write_database,
         "import sqlite3; (n,) = sqlite3.connect(name).execute('SELECT x FROM t').fetchone()",
     ),
+    "uri": (
+        write_database,
+        "import sqlite3; c = sqlite3.connect(f'file:{name}?mode=ro', uri=True)\n"
+        "(n,) = c.execute('SELECT x FROM t').fetchone()",
+    ),
     "child": (write_text, "import subprocess; n = subprocess.getoutput('cat ' + name)"),
     "daemon": (
         write_text,
@@ -383,3 +388,19 @@ def test_damaged_or_deleted_stored_files_are_made_again(project):
     project.write("vistrails-results/paper-doc/results.jsonl", '<<<<<<<\n{"entry": 1}\n[]')
     shutil.rmtree(project / ".vt-publish")
     assert pictures(build(project, block)[0]) == good
+
+
+def test_a_time_counts_where_the_code_asks_for_it_and_comments_where_it_reads_them(project):
+    newest = "max(glob.glob('*.txt'), key=os.path.getmtime)"
+    project.write(
+        "stats.py", f"import glob, os, helper\nn = {newest}, len(open('helper.py').read())"
+    )
+    project.write("helper.py", "#")
+    for time, name in enumerate(("a.txt", "b.txt")):
+        os.utime(project.write(name, ""), (time, time))
+    assert texts(project, N) == ["('b.txt', 1)"]
+
+    (project / "a.txt").touch()
+    assert texts(project, N) == ["('a.txt', 1)"]
+    project.write("helper.py", "##")
+    assert texts(project, N) == ["('a.txt', 2)"]

@@ -1,6 +1,9 @@
 """Scripts as sources: they run unmodified, and one run serves every reference."""
 
+import contextlib
+import gzip
 import io
+import sqlite3
 
 import pytest
 from PIL import Image
@@ -321,3 +324,68 @@ def test_references_that_anyone_may_have_typed_reach_only_the_projects_data(proj
 
     assert [answer.error.code for answer in answers] == [*refused.values()]
     assert typed.text == "2"
+
+
+def test_a_script_ends_as_it_would_in_python(project):
+    project.write("code.py", "N = 4")
+    project.write(
+        "stats.py",
+        """\
+        import atexit, code, gzip, threading, time
+        unclosed = gzip.open("a.gz", "wt"); unclosed.write("whole")
+        atexit.register(lambda: open("exit.txt", "w").close())
+        threading.Thread(target=lambda: (time.sleep(0.2), open("thread.txt", "w").close())).start()
+        breakpoint()
+        n, fast = code.N, True
+        """,
+    )
+
+    plain, switched = build(
+        project,
+        value("n", "filename=stats.py"),
+        value("fast", "filename=stats.py, params={fast=no}"),
+    )
+
+    assert (plain.text, switched.text) == ("4", "False") and "breakpoint" in plain.warnings[0]
+    assert gzip.decompress((project / "a.gz").read_bytes()) == b"whole"
+    assert (project / "exit.txt").exists() and (project / "thread.txt").exists()
+    project.write("stats.py", "import pdb; pdb.set_trace()\nn = 1")
+    assert failure(project, value("n", "filename=stats.py")).code == "code-failed"
+
+
+def test_a_script_with_worker_processes_runs_once(project):
+    script = "from joblib import Parallel, delayed\n"
+    script += "n = sum(Parallel(2)(delayed(abs)(-i) for i in range(4)))"
+    project.write("stats.py", f"{project.mark('stats')}\n{script}")
+
+    assert [texts(project, value("n", "filename=stats.py")) for _ in range(2)] == [["6"]] * 2
+    assert project.ran() == ["stats"]
+
+
+def test_scripts_that_use_the_same_scratch_file_get_their_own_results(project):
+    project.write("vt-publish.toml", "[kernels]\njobs = 2")
+    for name in "ab":
+        script = f"open('tmp.txt', 'w').write('{name}')\nimport time; time.sleep(0.5)"
+        project.write(f"{name}.py", f"{script}\nn = open('tmp.txt').read()")
+
+    assert texts(project, value("n", "filename=a.py"), value("n", "filename=b.py")) == ["a", "b"]
+
+
+def test_with_other_parameters_a_large_database_and_a_hidden_folder_are_scratch_too(project):
+    with contextlib.closing(sqlite3.connect(project / "big.db")) as database:
+        database.executescript("CREATE TABLE t AS SELECT zeroblob(2000000) AS a")
+    before = (project / "big.db").read_bytes()
+    project.write(".cache/old", "")
+    project.write(
+        "stats.py",
+        """\
+        import os, shutil, sqlite3
+        k = 1
+        shutil.rmtree(".cache"); os.mkdir(".cache")
+        c = sqlite3.connect("big.db"); c.execute("INSERT INTO t VALUES (1)"); c.commit()
+        (n,) = c.execute("SELECT count(*) FROM t").fetchone()
+        """,
+    )
+
+    assert texts(project, value("n", "filename=stats.py, params={k=2}")) == ["2"]
+    assert (project / "big.db").read_bytes() == before and (project / ".cache/old").exists()

@@ -96,6 +96,8 @@ class Documents:
         self.args, self.look = args, look
         self.id = os.urandom(8).hex()
         self.builds: list[Build] = []
+        self.wanted: set[str] = set()  # The builds share it.
+        self.sought_writers = False
         self._settings: dict[str, Signature] = {}  # A build whose settings are bad notes nothing.
         self.recall = not (getattr(args, "force", False) or getattr(args, "rerun", ()))
 
@@ -117,10 +119,7 @@ class Documents:
                 before = len(self.builds)
                 reports[name] = _merged(reports.get(name), self._one(name))
                 builds[name] = self.builds[before:]
-            # A later document's code may have written a file that an earlier one's reads.
-            ran = [name for name in due if any(build.wrote for build in builds[name])]
-            due = names[: names.index(ran[-1])] if ran else []
-            if not due:
+            if not (due := self._due_again(names, builds)):
                 break
         unknown = self._unknown_names()
         for report in reports.values():
@@ -135,6 +134,18 @@ class Documents:
             ]
             print_json({"ok": ok, "executed": executed, "documents": documents})
         return int(not ok)
+
+    def _due_again(self, names: list[str], builds: dict[str, list[Build]]) -> list[str]:
+        """One document's code may write a file that another's reads."""
+        if self.look or len(names) < 2:
+            return []
+        if not self.sought_writers and any(
+            build.has_disowned_files() for build in self.builds[-1:]
+        ):
+            self.sought_writers, self.recall = True, False
+            return names
+        wrote = [name for name, made in builds.items() if any(build.wrote for build in made)]
+        return names[: names.index(wrote[-1])] if wrote else []
 
     def _one(self, name: str) -> dict[str, Any]:
         args = self.args
@@ -174,6 +185,7 @@ class Documents:
         self._settings[settings] = signature(settings)
         try:
             build = make_build(args, name, look=self.look, id=self.id)
+            build.wanted = self.wanted
             self.builds.append(build)
             build.watch(*[name] * (not os.path.isdir(name)))
             module, path = adapter(name)

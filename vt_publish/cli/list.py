@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import ast
 import os
+from dataclasses import replace
 from typing import Any
 
 from vt_publish.answers import Target
@@ -13,6 +14,8 @@ from vt_publish.cli.documents import adapter, adapter_name, make_build
 from vt_publish.cli.output import print_json
 from vt_publish.engine.selection import offers
 from vt_publish.references import Reference
+from vt_publish.sources.files import Source
+from vt_publish.sources.flows import workflow_names
 from vt_publish.sources.parameters import assignments
 from vt_publish_client import Build
 from vt_publish_client.resolution import Resolution
@@ -20,6 +23,8 @@ from vt_publish_client.resolution import Resolution
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", metavar="SOURCE|DOC")
+    parser.add_argument("--workflow", help="one of the file's workflows")
+    parser.add_argument("--tag")
     parser.add_argument("--version", help="an earlier version of a source")
 
 
@@ -65,22 +70,21 @@ def _reference(number: int, reference: Reference) -> dict[str, Any]:
 
 
 def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
-    reference = source_reference(args.target, build, {"version": args.version or ""})
+    options = {key: f"{{{value}}}" for key in ("version", "tag") if (value := getattr(args, key))}
+    reference = source_reference(args.target, build, options)
     resolution = Resolution(build, None, Target())
-    plan = resolution.planner.plan(reference)
-    source = plan.source
-    assert source is not None
-    parameters = {}
-    for name, cell in sorted(source.parameters().items()):
-        node = assignments(cell.source)[name]
-        if not any(isinstance(part, ast.Name | ast.Call) for part in ast.walk(node)):
-            parameters[name] = ast.unparse(node)
+    source = resolution.catalogue.source(reference)
+    workflows = workflow_names(source)
+    plan = resolution.planner.plan(
+        replace(reference, workflow=args.workflow or next(iter(workflows), None))
+    )
     kept = offers(plan.job, resolution.lookup(plan))
     return {
         "workflow": plan.workflow,
         "version": plan.version,
-        "versions": build.store.version_ids(source.version.workflow),
-        "params": parameters,
+        "versions": list(resolution.catalogue.history(source.version.workflow).nodes),
+        "workflows": list(workflows),
+        "params": _defaults(workflows[plan.flow]) if plan.flow else _literals(source),
         "cells": [
             {
                 "index": cell.index,
@@ -96,8 +100,33 @@ def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
     }
 
 
+def _literals(source: Source) -> dict[str, str]:
+    nodes = {
+        name: assignments(cell.source)[name] for name, cell in sorted(source.parameters().items())
+    }
+    computed = {
+        name
+        for name, node in nodes.items()
+        for part in ast.walk(node)
+        if isinstance(part, ast.Name)
+    }
+    return {name: ast.unparse(node) for name, node in nodes.items() if name not in computed}
+
+
+def _defaults(function: ast.FunctionDef) -> dict[str, str]:
+    given = function.args
+    values = [
+        *[None] * (len(given.args) - len(given.defaults)),
+        *given.defaults,
+        *given.kw_defaults,
+    ]
+    pairs = zip([*given.args, *given.kwonlyargs], values, strict=True)
+    return {item.arg: ast.unparse(value) if value else "" for item, value in pairs}
+
+
 def _describe(source: dict[str, Any]) -> list[str]:
     lines = [f"{source['workflow']}, version {source['version']}"]
+    lines += [f"  workflow   {name}" for name in source["workflows"]]
     lines += [f"  parameter  {name} = {value[:60]}" for name, value in source["params"].items()]
     for cell in source["cells"]:
         names = ", ".join(filter(None, [*cell["tags"], cell["id"]]))

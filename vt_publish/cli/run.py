@@ -29,6 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=float, metavar="SECONDS")
     add("--format", choices=IMAGE_FORMATS)
     add("--dpi", type=int)
+    add("--showworkflow", action="store_true", help="draw its graph, in the place of its result")
+    add("--showtree", action="store_true", help="draw its version tree")
     add("--force", action="store_true", help="run it even if its result is fresh")
 
 

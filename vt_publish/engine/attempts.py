@@ -3,38 +3,45 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
-import tempfile
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from vt_publish.disk import Disk
+from vt_publish.engine.collisions import Collisions
+from vt_publish.engine.dataflow import Dataflow, setting_of
 from vt_publish.engine.demands import Demands
+from vt_publish.engine.failures import Explainer, Failure, traceback_name
 from vt_publish.engine.guesses import NATIVE_READERS
 from vt_publish.engine.late import LateDrawing
-from vt_publish.engine.recording import Lineage, Setting, gather_inputs, make_run
+from vt_publish.engine.lookup import Lookup
+from vt_publish.engine.recording import Lineage, Observed, Setting, make_run
+from vt_publish.engine.reuse import Reuse
 from vt_publish.engine.shown import Shown
-from vt_publish.errors import Location, VtError
-from vt_publish.kernels.execution import Execution, Request, execute, explain, place_frames
+from vt_publish.engine.views import Views
+from vt_publish.freshness import Freshness
+from vt_publish.kernels.execution import Execution, Request, execute
 from vt_publish.kernels.pool import Pool
 from vt_publish.kernels.transcript import Message
 from vt_publish.kernels.workers import Worker
 from vt_publish.project import PRIVATE_FOLDER
-from vt_publish.results import Input, digest
+from vt_publish.results import digest
 from vt_publish.runtime.view import View
 from vt_publish.store.database import Store
-from vt_publish.store.runs import Run
+from vt_publish.store.histories import Histories
+from vt_publish.store.runs import Run, is_hash
 from vt_publish.workflows.jobs import Batch, Job
 from vt_publish.workflows.steps import Step
 
 Emit = Callable[[dict[str, Any]], None]
 
 _DEFAULT_RENDITIONS = ("pdf", "png")
+_WORTH_SAVING_AT_ONCE = 0.5  # Seconds.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,10 +52,15 @@ class Services:
     late: LateDrawing
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
-    error: VtError
-    inputs: tuple[Input, ...] = ()  # If one of these changes, it is worth another try.
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Order:
+    """One step to execute."""
+
+    step: Step
+    lineage: Lineage
+    good: Run | None  # The run that this one only repeats.
+    again: bool = False  # It has already run in this pass, so nothing of it is kept.
+    protect: str | None = None  # The code that is to leave no trace.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,119 +82,141 @@ class Attempts:
         cancelled: threading.Event,
     ) -> None:
         self.services, self.batch, self.jobs = services, batch, jobs
+        self.store, self.settings = services.store, services.pool.settings
         self.seed, self.emit, self.cancelled = seed, emit, cancelled
         self.demands = Demands(batch.steps, jobs)
         self.pinned, self.scratch = jobs[0].pinned, jobs[0].scratch
+        self.views = Views(self.store.project, self.pinned)
+        self.collisions = Collisions()
         self.failures: dict[str, Failure] = {}
+        self.tokens: dict[str, str] = {}  # Of the runs made in this batch.
         self.count: Counter[str] = Counter()  # Runs for want of a good one, not replays.
-        self.deaths: Counter[str] = Counter()
+        self.died: set[str] = set()
         self.spoiled: set[str] = set()
-        self._views: dict[str, View] = {}
-        self._lock = threading.Lock()
 
-    def view(self, step: Step) -> View | None:
-        """Each tree of steps gets a scratch view of its own, so variants never see each other."""
-        if not self.scratch:
-            return None
-        *_, root = self.demands.chain(step.key)
-        with self._lock:
-            if root not in self._views:
-                project = self.services.store.project
-                folder = os.path.realpath(tempfile.mkdtemp(prefix="vt-view-"))
-                self._views[root] = View(os.path.join(folder, "root"), str(project))
-                files = {
-                    os.path.normpath(project / name): text for name, text in self.pinned.items()
-                }
-                self._views[root].create(os.path.normpath(project / step.context.folder), files)
-            return self._views[root]
+    def freshness(self) -> Freshness:
+        caller = self.batch.caller
+        return Freshness(self.services.disk, caller.python, caller.environ, self.pinned)
 
-    def drop_view(self, root: str) -> None:
-        if view := self._views.pop(root, None):
-            shutil.rmtree(os.path.dirname(view.root), ignore_errors=True)
-
-    def place(self, step: Step, name: str) -> str:
-        """Where the step finds a path of the project."""
-        path = os.path.normpath(self.services.store.project / name)
-        return view.inner(path) if (view := self.view(step)) else path
+    def lookup(self) -> Lookup:
+        batch = self.batch
+        return Lookup(
+            self.store, self.freshness(), batch.steps, batch.jobs, batch.build, self.scratch
+        )
 
     def new_worker(self, step: Step) -> Worker:
-        view = self.view(step)
-        private = str(self.services.store.project / PRIVATE_FOLDER)
-        watch = {"ignored": [private], "view": view and [view.root, view.project]}
-        folder = Path(self.place(step, step.context.folder))
+        view = self._view(step)
+        watch = {
+            "ignored": [str(self.store.project / PRIVATE_FOLDER)],
+            "view": view and [view.root, view.project],
+        }
+        folder = Path(self._place(step, step.context.folder))
         return self.services.pool.supply.worker(
             self.batch.caller, step.context.kernel, folder, watch
         )
 
-    def run(
-        self,
-        step: Step,
-        worker: Worker,
-        lineage: Lineage,
-        good: Run | None,
-        declared: set[str],
-        *,
-        again: bool = False,
-        protect: str | None = None,
-    ) -> Outcome:
-        """Execute a step. `again` is for a replay of what has already run in this round."""
-        request = self._request(step, worker, good, again, protect)
-        disk = self.services.disk
+    def state(self, step: Step, state: str) -> None:
+        minor = step.kind not in ("script", "cell", "flow")
+        self.emit(
+            {
+                "event": "state",
+                "step": step.key,
+                "label": step.label,
+                "state": state,
+                "minor": minor,
+            }
+        )
+
+    def run(self, order: Order, worker: Worker, lookup: Lookup) -> Outcome:
+        if order.step.kind != "flow":
+            return self._run(order, worker, lookup, None)
+        # The versions and variants of one file take turns, so that they share their modules' runs.
+        with self.services.pool.queue(f"flow:{order.step.context.workflow}", self.cancelled):
+            return self._run(order, worker, lookup, self._dataflow(order, lookup))
+
+    def _run(self, order: Order, worker: Worker, lookup: Lookup, flow: Dataflow | None) -> Outcome:
+        step = order.step
         setting = Setting(
             step=step,
-            request=request,
+            request=self._request(order, worker, flow),
             kernel=worker.kernel,
             caller=self.batch.caller,
-            lineage=lineage,
-            view=self.view(step),
+            lineage=order.lineage,
+            view=self._view(step),
             pinned=list(self.pinned),
-            declared={path: disk.status(path) for path in declared},
-            repeated=self.count[step.key] > 0 or good is not None,
+            declared={
+                path: self.services.disk.status(path) for path in lookup.declared.get(step.key, ())
+            },
+            altered=self._altered(order),
+            repeated=self.count[step.key] > 0 or order.good is not None,
         )
-        self.count[step.key] += good is None
-        self.state(step, "running", replay=good is not None)
+        self.count[step.key] += order.good is None
+        self.state(step, "running")
 
         def stream(message: Message) -> None:
-            if message["type"] == "stream" and not again:
+            if message["type"] == "stream" and not order.again:
                 self.emit({"event": "output", "step": step.key, "label": step.label, **message})
 
         execution = execute(
             worker,
-            request,
-            project=self.services.store.project,
-            session=step.context.file or step.context.folder,
+            setting.request,
+            project=self.store.project,
+            session=step.context.workflow,
             timeout=self.demands.timeouts.get(step.key),
             cancelled=self.cancelled,
             stream=stream,
         )
-        kept_folder = False
         try:
-            outcome, shown = self._conclude(execution, setting, good, again)
-            if outcome.run is not None and shown is not None and not again:
-                self.services.store.add_run(outcome.run)
-                kept_folder = self.services.late.collect(
-                    outcome.run, shown.deferred, execution.folder, worker.kernel
-                )
-            ending = (
-                "cancelled"
-                if execution.end == "cancelled"
-                else "complete"
-                if outcome.run
-                else "error"
-            )
-            self.state(step, ending if outcome.run or step.key in self.failures else "pending")
-            return outcome
+            outcome = self._conclude(order, execution, setting, flow)
         finally:
-            if not kept_folder:
+            if not self.services.late.is_using(execution.folder):
                 shutil.rmtree(execution.folder, ignore_errors=True)
+        self._report(step, execution, outcome, flow)
+        return outcome
 
-    def state(self, step: Step, state: str, **more: Any) -> None:
-        self.emit({"event": "state", "step": step.key, "label": step.label, "state": state, **more})
+    def _view(self, step: Step) -> View | None:
+        return (
+            self.views.of(self.demands.root(step.key), step.context.folder)
+            if self.scratch
+            else None
+        )
 
-    def _request(
-        self, step: Step, worker: Worker, good: Run | None, again: bool, protect: str | None
-    ) -> Request:
-        demands, context = self.demands, step.context
+    def _place(self, step: Step, name: str) -> str:
+        """Where the step finds a path of the project."""
+        path = os.path.normpath(self.store.project / name)
+        return view.inner(path) if (view := self._view(step)) else path
+
+    def _altered(self, order: Order) -> frozenset[str]:
+        def now(name: str) -> str | None:
+            hashes = self.services.disk.hashes(self._place(order.step, name))
+            return hashes[0] if hashes else None
+
+        left = order.lineage.writes.items()
+        return frozenset(name for name, sha256 in left if is_hash(sha256) and now(name) != sha256)
+
+    def _dataflow(self, order: Order, lookup: Lookup) -> Dataflow:
+        step, wired = order.step, order.lineage.run
+        assert wired is not None and wired.flow is not None
+        chain = list(self.demands.chain(step.key))
+        declared = sorted(path for key in chain for path in lookup.declared.get(key, ()))
+        reuse = Reuse(
+            self.store,
+            self.freshness(),
+            wired.flow,
+            setting=digest(
+                setting_of(order.lineage, step.context.folder),
+                [self.services.disk.hashes(path) for path in declared],
+            ),
+            build=self.batch.build,
+            forced=not lookup.forced.isdisjoint(chain),
+            scratch=self.scratch,
+            renditions=self.demands.renditions.get(step.key, []),
+        )
+        return Dataflow(reuse, order.lineage, self.settings.module_cache_mb << 20)
+
+    def _request(self, order: Order, worker: Worker, flow: Dataflow | None) -> Request:
+        step, good, demands = order.step, order.good, self.demands
+        context, view = step.context, self._view(step)
         wanted = demands.renditions.get(step.key, [])
         had = [
             name
@@ -190,99 +224,116 @@ class Attempts:
             for name in item["output"].get("files", ())
         ]
         spare = [name for name in dict.fromkeys((*_DEFAULT_RENDITIONS, *had)) if name not in wanted]
-        view = self.view(step)
-        last = all(self.batch.steps[key].branch for key in demands.children.get(step.key, ()))
+        may_defer = self.settings.mode == "session" and flow is None
         return Request(
             kind=step.kind,
             code=step.code,
-            name=_name(step),
-            project=self.place(step, "."),
-            folder=self.place(step, context.folder),
-            file=context.file and self.place(step, context.file),
+            name=traceback_name(step),
+            project=self._place(step, "."),
+            folder=self._place(step, context.folder),
+            file=context.file and self._place(step, context.file),
             args=context.args,
             may_raise=step.may_raise,
             keep_figures=step.keep_figures,
             keep="all" if step.kind == "script" or step.key in demands.quoted else "mentioned",
-            last=last and not step.branch,
+            last=demands.ends_session(step.key),
             seed=digest(self.seed, step.key, length=32),
             wanted=wanted,
-            spare=[] if again else spare,
-            turn=self.services.late.turn(worker.kernel)
-            if self.services.pool.settings.mode == "session"
-            else None,
+            spare=[] if order.again else spare,
+            turn=self.services.late.turn(worker.kernel) if may_defer else None,
             specs=sorted({*demands.specs.get(step.key, ()), *(good.specs if good else ())}),
             depth=worker.depth,
-            protect=protect,
+            protect=order.protect,
             view=[view.root, view.project] if view else None,
             readers=NATIVE_READERS,
+            orders=flow.orders(view.root if view else None) if flow else None,
         )
 
     def _conclude(
-        self, execution: Execution, setting: Setting, good: Run | None, again: bool
-    ) -> tuple[Outcome, Shown | None]:
-        step, (store, settings) = setting.step, (self.services.store, self.services.pool.settings)
-        if execution.end == "died" and not self.deaths[step.key]:
-            self.deaths[step.key] += 1
-            return Outcome(usable=False), None
-        gathered = (
-            gather_inputs(execution, setting, self.services.disk) if execution.usable else None
-        )
-        if gathered and gathered[0].spoiled and step.key not in self.spoiled:
-            self.spoiled.add(step.key)
-            return Outcome(spoiled=True), None
-        if execution.end != "complete" or gathered is None:
-            inputs = (
-                (*gathered[0].public, *gathered[0].private)
-                if gathered and execution.end == "error"
-                else ()
+        self, order: Order, execution: Execution, setting: Setting, flow: Dataflow | None
+    ) -> Outcome:
+        key = order.step.key
+        if execution.end == "died" and key not in self.died:
+            self.died.add(key)
+            return Outcome(usable=False)
+        explainer = Explainer(setting, self.demands, execution)
+        if execution.end not in ("complete", "error"):
+            self.failures[key] = Failure(explainer.step_error())
+            return Outcome(usable=False)
+        observed = Observed(execution, setting, self.services.disk)
+        inputs = observed.inputs
+        self.collisions.note(key, execution.started, inputs)
+        if inputs.spoiled and key not in self.spoiled:
+            self.spoiled.add(key)
+            return Outcome(spoiled=True)
+        if execution.end == "error":
+            self.failures[key] = Failure(explainer.step_error(), (*inputs.public, *inputs.private))
+            return Outcome()
+        run = self._record(order, observed, explainer, flow)
+        return Outcome(run=run, random=bool(execution.report.get("random")))
+
+    def _record(
+        self, order: Order, observed: Observed, explainer: Explainer, flow: Dataflow | None
+    ) -> Run:
+        step, execution, kernel = order.step, observed.execution, observed.setting.kernel
+        limit = self.settings.output_limit
+
+        def new_shown() -> Shown:
+            return Shown(
+                self.store, limit, python=bool(kernel.python), traceback=explainer.public_traceback
             )
-            self.failures[step.key] = Failure(self._error(execution, setting), inputs)
-            return Outcome(usable=execution.end == "error"), None
-        shown = Shown(
-            store,
-            settings.output_limit,
-            python=bool(setting.kernel.python),
-            traceback=lambda lines: self._public_traceback(step, lines),
-        )
-        shown.add_messages(execution.transcript.messages(settings.output_limit, store.take))
-        shown.add_written_images(
-            self.place(step, name) for name in gathered[0].writes if not os.path.isabs(name)
-        )
-        epoch = good.epoch if good else f"{self.batch.build} {self.seed} {self.count[step.key]}"
+
+        shown, messages = new_shown(), execution.transcript.messages(limit, self.store.take)
+        summary = execution.report.get("flow")
+        if flow is not None:
+            shown.items, summary = flow.conclude(
+                observed, messages, new_shown, explainer.module_error
+            )
+        else:
+            written = (name for name in observed.inputs.writes if not os.path.isabs(name))
+            shown.add_messages(messages)
+            shown.add_written_images(self._place(step, name) for name in written)
+        epoch = order.good.epoch if order.good else f"{self.seed} {self.count[step.key]}"
         run = make_run(
-            execution, setting, gathered, shown, store, build=self.batch.build, epoch=epoch
+            observed, shown.items, summary, self.store, build=self.batch.build, epoch=epoch
         )
-        return Outcome(run=run, random=bool(execution.report.get("random"))), shown
-
-    def _error(self, execution: Execution, setting: Setting) -> VtError:
-        step, view = setting.step, setting.view
-        chain = [self.batch.steps[key] for key in self.demands.chain(step.key)]
-        cells = {_name(link): (link.origin, link.code) for link in chain}
-
-        def tidy(text: str) -> str:
-            return text.replace(view.root, os.path.splitdrive(view.project)[0]) if view else text
-
-        error, lines = explain(
-            execution, step.label, self.demands.timeouts.get(step.key), cells, tidy
-        )
-        in_document = (
-            step.context.file is None and step.origin is not None and step.origin.line is not None
-        )
-        if step.origin and step.origin.line and in_document:
-            return error.at(
-                replace(step.origin, line=step.origin.line + lines.get(_name(step), 1) - 1)
+        if not order.again:
+            self.tokens[step.key] = run.token
+            self.store.add_run(
+                run, precious=time.time() - execution.started > _WORTH_SAVING_AT_ONCE
             )
-        return error
+            self.services.late.collect(run, shown.deferred, execution.folder, kernel)
+            self._archive(run)
+            if step.kind == "wire":
+                context = step.context
+                Histories(self.store).note_graph(
+                    context.workflow, context.version, step.label.split()[-1], run.record["id"]
+                )
+        return run
 
-    def _public_traceback(self, step: Step, lines: list[str]) -> str:
-        """For an error that a document shows: no paths, and nothing that moves with the prose."""
-        cells: dict[str, tuple[Location | None, str]] = {
-            _name(self.batch.steps[key]): (None, self.batch.steps[key].code)
-            for key in self.demands.chain(step.key)
-        }
-        text = re.sub(r'File "[^"]*[/\\]', 'File "', place_frames(lines, cells)[0])
-        return text.replace(self.place(step, ".") + os.sep, "")
+    def _archive(self, run: Run) -> None:
+        for item in run.inputs:
+            path = os.path.normpath(self.store.project / item.path)
+            status = self.services.disk.status(path) if item.kind in ("file", "module") else None
+            if status and status[1] <= self.batch.archive_limit:
+                self.store.archive(path, item.sha256)
 
-
-def _name(step: Step) -> str:
-    return f"<cell {step.key[:8]}>"
+    def _report(
+        self, step: Step, execution: Execution, outcome: Outcome, flow: Dataflow | None
+    ) -> None:
+        failure = None if outcome.run else self.failures.get(step.key)
+        state = "complete" if outcome.run else "error" if failure else "pending"
+        state = "cancelled" if execution.end == "cancelled" else state
+        self.state(step, state)
+        if state == "error" or (state != "pending" and step.kind in ("script", "cell", "flow")):
+            modules = flow.log if flow else []
+            entry = {
+                "step": step.label,
+                "version": step.context.version,
+                "started": execution.started,
+                "seconds": time.time() - execution.started,
+                "state": "error" if any(module["error"] for module in modules) else state,
+                "error": failure.error.message if failure else None,
+                "modules": modules,
+            }
+            self.store.add_to_log(step.context.workflow, entry)

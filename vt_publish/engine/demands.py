@@ -58,6 +58,19 @@ class Demands:
             yield key
             key = self.steps[key].parent
 
+    def root(self, key: str) -> str:
+        *_, first = self.chain(key)
+        return first
+
+    def in_line(self, one: str, other: str) -> bool:
+        """Whether either step follows from the other."""
+        return one in self.chain(other) or other in self.chain(one)
+
+    def ends_session(self, key: str) -> bool:
+        """Whether only figures and values follow this step of a session."""
+        following = (self.steps[child] for child in self.children.get(key, ()))
+        return not self.steps[key].branch and all(step.branch for step in following)
+
     def subtree(self, key: str) -> list[str]:
         keys = [key]
         for above in keys:

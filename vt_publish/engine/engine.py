@@ -7,7 +7,10 @@ reads, an input changed meanwhile, or a replay came out differently.
 from __future__ import annotations
 
 import contextlib
+import functools
+import itertools
 import os
+import queue
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -16,19 +19,21 @@ from pathlib import Path
 from typing import Any
 
 from vt_publish.disk import Disk
-from vt_publish.engine.attempts import Attempts, Emit, Failure, Services
+from vt_publish.engine.attempts import Attempts, Emit, Services
+from vt_publish.engine.failures import Failure
 from vt_publish.engine.late import LateDrawing
 from vt_publish.engine.lookup import Lookup, view_of
 from vt_publish.engine.selection import Needs, select
 from vt_publish.engine.walk import Walk
 from vt_publish.errors import VtError
-from vt_publish.freshness import Freshness
 from vt_publish.kernels.platform import cores
 from vt_publish.kernels.pool import Pool
 from vt_publish.store.database import Store
 from vt_publish.workflows.jobs import Batch, Job
 
 _MOST_PASSES = 30
+_MOST_RUNS = 3
+_MOST_RUNS_IN_A_CHAIN = 10
 
 
 class Engine:
@@ -55,7 +60,32 @@ class Engine:
     def close(self) -> None:
         self.services.late.wait(limit=10)
         self.services.pool.close()
-        self.services.store.close()
+        self.services.store.index.close()
+
+
+class _Tasks:
+    """Threads that take the lowest rank first, so that a session is finished before the next."""
+
+    def __init__(self, count: int) -> None:
+        self._threads = ThreadPoolExecutor(count)
+        self._waiting: queue.PriorityQueue[tuple[int, int, Callable[[], None]]] = (
+            queue.PriorityQueue()
+        )
+        self._order = itertools.count()
+        self._futures: list[Future[None]] = []
+
+    def submit(self, rank: int, task: Callable[[], None]) -> None:
+        self._waiting.put((rank, next(self._order), task))
+        self._futures.append(self._threads.submit(lambda: self._waiting.get()[2]()))
+
+    def finish(self) -> None:
+        for future in self._futures:  # It grows as tasks hand steps over.
+            future.result()
+
+    def close(self) -> None:
+        for future in self._futures:
+            future.exception()
+        self._threads.shutdown()
 
 
 class _Work:
@@ -72,54 +102,53 @@ class _Work:
             for name, jobs in grouped.items()
         }
         self.unrepeatable: set[str] = set()
-        # A chain of sources that feed each other needs a pass for each link.
-        self.most_runs = 2 + min(sum(step.parent is None for step in batch.steps.values()), 8)
+        self.in_turn = False  # Steps got in each other's way, so now they run one at a time.
 
     def finish(self) -> None:
-        with ThreadPoolExecutor(self.services.pool.settings.jobs or cores()) as threads:
-            for _ in range(_MOST_PASSES):
-                if self.cancelled.is_set() or not self._pass(threads):
-                    return
+        for _ in range(_MOST_PASSES):
+            if self.cancelled.is_set() or not self._pass():
+                return
 
-    def _pass(self, threads: ThreadPoolExecutor) -> bool:
+    def _pass(self) -> bool:
         """False if there was nothing to do."""
-        tasks: list[Future[None]] = []
-
-        def submit(task: Callable[[], None]) -> None:
-            tasks.append(threads.submit(task))
-
+        tasks = _Tasks(1 if self.in_turn else self.services.pool.settings.jobs or cores())
         walks: dict[str, tuple[Walk, dict[str, None]]] = {}
         for attempts in self.views.values():
-            lookup = self._lookup(attempts)
+            lookup = attempts.lookup()
             for root, keys in self._needs(attempts, lookup).items():
                 if self.services.late.wait({key for key in keys if lookup.run(key)}):
                     return True
                 if root not in walks:  # In a second view it may prove to be the same run.
                     if attempts.scratch and any(attempts.count[key] for key in keys):
                         self.services.pool.end(root, attempts.seed)  # Its copies may be old.
-                        attempts.drop_view(root)
+                        attempts.views.drop(root)
+                    submit = functools.partial(tasks.submit, len(walks))
                     walks[root] = (Walk(attempts, lookup, root, self.unrepeatable, submit), keys)
-        for walk, keys in walks.values():
-            walk.start(keys)
         try:
-            for task in tasks:  # It grows as tasks hand steps over.
-                task.result()
+            for walk, keys in walks.values():
+                walk.start(keys)
+            tasks.finish()
         except BaseException:
             self.cancelled.set()
             raise
+        finally:
+            tasks.close()
+            self._undo_collisions()
         return bool(walks)
 
-    def _lookup(self, attempts: Attempts) -> Lookup:
-        batch, caller = self.batch, self.batch.caller
-        freshness = Freshness(self.services.disk, caller.python, caller.environ, attempts.pinned)
-        return Lookup(
-            self.services.store, freshness, batch.steps, batch.jobs, batch.build, attempts.scratch
-        )
+    def _undo_collisions(self) -> None:
+        for attempts in self.views.values():
+            keys = attempts.collisions.take(attempts.demands.in_line)
+            self.in_turn = self.in_turn or bool(keys or attempts.spoiled)
+            if keys:
+                self.services.store.remove_runs(attempts.tokens.get(key, "") for key in keys)
+            for key in keys:
+                attempts.failures.pop(key, None)
 
     def _needs(self, attempts: Attempts, lookup: Lookup) -> dict[str, dict[str, None]]:
         """The steps to run, in order, by the root of their tree."""
         for key, failure in list(attempts.failures.items()):
-            if attempts.count[key] < self.most_runs and lookup.freshness.changes(
+            if attempts.count[key] < _MOST_RUNS and lookup.freshness.changes(
                 failure.inputs, here=True
             ):
                 del attempts.failures[key]
@@ -131,20 +160,25 @@ class _Work:
                 continue
             for key in found.keys if isinstance(found, Needs) else ():
                 chain = list(attempts.demands.chain(key))
-                if worn := [
-                    k for k in chain if attempts.count[k] >= self.most_runs and not lookup.run(k)
-                ]:
+                if worn := [link for link in chain if self._is_worn(link, attempts, lookup)]:
                     attempts.failures.setdefault(
-                        worn[-1], Failure(self._unsettled(worn[-1], lookup))
+                        worn[-1], Failure(self._unsettled(worn[-1], attempts, lookup))
                     )
                 if attempts.failures.keys().isdisjoint(chain):
                     needs[chain[-1]][key] = None
         return needs
 
-    def _unsettled(self, key: str, lookup: Lookup) -> VtError:
+    def _is_worn(self, key: str, attempts: Attempts, lookup: Lookup) -> bool:
+        """A chain of sources that feed each other may need a run for each link."""
+        count = attempts.count[key]
+        if count < _MOST_RUNS or lookup.run(key):
+            return False
+        return count >= _MOST_RUNS_IN_A_CHAIN or not lookup.is_fed_by_this_build(key)
+
+    def _unsettled(self, key: str, attempts: Attempts, lookup: Lookup) -> VtError:
         why = "; ".join(lookup.reasons(key)) or "its kernel was lost"
         label = self.batch.steps[key].label
-        message = f"{label} was out of date after each of {self.most_runs} runs: {why}"
+        message = f"{label} was out of date after each of {attempts.count[key]} runs: {why}"
         return VtError(
             message, "unsettled", "Stop whatever keeps changing its input, or work on a copy."
         )
@@ -166,10 +200,11 @@ class _Work:
 
     def tidy(self, roots: list[str]) -> None:
         pool = self.services.pool
+        self.services.store.index.flush()
         for attempts in self.views.values():
             for root in roots if attempts.scratch else ():
                 pool.end(root, attempts.seed)
-                attempts.drop_view(root)
+                attempts.views.drop(root)
         if pool.settings.mode == "per-call":
             for root in roots:
                 pool.end(root)

@@ -18,7 +18,17 @@ from vt_publish.results import Input
 NATIVE_READERS = (
     *("pyarrow.parquet", "pyarrow.csv", "pyarrow.feather", "pyarrow.dataset", "pyarrow.json"),
     *("h5py", "tables", "netCDF4", "polars", "duckdb", "cv2", "rasterio", "fiona", "pyogrio"),
-    *("osgeo", "vtkmodules", "torch", "tensorflow", "soundfile", "pysam", "lxml.etree", "fitsio"),
+    *(
+        "osgeo",
+        "vtkmodules",
+        "torch",
+        "tensorflow",
+        "soundfile",
+        "pysam",
+        "lxml.etree",
+        "fitsio",
+        "scipy.io._fast_matrix_market",
+    ),
 )
 
 _NOT_DATA = (
@@ -38,6 +48,7 @@ _NOT_DATA = (
 
 def add_guesses(
     inputs: Inputs,
+    tracked: set[str],
     codes: Iterable[str],
     folder: str,
     *,
@@ -46,8 +57,7 @@ def add_guesses(
     started: float,
     repeated: bool,
 ) -> None:
-    hashed = {item.path for item in (*inputs.public, *inputs.private) if item.sha256}
-    known = hashed | inputs.writes.keys() | inputs.upstream.keys()
+    known = tracked | inputs.writes.keys() | inputs.upstream.keys()
     strings = {
         text for code in codes for _, text in re.findall(r"""(["'])([^"'\n]{1,260})\1""", code)
     }

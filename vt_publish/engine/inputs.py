@@ -10,7 +10,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,9 @@ from vt_publish.disk import Disk, is_by_product, listing
 from vt_publish.project import relative, within
 from vt_publish.results import Input
 from vt_publish.runtime.view import View
+from vt_publish.store.runs import APPENDED, CREATED, is_hash
 
 UNSTABLE = "changed during the run"
-APPENDED = "appended"  # In place of a written file's hash: a log, which nobody owns.
 
 _SYSTEM_FOLDERS = (
     "/usr",
@@ -39,7 +39,7 @@ _LIBRARY = re.compile(
     r"[/\\](site|dist)-packages[/\\]|[/\\]lib[/\\](python3[\d.]*|R)[/\\]|\.(so(\.\d+)*|dll|dylib)$"
 )
 _NOISE = re.compile(
-    r"^/etc/(ld\.so|passwd|group|hosts|resolv\.conf|nsswitch)|^/dev/(?!shm/)|^/dev/shm/(sem\.|psm_|__KMP)"
+    r"^/etc/(ld\.so|passwd|group|hosts|resolv\.conf|nsswitch)|^/dev/(?!shm/)|^/dev/shm/(sem\.|psm_|__KMP|joblib_)"
     r"|[/\\](__pycache__|fontconfig|mesa_shader_cache\w*)([/\\]|$)|[/\\]fontlist-v[^/\\]*$"
     r"|matplotlib[/\\]tex\.cache|-(journal|shm)$|[/\\]<[^/\\]*>$"
 )
@@ -55,10 +55,18 @@ class Inputs:
         self.disk, self.view, self.project = disk, view, str(disk.project)
         self.upstream = upstream  # What earlier steps of the session wrote, as they left it.
         self.pinned = set(pinned)
+        self.altered: Collection[str] = ()  # Those that were no longer so when the step began.
         self.public: set[Input] = set()
         self.private: set[Input] = set()
         self.writes: dict[str, str] = {}
-        self.spoiled = False  # It read a file that is no longer as an earlier step left it.
+        self.read_back: set[str] = set()  # What it wrote and then read.
+        self.spoiled = False  # Its checkpoint was out of step with the disk.
+
+    def absorb(self, other: Inputs, *, writes: bool = True) -> None:
+        self.public |= other.public
+        self.private |= other.private
+        self.writes |= other.writes if writes else {}
+        self.read_back |= other.read_back
 
     def name(self, path: str) -> str:
         """Relative for a path in the project, else absolute."""
@@ -72,7 +80,8 @@ class Inputs:
 
     def add_log(self, files: dict[str, Any], hooks: dict[str, Any]) -> None:
         """`files` is an access log, and `hooks` what Python's own hooks added to it."""
-        modules, sizes = set(hooks.get("modules", ())), set(hooks.get("sizes", ()))
+        modules = set(hooks.get("modules", ())) - set(hooks.get("texts", ()))
+        sizes = set(hooks.get("sizes", ()))
         folders, probes = {}, {}
         for path, entry in files.items():
             actions = [action for action in entry["actions"] if action != "probe"]
@@ -82,8 +91,13 @@ class Inputs:
                 self.add_file(path[: cached.start()] + f"{cached[1]}.py", module=True)
             if _NOISE.search(path):
                 continue
+            self.spoiled |= self._is_spoiled(self.name(path), entry)
+            is_new = entry["before"] is None and "write" in actions
+            if "write" in actions and (is_new or entry["listings"]) and os.path.isdir(path):
+                self.writes[self.name(path)] = CREATED
             if entry["listings"] and entry.get("names") is not None:
-                folders[path] = entry
+                if not (is_new and os.path.isabs(self.name(path))):  # Not its own temporary folder.
+                    folders[path] = entry
             elif not self._add_content(path, entry["before"], actions, path in modules):
                 probes[path] = entry["before"]
         for path, entry in folders.items():
@@ -95,6 +109,30 @@ class Inputs:
         }
         for path, before in probes.items():
             self._add_probe(path, before, path in sizes, implied)
+        for path in hooks.get("times", ()):
+            if self.name(path) not in self.writes and os.path.isfile(path):
+                self.add_status(path)
+
+    def _is_spoiled(self, name: str, entry: dict[str, Any]) -> bool:
+        """Whether the step met something that a step outside its lineage left behind."""
+        actions = entry["actions"]
+        if not self.upstream or [action for action in actions if action != "probe"][:1] == [
+            "write"
+        ]:
+            return False
+        if name in self.altered:
+            return True
+        if self.upstream.get(name) == CREATED:
+            made = (f"{name}/{child}" in self.upstream for child in entry.get("names") or ())
+            return bool(entry.get("names")) and not all(made) and "write" not in actions
+        is_stray = entry["before"] is not None and name not in self.upstream
+        return is_stray and self.upstream.get(os.path.dirname(name)) == CREATED
+
+    def add_status(self, path: str) -> None:
+        """Depend on a file's size and time, and not on its content."""
+        name = self.name(path)
+        status = self.disk.status(os.path.join(self.project, name))
+        self.private.add(Input("system", name, freshness.system_digest(status)))
 
     def _add_content(
         self, path: str, before: list[int] | None, actions: list[str], module: bool
@@ -106,10 +144,10 @@ class Inputs:
         earlier = actions[: actions.index("write")] if "write" in actions else actions
         read = existed and bool({"read", "update"} & set(earlier))
         if wrote and not is_system(self.name(path)):
-            hashes = None if actions == ["append"] else self.disk.hashes(path)
-            self.writes[self.name(path)] = (
-                hashes[0] if hashes else APPENDED * (actions == ["append"])
-            )
+            is_log = actions == ["append"] and not is_hash(self.upstream.get(self.name(path), ""))
+            hashes = None if is_log else self.disk.hashes(path)
+            self.writes.setdefault(self.name(path), hashes[0] if hashes else APPENDED * is_log)
+            self.read_back.update([self.name(path)] if {"read", "update"} & set(actions) else [])
         if read and wrote and self.view:  # The real file is as it was.
             self.add_file(self.view.outer(path), check=False)
         elif read and (not wrote or now is not None):
@@ -121,13 +159,13 @@ class Inputs:
     ) -> None:
         name = self.name(path)
         if is_system(name):
-            self.private.add(Input("system", name, freshness.system_digest(self.disk.status(name))))
+            self.add_status(name)
             return
         hashes = self.disk.hashes(path)
         if hashes is None and stable:
             return
         sha256, unix = hashes if hashes and stable else (UNSTABLE, "")
-        if self.upstream.get(name, APPENDED) != APPENDED:
+        if is_hash(self.upstream.get(name, "")):
             if self.upstream[name] == sha256 or not check:
                 return
             self.spoiled = True
@@ -149,7 +187,7 @@ class Inputs:
         everything = purposes.get("all") or entry["listings"] > sum(purposes.values())
         if not (everything or purposes.get("glob")) or is_system(name):
             return
-        if (name in self.writes or name in self.upstream) and self.disk.status(path) is None:
+        if ("write" in entry["actions"] or name in self.upstream) and not self.disk.status(path):
             return  # The session has removed it.
         self.add_folder(path, entry["names"], [] if everything else hooks["patterns"])
 

@@ -23,6 +23,7 @@ class LateDrawing:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._waiting: dict[threading.Thread, str] = {}
+        self._folders: set[Path] = set()
 
     def turn(self, kernel: Kernel) -> str | None:
         """The lock to queue on, which leaves one core free. None if too many are waiting."""
@@ -32,10 +33,11 @@ class LateDrawing:
 
     def collect(
         self, run: Run, files: list[tuple[int, str, Path]], folder: Path, kernel: Kernel
-    ) -> bool:
-        """Add these files to the run when they are done, and remove the folder. False if none."""
+    ) -> None:
+        """Add these files to the run when they are done, and then remove the folder."""
         if not files:
-            return False
+            return
+        self._folders.add(folder)
 
         def finish() -> None:
             try:
@@ -47,6 +49,7 @@ class LateDrawing:
                     self.store.complete_run(run, replace(run, shown=shown))
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
+                self._folders.discard(folder)
                 kernel.users.discard(thread)
                 del self._waiting[thread]
 
@@ -54,7 +57,9 @@ class LateDrawing:
         kernel.users.add(thread)
         self._waiting[thread] = run.key
         thread.start()
-        return True
+
+    def is_using(self, folder: Path) -> bool:
+        return folder in self._folders
 
     def wait(self, keys: set[str] | None = None, limit: float = 120) -> bool:
         """Wait for these steps, or all. False if there was nothing to wait for."""

@@ -12,9 +12,9 @@ from collections.abc import Iterable, Mapping
 
 from vt_publish.freshness import Change, Freshness
 from vt_publish.project import relative, within
-from vt_publish.results import Record, digest
+from vt_publish.results import Input, Record, digest
 from vt_publish.store.database import Store
-from vt_publish.store.runs import Run
+from vt_publish.store.runs import Run, leaves_files
 from vt_publish.workflows.jobs import Job
 from vt_publish.workflows.steps import Step
 
@@ -22,6 +22,12 @@ from vt_publish.workflows.steps import Step
 def view_of(job: Job) -> str:
     """Jobs with the same view see the same files, and so can share runs as they happen."""
     return digest(job.pinned) if job.scratch else ""
+
+
+def must_repeat(inputs: Iterable[Input]) -> list[str]:
+    """Why a workflow runs in every build, if it does."""
+    causes = {"uncached": "is never cached", "failed": "failed"}
+    return [f"its module {item.path} {causes[item.kind]}" for item in inputs if item.kind in causes]
 
 
 class Lookup:
@@ -35,9 +41,11 @@ class Lookup:
         everyone: Iterable[Job],
         build: str,
         scratch: bool,
+        *,
+        running: bool = True,  # False when nothing may run.
     ) -> None:
         self.store, self.freshness, self.steps = store, freshness, steps
-        self.build, self.scratch = build, scratch
+        self.build, self.scratch, self.running = build, scratch, running
         self.forced: set[str] = set()
         self.declared: dict[str, set[str]] = defaultdict(set)
         for job in everyone:
@@ -89,11 +97,13 @@ class Lookup:
     def objections(self, run: Run) -> list[str]:
         if run.key in self.forced and run.build != self.build:
             return ["it was asked to run again"]
-        if run.scratch and run.writes and not self.scratch:
+        if run.scratch and not self.scratch and leaves_files(run.writes):
             return ["its files were written only in a scratch view"]
         inputs = run.inputs
+        if self.running and run.build != self.build and (again := must_repeat(inputs)):
+            return again
         changes = self.freshness.changes(inputs, here=True)
-        reasons = [change.reason for change in changes if not self._excused(run, change)]
+        reasons = list({change.reason: 0 for change in changes if not self._excused(run, change)})
         if declared := self.declared.get(run.key):
             project = str(self.freshness.disk.project)
             names = {
@@ -102,6 +112,11 @@ class Lookup:
             known = {item.path for item in inputs} | run.writes.keys()
             reasons += [f"{name} is a new input" for name in sorted(names - known)]
         return reasons
+
+    def is_fed_by_this_build(self, key: str) -> bool:
+        """Whether the step has read a file that another step of this build wrote."""
+        runs = (run for run in self.store.runs_of_build(self.build) if run.key == key)
+        return any(item.path in self._writers for run in runs for item in run.inputs)
 
     def _excused(self, run: Run, change: Change) -> bool:
         """A session that rewrites its own input would never be done, so it runs once a build."""

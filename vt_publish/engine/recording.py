@@ -6,16 +6,17 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from vt_publish import freshness
 from vt_publish.code import read_module
 from vt_publish.disk import Disk
 from vt_publish.engine import packages
 from vt_publish.engine.guesses import add_guesses
-from vt_publish.engine.inputs import APPENDED, Inputs
-from vt_publish.engine.shown import Shown
+from vt_publish.engine.inputs import Inputs
+from vt_publish.engine.shown import fingerprint
 from vt_publish.environment import is_passing
 from vt_publish.kernels.execution import Execution, Request
 from vt_publish.kernels.kernel import Kernel
@@ -23,12 +24,13 @@ from vt_publish.results import Input, Record, digest
 from vt_publish.runtime.view import View
 from vt_publish.stamps import Signature
 from vt_publish.store.database import Store
-from vt_publish.store.runs import Run
+from vt_publish.store.runs import Run, is_hash
 from vt_publish.workflows.jobs import Caller
 from vt_publish.workflows.steps import Step
 
 # Libraries read these, and they change results.
 _ALWAYS_READ = ("TZ", "PYTHONHASHSEED", "MATPLOTLIBRC", "PYTHONPATH")
+_ATTACH = re.compile(r"\battach\b", re.IGNORECASE)  # SQLite then opens files unseen.
 _NAMED_VARIABLE = re.compile(r"""\$\{?([A-Z_][A-Z0-9_]*)|getenv\(\s*["'](\w+)""")
 
 
@@ -37,15 +39,25 @@ class Lineage:
     """What the steps up to some point have already accounted for."""
 
     run: Run | None = None
-    writes: Mapping[str, str]
+    before: Lineage | None = field(default=None, repr=False)
+    writes: Mapping[str, str] = field(default_factory=dict)
     packages: frozenset[str] = frozenset()
 
     def then(self, run: Run) -> Lineage:
         return Lineage(
             run=run,
+            before=self,
             writes={**self.writes, **run.writes} if run.writes else self.writes,
             packages=self.packages | run.record["packages"].keys(),
         )
+
+    def runs(self) -> list[Run]:
+        """First to last."""
+        found, lineage = [], self
+        while lineage.run is not None and lineage.before is not None:
+            found.append(lineage.run)
+            lineage = lineage.before
+        return found[::-1]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,130 +72,191 @@ class Setting:
     view: View | None
     pinned: Sequence[str]
     declared: Mapping[str, Signature]  # As each was before the run.
+    altered: frozenset[str]  # Files of earlier steps that were not as those had left them.
     repeated: bool
 
 
-def gather_inputs(
-    execution: Execution, setting: Setting, disk: Disk
-) -> tuple[Inputs, dict[str, str]]:
-    """The step's inputs, and the versions of the packages that it was the first to use."""
-    report, kernel, request = execution.report, setting.kernel, setting.request
-    hooks = report.get("accesses", {})
-    inputs = Inputs(disk, setting.view, setting.lineage.writes, setting.pinned)
-    inputs.add_log((execution.heard or hooks).get("files", {}), hooks)
-    for path, before in setting.declared.items():
-        if inputs.name(path) not in inputs.writes:
-            inputs.add_file(path, stable=disk.status(path) == before)
-    spawned = hooks.get("spawned", False) or not kernel.python
-    if execution.heard is None or execution.heard["blind"]:
-        blind = spawned or bool(report.get("submodules"))
-        codes = [setting.step.code, *(read_module(path) for path in hooks.get("modules", ()))]
-        folder = setting.view.outer(request.folder) if setting.view else request.folder
+class Observed:
+    """An execution's inputs, and the versions of the packages that it was the first to use."""
+
+    def __init__(self, execution: Execution, setting: Setting, disk: Disk) -> None:
+        self.execution, self.setting, self.disk = execution, setting, disk
+        self.report = execution.report
+        self._hooks: dict[str, Any] = self.report.get("accesses", {})
+        self._guessed: dict[bool, Inputs] = {}
+        self.inputs = self.section("")
+        self._add_declared()
+        self._add_imports()
+        self.packages = self._add_packages()
+        if setting.lineage.run is None:
+            self._add_kernel()
+
+    def section(self, name: str) -> Inputs:
+        """What one of a workflow's modules read, or with no name, what the rest of the step did."""
+        setting, notes = self.setting, self._notes(name)
+        inputs = self._new_inputs()
+        inputs.altered = setting.altered
+        files = (self.execution.heard or self._hooks).get("sections", {}).get(name, {})
+        inputs.add_log(files, {**notes, "patterns": self._hooks.get("patterns", [])})
+        spawned = bool(notes.get("spawned")) or not setting.kernel.python
+        if self.execution.heard is None or self.execution.heard["blind"]:
+            if not name or spawned not in self._guessed:
+                self._guessed[spawned] = self._guess(
+                    self.inputs if name else inputs, notes, spawned
+                )
+            inputs.absorb(self._guessed[spawned])
+        read = notes.get("variables", [])
+        named = [a or b for a, b in _NAMED_VARIABLE.findall(setting.step.code)] if spawned else []
+        for variable in {*read, *named}:
+            if not is_passing(variable):
+                inputs.add_variable(variable, setting.caller.environ, public=variable in read)
+        return inputs
+
+    def _new_inputs(self) -> Inputs:
+        return Inputs(
+            self.disk, self.setting.view, self.setting.lineage.writes, self.setting.pinned
+        )
+
+    def _notes(self, name: str) -> dict[str, Any]:
+        notes: dict[str, Any] = {}
+        for part in self._hooks.get("notes", {}).get(name, ()):
+            for key, value in part.items():
+                known = notes.get(key)
+                notes[key] = (
+                    value
+                    if not known
+                    else known + value
+                    if isinstance(value, list)
+                    else known | value
+                )
+        return notes
+
+    def _guess(self, known: Inputs, notes: dict[str, Any], spawned: bool) -> Inputs:
+        setting, guessed = self.setting, self._new_inputs()
+        guessed.writes = dict(known.writes)
+        codes = [setting.step.code, *map(read_module, notes.get("modules", ()))]
+        if setting.step.kind == "flow":
+            codes += [run.record["code"] for run in setting.lineage.runs()]
+        logs = (self.execution.heard or self._hooks).get("sections", {}).values()
+        written = {
+            known.name(path)
+            for log in logs
+            for path, entry in log.items()
+            if {"write", "append"} & set(entry["actions"])
+        }
+        folder = setting.request.folder
         add_guesses(
-            inputs,
+            guessed,
+            {item.path for item in (*known.public, *known.private) if item.sha256} | written,
             codes,
-            folder,
-            blind=blind,
+            setting.view.outer(folder) if setting.view else folder,
+            blind=spawned or bool(self.report.get("submodules")) or any(map(_ATTACH.search, codes)),
             spawned=spawned,
-            started=execution.started,
+            started=self.execution.started,
             repeated=setting.repeated,
         )
-    _add_variables(inputs, setting, hooks.get("variables", []), spawned)
-    sites = kernel.environment["sites"]
-    local = {Path(path).stem for path in hooks.get("modules", ())}
-    for name in {*report.get("imported", ()), *hooks.get("not_found", ())} - local:
-        for ending in (".py", f"{os.sep}__init__.py"):  # A new local module would take its place.
-            inputs.add_absent(os.path.join(request.folder, name + ending))
-    for name in hooks.get("not_found", ()):
-        for folder in sites:
-            inputs.add_absent(os.path.join(folder, name))
-            inputs.add_absent(os.path.join(folder, f"{name}.py"))
-    used = packages.used([*report.get("modules", ()), *report.get("imported", ())], sites, disk)
-    new = {name: used[name] for name in sorted(used.keys() - setting.lineage.packages)}
-    inputs.private.update(
-        freshness.package(at, f"{name} {version}", disk) for name, (version, at) in new.items()
-    )
-    versions = {name: version for name, (version, _) in new.items()}
-    if setting.lineage.run is None:
-        versions = {kernel.language or kernel.name: kernel.version, **versions}
-        if kernel.spec_file:
-            inputs.private.add(
-                Input(
-                    "system",
-                    kernel.spec_file,
-                    freshness.system_digest(disk.status(kernel.spec_file)),
-                )
+        return guessed
+
+    def _add_declared(self) -> None:
+        for path, before in self.setting.declared.items():
+            if self.inputs.name(path) not in self.inputs.writes:
+                self.inputs.add_file(path, stable=self.disk.status(path) == before)
+        for name in (self.report.get("flow") or {}).get("programs", ()):
+            self.inputs.private.add(freshness.program(name, self.setting.caller.environ))
+
+    def _add_imports(self) -> None:
+        """A new local module would take the place of one imported, or of one that was missing."""
+        notes = self._notes("")
+        local = {Path(path).stem for path in notes.get("modules", ())}
+        missing = notes.get("not_found", [])
+        for name in {*self.report.get("imported", ()), *missing} - local:
+            for ending in (".py", f"{os.sep}__init__.py"):
+                self.inputs.add_absent(os.path.join(self.setting.request.folder, name + ending))
+        for folder in self.setting.kernel.environment["sites"]:
+            for name in (*missing, *(f"{name}.py" for name in missing)):
+                self.inputs.add_absent(os.path.join(folder, name))
+
+    def _add_packages(self) -> dict[str, str]:
+        modules = [*self.report.get("modules", ()), *self.report.get("imported", ())]
+        used = (
+            packages.used(modules, self.setting.kernel.environment["sites"], self.disk)
+            if modules
+            else {}
+        )
+        versions = {}
+        for name in sorted(used.keys() - self.setting.lineage.packages - {"vt-publish"}):
+            versions[name], folder = used[name]
+            self.inputs.private.add(
+                freshness.package(folder, f"{name} {versions[name]}", self.disk)
             )
+        return versions
+
+    def _add_kernel(self) -> None:
+        kernel, caller = self.setting.kernel, self.setting.caller
+        self.packages = {kernel.language or kernel.name: kernel.version, **self.packages}
+        if kernel.spec_file:
+            self.inputs.add_status(kernel.spec_file)
         else:
-            inputs.private.add(freshness.interpreter(setting.caller.python, disk))
-    return inputs, versions
-
-
-def _add_variables(inputs: Inputs, setting: Setting, read: list[str], spawned: bool) -> None:
-    named = [a or b for a, b in _NAMED_VARIABLE.findall(setting.step.code)] if spawned else []
-    for name in {*read, *named}:
-        if not is_passing(name):
-            inputs.add_variable(name, setting.caller.environ, public=name in read)
-    if setting.lineage.run is None:
+            self.inputs.private.add(freshness.interpreter(caller.python, self.disk))
         for name in _ALWAYS_READ:
-            inputs.add_variable(name, setting.caller.environ, public=False)
+            self.inputs.add_variable(name, caller.environ, public=False)
+
+
+def read_digest(inputs: Inputs) -> str:
+    """Line ends and comments are left out, so that an id is the same on every system."""
+    public = [item for item in sorted(inputs.public) if item.kind != "absent"]
+    by_content = ("folder", "stored")
+    read = [
+        (i.kind, i.path, i.sha256 if i.kind in by_content else i.detail or i.sha256) for i in public
+    ]
+    variables = (item for item in inputs.private if item.kind == "variable")
+    return digest(
+        read, sorted(item for item in variables if Input("variable", item.path) in public)
+    )
 
 
 def make_run(
-    execution: Execution,
-    setting: Setting,
-    gathered: tuple[Inputs, dict[str, str]],
-    shown: Shown,
+    observed: Observed,
+    shown: list[dict[str, Any]],
+    flow: dict[str, Any] | None,
     store: Store,
     *,
     build: str,
     epoch: str,
 ) -> Run:
-    (inputs, versions), report, step = gathered, execution.report, setting.step
-    parent = setting.lineage.run
-    public = tuple(sorted(inputs.public))
-    # Line ends and comments are left out, so that an id is the same on every system.
-    read = [
-        (i.kind, i.path, i.detail or i.sha256 if i.kind != "folder" else i.sha256)
-        for i in public
-        if i.kind != "absent"
-    ]
-    read_here = sorted(
-        i
-        for i in inputs.private
-        if i.kind == "variable" and Input("variable", i.path) in inputs.public
-    )
-    record_id = digest(step.key, parent and parent.record["id"], read, read_here, versions)
-    printed = json.dumps(shown.fingerprint()).replace(json.dumps(setting.request.project)[1:-1], "")
+    inputs, report, setting = observed.inputs, observed.report, observed.setting
+    step, parent = setting.step, setting.lineage.run
+    parent_id = parent.record["id"] if parent else None
+    printed = json.dumps(fingerprint(shown)).replace(json.dumps(setting.request.project)[1:-1], "")
     drawn = setting.request.seed if report.get("random") else None
-    sample = digest(printed, report.get("state"), drawn, length=8)
-    owned = {name: sha256 for name, sha256 in inputs.writes.items() if sha256 not in ("", APPENDED)}
+    owned = (name for name, sha256 in inputs.writes.items() if is_hash(sha256))
     record = Record(
-        id=record_id,
+        id=digest(step.key, parent_id, read_digest(inputs), observed.packages),
         key=step.key,
-        code=step.code,
+        code="" if step.kind == "wire" else step.code,
         language=setting.kernel.language,
-        inputs=public,
+        inputs=tuple(sorted(inputs.public)),
         written=tuple(sorted(name for name in owned if not os.path.isabs(name))),
-        packages=versions,
-        sample=sample,
+        packages=observed.packages,
+        sample=digest(printed, report.get("state"), drawn, length=8),
     )
     variables = report.get("variables")
     after = parent.token if parent else ""
     return Run(
-        token=digest(after, record_id, sample, epoch, length=24),
+        token=digest(after, record.id, record.sample, epoch, length=24),
         after=after,
         key=step.key,
         build=build,
         epoch=epoch,
-        record={**record.to_json(), "parent": parent and parent.record["id"]},
+        record={**record.to_json(), "parent": parent_id},
         private=tuple(sorted(inputs.private)),
         writes=inputs.writes,
         repeated=setting.repeated,
         scratch=setting.view is not None,
-        shown=shown.items,
+        shown=shown,
         variables=None if variables is None else store.put(json.dumps(variables).encode()),
         value=report.get("value"),
+        flow=flow,
         specs=tuple(setting.request.specs),
         warnings=tuple(dict.fromkeys(f"{step.label}: {text}" for text in report["warnings"])),
     )

@@ -5,6 +5,7 @@ Each item of `Run.shown` is {"output": JSON} with these notes where they apply:
 serial       which figure of the session it is a picture of
 provisional  it was only left open, so in a whole source a later picture of it replaces this one
 landmark     a digest of its titles and labels
+module, port which module of a workflow showed it
 on_disk      the code wrote the file, and did not show it
 last         it is the value of the cell's closing expression
 """
@@ -14,6 +15,7 @@ from __future__ import annotations
 import builtins
 import functools
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,6 +54,8 @@ def select(job: Job, lookup: Lookup) -> Selection | Needs:
     keys = tuple(dict.fromkeys(filter(None, (*job.targets, job.state))))
     if missing := [key for key in keys if lookup.run(key) is None]:
         return Needs(tuple(missing), tuple(lookup.reasons(missing[0])))
+    flow = _run(lookup, job.state).flow if job.state else None
+    module = _flow_module(job, flow) if flow and "records" in flow else None
     items = [(key, item) for key in job.targets for item in _run(lookup, key).shown]
     if job.whole:
         last = {item["serial"]: item for _, item in items if "serial" in item}
@@ -62,17 +66,40 @@ def select(job: Job, lookup: Lookup) -> Selection | Needs:
         if isinstance(found, Needs):
             return found
         chosen = found
-    if lacking := [key for key, item in chosen if not _has_renditions(item, job, lookup.store)]:
+    if lacking := [
+        key for key, item in chosen if not has_renditions(item, job.renditions, lookup.store)
+    ]:
         return Needs(tuple(dict.fromkeys(lacking)), ("the figure is wanted in another format",))
     makers = [key for key, _ in chosen] or keys[-1:]
+    modules = [item.get("module") or module for _, item in chosen]
+    own = (
+        [flow["records"].get(name) for name in dict.fromkeys(modules)]
+        if flow and modules
+        else [None]
+    )
     numbered = bool(job.output and job.output.isdecimal()) and not job.is_value
     return Selection(
         outputs=tuple(output_from_json(item["output"]) for _, item in chosen),
-        records=_tips([lookup.record(key) for key in makers]),
+        records=tuple(Record.from_json(data, None) for data in own if data)
+        if all(own)
+        else _tips([lookup.record(key) for key in makers]),
         witnesses=_tips([lookup.record(key) for key in (*keys, *makers)]),
         landmarks=tuple(item.get("landmark", "") for _, item in _figures(items)) * numbered,
         warnings=tuple(text for key in keys for text in _run(lookup, key).warnings),
     )
+
+
+def _flow_module(job: Job, flow: dict[str, Any]) -> str | None:
+    """The module whose output a job names. Raises if the job needs a module that failed."""
+    path = value_path(job.output or "")
+    name = path[0][1] if path else job.output
+    if name and name not in flow["outputs"] and job.forgiving:
+        name = name[0].lower() + name[1:]
+    module: str | None = flow["outputs"].get(name)
+    for failed in [module] if module else flow["errors"]:
+        if failed in flow["errors"]:
+            raise VtError.from_json(flow["errors"][failed])
+    return module
 
 
 def offers(job: Job, lookup: Lookup) -> dict[str, list[Any]] | None:
@@ -231,12 +258,12 @@ def _variables(store: Store, sha256: str | None) -> dict[str, Any] | None:
     return json.loads(content) if content else None
 
 
-def _has_renditions(item: dict[str, Any], job: Job, store: Store) -> bool:
+def has_renditions(item: dict[str, Any], renditions: Sequence[str], store: Store) -> bool:
     if item["output"]["kind"] != "image":
         return True
     image = output_from_json(item["output"])
     assert isinstance(image, Image)
-    wanted = job.renditions if image.drawable else image.files
+    wanted = renditions if image.drawable else image.files
     return all(name in image.files and store.path(image.files[name]).exists() for name in wanted)
 
 

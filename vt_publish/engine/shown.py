@@ -39,6 +39,7 @@ class Shown:
     def add_messages(self, messages: Iterable[Message]) -> None:
         for message in messages:
             kind, content = message["type"], message["content"]
+            port = (content.get("metadata") or {}).get("port")  # Of a workflow's module.
             if kind == "stream":
                 if content["name"] == "stdout":
                     notes = {"artifact": content["artifact"]} if "artifact" in content else {}
@@ -51,6 +52,8 @@ class Shown:
                 self._add_data(
                     content["data"], content.get("metadata") or {}, kind == "execute_result"
                 )
+            if port and self.items:
+                self.items[-1]["port"] = port
 
     def add_written_images(self, paths: Iterable[str]) -> None:
         """Pictures that the code saved without matplotlib."""
@@ -60,14 +63,6 @@ class Shown:
             with contextlib.suppress(OSError):
                 image = self._image({_SUFFIXES[path.suffix.lower()]: path.read_bytes()}, None)
                 self._add(replace(image, names=(path.stem, path.name)), on_disk=True)
-
-    def fingerprint(self) -> list[Any]:
-        """All that does not depend on which formats were drawn."""
-        return [
-            item["output"]
-            for item in self.items
-            if not item["output"].get("drawable") and not item.get("on_disk")
-        ]
 
     def _add(self, output: Output, **notes: Any) -> dict[str, Any]:
         self.items.append({"output": output_to_json(output), **notes})
@@ -146,6 +141,12 @@ class Shown:
         return Image(
             files=stored, width=width and round(width, 2), height=height and round(height, 2)
         )
+
+
+def fingerprint(items: list[dict[str, Any]]) -> list[Any]:
+    """All that does not depend on which formats were drawn."""
+    outputs = (item["output"] for item in items if not item.get("on_disk"))
+    return [output for output in outputs if not output.get("drawable")]
 
 
 def _spellings(name: str) -> list[str]:

@@ -8,10 +8,12 @@ process instead, on copies of the variables that they name.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from vt_publish.engine.attempts import Attempts, Failure, Outcome
+from vt_publish.engine.attempts import Attempts, Order, Outcome
+from vt_publish.engine.failures import Failure
 from vt_publish.engine.lookup import Lookup
 from vt_publish.engine.recording import Lineage
 from vt_publish.engine.selection import is_settled
@@ -21,6 +23,8 @@ from vt_publish.kernels.pool import Session
 from vt_publish.kernels.supply import family
 from vt_publish.kernels.workers import Worker
 from vt_publish.store.runs import Run
+
+_VALUES = ("value", "lookup")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +52,7 @@ class Walk:
         self.family = family(attempts.batch.caller, self.steps[root].context.kernel)
         self.prefix = f"{attempts.seed} " if attempts.scratch else f"{self.family} "
         self.needed: set[str] = set()
-        self.lineages: dict[str | None, Lineage] = {None: Lineage(writes={})}
+        self.lineages: dict[str | None, Lineage] = {None: Lineage()}
         self.renewed: set[str] = set()  # Their runs are new, so all that follows them must run.
         self.abandoned = False
 
@@ -88,19 +92,24 @@ class Walk:
         self.lineages[key] = self.lineages[self.steps[key].parent].then(run)
 
     def _hand_over(self, key: str) -> None:
-        self.submit(lambda: self._work(key))
+        hold = contextlib.ExitStack()  # A session with work waiting must not be evicted.
+        session = hold.enter_context(self.pool.using(self.root))
 
-    def _work(self, key: str) -> None:
-        if self.abandoned or self.attempts.cancelled.is_set():
-            return
-        with self.pool.using(self.root) as session:
-            try:
-                if worker := self._restore(session, self.steps[key].parent):
-                    self._go_on(session, worker, key)
-            except VtError as error:
-                self.attempts.failures[key] = Failure(error)
-            except Died:  # Between steps. The next pass starts over from what is left.
-                self.attempts.count[key] += 1
+        def work() -> None:
+            with hold:
+                if not self.abandoned and not self.attempts.cancelled.is_set():
+                    self._work(session, key)
+
+        self.submit(work)
+
+    def _work(self, session: Session, key: str) -> None:
+        try:
+            if worker := self._restore(session, self.steps[key].parent):
+                self._go_on(session, worker, key)
+        except VtError as error:
+            self.attempts.failures[key] = Failure(error)
+        except Died:  # Between steps. The next pass starts over from what is left.
+            self.attempts.count[key] += 1
 
     def _restore(self, session: Session, key: str | None) -> Worker | None:
         """A worker in the state that this step left."""
@@ -131,17 +140,11 @@ class Walk:
         protect: str | None = None,
     ) -> Outcome:
         step = self.steps[key]
-        declared = self.lookup.declared.get(key, set())
+        order = Order(
+            step=step, lineage=self.lineages[step.parent], good=good, again=again, protect=protect
+        )
         try:
-            outcome = self.attempts.run(
-                step,
-                worker,
-                self.lineages[step.parent],
-                good,
-                declared,
-                again=again,
-                protect=protect,
-            )
+            outcome = self.attempts.run(order, worker, self.lookup)
         except BaseException:
             worker.close()
             raise
@@ -217,9 +220,11 @@ class Walk:
         """The children that run in this same process, last first. The rest are handed over."""
         chain = self.demands.chain(key)
         no_replay = depth > 0 or not self.unrepeatable.isdisjoint(chain)
-        here = [child for child in children if no_replay or self.steps[child].kind != "cell"]
+        here = [child for child in children if no_replay or self.steps[child].kind in _VALUES]
         others = (
-            [] if no_replay else [child for child in children if self.steps[child].kind == "cell"]
+            []
+            if no_replay
+            else [child for child in children if self.steps[child].kind not in _VALUES]
         )
         heirs = [child for child in children if not self.steps[child].branch][-1:] or others[-1:]
         for child in others:

@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import json
-import re
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from vt_publish.errors import Location, VtError
 from vt_publish.kernels.kernel import Died
-from vt_publish.kernels.transcript import Message, Transcript, clean
+from vt_publish.kernels.transcript import Message, Transcript
 from vt_publish.kernels.workers import Worker
 from vt_publish.project import PRIVATE_FOLDER, private_folder
 
 GRACE = 2.0  # Seconds between interrupting code and killing it.
-
-_FRAME = re.compile(r'File "(<cell [^>]*>)", line (\d+)(, in <module>)?')
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,6 +43,7 @@ class Request:
     depth: int = 0
     protect: str | None = None
     view: list[str] | None = None
+    orders: dict[str, Any] | None = None  # For a workflow's modules.
     readers: tuple[str, ...] = ()  # Report which of these modules are loaded.
 
 
@@ -82,7 +79,13 @@ def execute(
     kernel, transcript = worker.kernel, Transcript(folder)
     watch = {"ignored": [*kernel.ignored, *ignored_folders(project, request)], "view": request.view}
     variables = {"VT_PUBLISH_SESSION": session, "VT_PUBLISH_ARTIFACTS": str(folder)}
-    content = json.dumps({**asdict(request), **watch, "variables": variables})
+    content = json.dumps(
+        {
+            **{name: getattr(request, name) for name in request.__slots__},
+            **watch,
+            "variables": variables,
+        }
+    )
     (folder / "request.json").write_text(content, encoding="utf-8")
     started, clock = time.time(), time.monotonic()
     stopped: tuple[Literal["cancelled", "timeout"], float] | None = None
@@ -121,79 +124,3 @@ def execute(
 
 def ignored_folders(project: Path, request: Request) -> list[str]:
     return [str(project / PRIVATE_FOLDER), str(Path(request.project, PRIVATE_FOLDER))]
-
-
-def explain(
-    execution: Execution,
-    label: str,
-    timeout: float | None,
-    cells: Mapping[str, tuple[Location | None, str]],
-    tidy: Callable[[str], str] = str,
-) -> tuple[VtError, dict[str, int]]:
-    """The error for a failed execution, and the last line that it reached in each cell.
-
-    `cells` gives the place and code of each name that a traceback may have.
-    """
-    error = execution.report.get("error")
-    detail, lines = place_frames(error["traceback"], cells) if error else ("", {})
-    detail = tidy(detail)
-    if execution.end == "timeout":
-        message = f"{label} ran for longer than its limit of {timeout:g} s"
-        return VtError(message, "timeout", "Raise timeout=, or remove it.", None, detail), lines
-    if execution.end == "cancelled":
-        return VtError(f"{label} was interrupted", "cancelled", "Build again to go on."), lines
-    if error is None:
-        stderr = [
-            m for m in execution.transcript.news(final=True) if m["content"].get("name") == "stderr"
-        ]
-        detail = "\n".join("".join(m["content"]["text"] for m in stderr).splitlines()[-10:])
-        remedy = (
-            "It died twice. Look for a crash in a native library, os._exit, or too little memory."
-        )
-        return VtError(
-            f"the kernel died while running {label}", "kernel-died", remedy, None, detail
-        ), lines
-    if error["ename"] == "Refused":
-        return VtError(
-            error["evalue"], "refused-value", "Compute what you need in the code, and name that."
-        ), {}
-    summary = ": ".join(
-        filter(None, [error["ename"], tidy(clean(error["evalue"]).partition("\n")[0][:300])])
-    )
-    remedy = "Fix the code, and build again."
-    if refused := [
-        *(execution.heard or {}).get("refused", ()),
-        *execution.report.get("accesses", {}).get("refused", ()),
-    ]:
-        remedy = (
-            f"With other parameters or an old version, code may not replace {refused[0]}.\n"
-            "Write to a relative path, which then leads into a scratch copy of the project."
-        )
-    return VtError(f"{label} raised {summary}", "code-failed", remedy, None, detail), lines
-
-
-def place_frames(
-    traceback: list[str], cells: Mapping[str, tuple[Location | None, str]]
-) -> tuple[str, dict[str, int]]:
-    """Point a traceback at the author's own files and lines."""
-    reached: dict[str, int] = {}
-    lines = []
-    for text, following in zip(traceback, [*traceback[1:], ""], strict=True):
-        if (frame := _FRAME.search(text)) and frame[1] in cells:
-            origin, code = cells[frame[1]]
-            # A warm kernel may hold this code from before comments were added to it.
-            same = [
-                n for n, line in enumerate(code.split("\n"), 1) if line.strip() == following.strip()
-            ]
-            number = reached[frame[1]] = min(
-                same or [int(frame[2])], key=lambda n: abs(n - int(frame[2]))
-            )
-            if origin is None:
-                place = f"Cell line {number}"
-            elif origin.line is None:
-                place = f'File "{origin.file}", {origin.place}, line {number}'
-            else:
-                place = f'File "{origin.file}", line {origin.line + number - 1}'
-            text = text.replace(frame[0], place)
-        lines.append(clean(text)[:1000])
-    return "\n".join(lines if len(lines) <= 120 else [*lines[:40], "  ...", *lines[-80:]]), reached

@@ -55,7 +55,7 @@ class Kernel:
         spec = _find_spec(name, caller) if name else None
         self.language = (spec.language or "").lower() if spec else "python"
         self.python = _python_of(spec) if spec else caller.python  # None without our runtime.
-        self.spec_file = spec and os.path.join(spec.resource_dir, "kernel.json")
+        self.spec_file = os.path.join(spec.resource_dir, "kernel.json") if spec else None
         self.environment: dict[str, Any] = {"sites": [], "libraries": []}
         self.version = ""
         self.native = False  # Whether the warden hears file accesses.

@@ -150,7 +150,9 @@ class Pool:
         self.supply.close()
 
     def _evict(self) -> None:
-        live = sorted(self.live(), key=lambda session: session.used)
+        with self._lock:
+            live = [item for item in self._sessions.values() if item.workers or item.history]
+        live.sort(key=lambda session: session.used)
         idle = [session for session in live if not session.busy]
         self._end_idle(idle[: max(len(live) - self.settings.max_sessions, 0)])
 

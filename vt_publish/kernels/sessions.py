@@ -15,7 +15,8 @@ from typing import Any
 
 from vt_publish.errors import VtError
 from vt_publish.kernels.cell_reports import CellReport, embed_image
-from vt_publish.kernels.execution import Execution, Request, execute, explain, place_frames
+from vt_publish.kernels.execution import Execution, Request, execute
+from vt_publish.kernels.explaining import explain, place_frames
 from vt_publish.kernels.pool import Pool, Session
 from vt_publish.kernels.transcript import Displays, Message
 from vt_publish.kernels.workers import Worker

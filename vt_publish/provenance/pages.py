@@ -20,6 +20,7 @@ _KINDS = {
     "file": "data file",
     "module": "local module",
     "outside": "file outside the project",
+    "stored": "stored data",
     "folder": "folder listing",
     "variable": "environment variable",
 }
@@ -52,8 +53,19 @@ def page_body(
     )
 
 
+def prepare() -> None:
+    """Compile the templates ahead of their use."""
+    for name in ("page.html", "body.html"):
+        _template(name)
+
+
 def title(result: Result) -> str:
-    parts = [result.workflow, result.cell and f"cell {result.cell}", result.selection.strip("*")]
+    parts = [
+        result.workflow,
+        result.flow,
+        result.cell and f"cell {result.cell}",
+        result.selection.strip("*"),
+    ]
     return ", ".join(filter(None, parts))
 
 
@@ -64,6 +76,7 @@ def command(result: Result, document: str = "") -> str:
             ["vt-publish", "build", document or result.workflow, "--rerun", result.id]
         )
     words = ["vt-publish", "run", result.workflow, "--version", result.version]
+    words += ["--workflow", result.flow] if result.flow else []
     words += ["--cell", result.cell] if result.cell else []
     words += [
         word for name, value in result.params.items() for word in ("--param", f"{name}={value}")

@@ -16,6 +16,7 @@ from .view import View
 WRITES = ("write", "append", "update")  # To update is to open an existing file for both.
 PAUSE = "/proc/vt-publish/pause"  # Asking about these paths signals to the listener.
 RESUME = "/proc/vt-publish/resume"
+SECTION = "/proc/vt-publish/section-"  # And a name.
 
 
 def operation(flags: int) -> str:
@@ -38,8 +39,12 @@ class Accesses:
         self.ignored = tuple(folder.rstrip(os.sep) + os.sep for folder in ignored)
         self.view = View(*view) if view else None
         self.files: dict[str, dict[str, Any]] = {}
+        self.sections = {"": self.files}  # A workflow's modules each have a log of their own.
         self.refused: list[str] = []
         self.paused = False
+
+    def section(self, name: str) -> None:
+        self.files = self.sections.setdefault(name, {})
 
     def wants(self, path: str) -> bool:
         return not self.paused and not (path + os.sep).startswith(self.ignored)
@@ -54,6 +59,8 @@ class Accesses:
         if self.view and action in WRITES and not self.view.allow_write(path, action):
             self.refused.append(path)
             return False
+        if self.view and action == "probe":
+            self.view.prepare_to_probe(path)
         entry = self.files.get(path)
         if entry is None:
             entry = self.files[path] = {"before": signature(path), "actions": [], "listings": 0}
@@ -69,4 +76,4 @@ class Accesses:
         return True
 
     def to_json(self) -> dict[str, Any]:
-        return {"files": self.files, "refused": self.refused}
+        return {"sections": self.sections, "refused": self.refused}

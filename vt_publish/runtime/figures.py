@@ -19,7 +19,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import display, imports, mime
+from . import display, imports, mime, tables
+from .scalars import is_scalar, kind_of
 from .tracking import tracker
 
 kernel_group: int | None = None  # Set in branches: the process group that no step owns.
@@ -30,6 +31,8 @@ _KEPT_OPTIONS = (
     *("dpi", "transparent", "facecolor", "edgecolor"),
 )
 _TIMELESS = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_CHARTS = ("plotly.BaseFigure", "altair.TopLevelMixin")
+_IMAGE_METHODS = ("_repr_png_", "_repr_jpeg_", "_repr_svg_", "_repr_pdf_")
 _STILL_BACKENDS = ("agg", "cairo", "pdf", "pgf", "ps", "svg")
 
 
@@ -69,13 +72,17 @@ def begin(wanted: list[str], spare: list[str], turn: str | None, keep_open: bool
     _step = _Step(wanted, spare, turn if kernel_group else None, keep_open)
 
 
-def finish(namespace: dict[str, Any]) -> None:
-    """Capture the figures left open and those changed since they were shown, and close them."""
+def finish(namespace: dict[str, Any], skipped: Any = None) -> None:
+    """Capture the figures left open and those changed since they were shown, and close them.
+
+    `skipped` is a value that goes on to another module, which may still draw on it.
+    """
     try:
         held = {id(owner(value)) for value in namespace.values()}
         left = _open_figures()
+        passed_on = [owner(item) for item in (skipped if isinstance(skipped, tuple) else [skipped])]
         for figure in [*left, *(f for f in list(_known) if id(f) in held and f not in left)]:
-            if _know(figure).changed and not _is_blank(figure):
+            if _know(figure).changed and not _is_blank(figure) and figure not in passed_on:
                 display.publish(bundle(figure, provisional=True))
     finally:
         close()
@@ -96,6 +103,26 @@ def owner(value: Any) -> Any:
         return value
     holders = {"matplotlib.axes._axes.Axes", "seaborn.axisgrid._BaseGrid"}
     return value.figure.figure if names & holders and value.figure is not None else None
+
+
+def show(value: Any, port: str | None = None, *, draw: bool = True) -> bool:
+    """Publish a value if it is a picture of any kind, noting the `port` that it came from."""
+    if is_scalar(value) or tables.size(value) is not None or isinstance(value, (list, tuple, dict)):
+        return False
+    figure = owner(value)
+    pictorial = (
+        figure is not None
+        or kind_of(value, *_CHARTS)
+        or any(hasattr(type(value), name) for name in _IMAGE_METHODS)
+    )
+    if not pictorial or kind_of(value, "sympy.Printable"):
+        return False
+    if draw:
+        data, metadata = display.shell().display_formatter.format(
+            value if figure is None else figure
+        )
+        display.publish(data, {**metadata, "port": port})
+    return True
 
 
 def serial(value: Any) -> int | None:

@@ -11,13 +11,14 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
+_OURS = os.path.dirname(os.path.dirname(__file__))  # The folder of vt_publish itself.
 SITE_FOLDERS = [
     folder for folder in (*site.getsitepackages(), site.getusersitepackages()) if folder in sys.path
 ]
 LIBRARY_FOLDERS = sorted(
     {
         spelling(folder)
-        for folder in (*SITE_FOLDERS, sysconfig.get_path("stdlib"), os.path.dirname(__file__))
+        for folder in (*SITE_FOLDERS, sysconfig.get_path("stdlib"), _OURS)
         for spelling in (os.path.abspath, os.path.realpath)
     }
 )
@@ -25,6 +26,7 @@ _LIBRARIES = (*(folder + os.sep for folder in LIBRARY_FOLDERS), "<frozen", "<str
 
 local_modules: list[str] = []  # Source files loaded during this step.
 not_found: list[str] = []  # Top-level modules that the author's code asked for in vain.
+_kernels_own: set[str] = set()
 _before: dict[str, Callable[[], None]] = {}
 _after: dict[str, Callable[[Any], None]] = {}
 
@@ -41,7 +43,23 @@ def after_import(name: str, action: Callable[[Any], None]) -> None:
     _after[name] = action
 
 
+def prefer_local(names: list[str], folder: str) -> None:
+    """Let the author's `code.py` win, as it would in a script, over one that the kernel loaded."""
+    for name in set(names) & _kernels_own:
+        if os.path.isfile(os.path.join(folder, f"{name}.py")):
+            _kernels_own.discard(name)
+            del sys.modules[name]
+
+
 def install() -> None:
+    origins = {
+        name: getattr(module.__spec__, "origin", "")
+        for name, module in sys.modules.items()
+        if hasattr(module, "__spec__")
+    }
+    _kernels_own.update(
+        name for name, origin in origins.items() if origin not in ("built-in", "frozen")
+    )
     cached_code = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
@@ -75,9 +93,12 @@ class _Watcher:
 
 
 class _LastResort:
-    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if name == "vt_publish":  # For its decorators, in an environment that lacks it.
+            return PathFinder.find_spec(name, [os.path.dirname(_OURS)])
         frame: FrameType | None = sys._getframe(1)
         while frame is not None and "importlib" in frame.f_code.co_filename:
             frame = frame.f_back
         if path is None and frame is not None and is_authors(frame.f_code.co_filename):
             not_found.append(name)
+        return None

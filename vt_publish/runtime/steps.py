@@ -7,13 +7,9 @@ from __future__ import annotations
 
 import ast
 import builtins
-import contextlib
-import ctypes
-import gc
 import getpass
 import hashlib
 import importlib
-import io
 import json
 import os
 import platform
@@ -22,10 +18,12 @@ import sys
 import traceback
 from typing import Any
 
-from . import cells, charts, display, figures, imports, mime, tables, values
+from . import cells, charts, display, ending, figures, imports, mime, tables, values
 from .entropy import entropy
 from .scalars import is_scalar, kind_of
 from .tracking import tracker
+
+_MOST_PROMPTS = 100
 
 _modules: set[str] = set()  # The top-level modules that earlier steps have reported.
 _builtin_names: set[str] = set()
@@ -65,8 +63,11 @@ def run(folder: str) -> None:
 
     def no_input(prompt: object = "", *_: Any, **__: Any) -> str:
         report["warnings"].append("the code asked for input, and got an empty reply")
+        if len(report["warnings"]) > _MOST_PROMPTS:  # A debugger, say, would ask for ever.
+            raise EOFError("nobody is here to answer")
         return ""
 
+    sys.breakpointhook = lambda *_, **__: report["warnings"].append("breakpoint() was ignored")
     builtins.input = getpass.getpass = no_input
     builtins.exit = builtins.quit = sys.exit  # type: ignore[assignment]
     importlib.invalidate_caches()
@@ -80,7 +81,7 @@ def run(folder: str) -> None:
         figures.close()
     finally:
         signal.signal(signal.SIGINT, previous)
-    _flush_everything(request["last"])
+    ending.flush(request["last"])
     report["accesses"] = tracker.end()
     loaded = {name.partition(".")[0] for name in list(sys.modules)}
     report["modules"] = sorted(loaded - _modules)
@@ -103,13 +104,18 @@ def _begin_session(request: dict[str, Any]) -> None:
 
 def _run(request: dict[str, Any], report: dict[str, Any]) -> None:
     kind, code = request["kind"], request["code"]
-    filename = request["file"] if kind == "script" else request["name"]
-    tree = cells.parse(code, filename, magics=kind == "cell")
+    is_python = kind not in ("wire", "flow")
+    filename = request["file"] if kind in ("script", "define") else request["name"]
+    tree = cells.parse(code if is_python else "", filename, magics=kind == "cell")
     report["imported"] = sorted(_imported(tree))
+    imports.prefer_local(report["imported"], request["folder"])
     entropy.begin(request["seed"])
     try:
         if kind == "script":
-            cells.run_script(tree, filename)
+            with ending.as_a_program(cells.namespace):
+                cells.run_script(tree, filename)
+        elif kind in ("define", "wire", "flow"):
+            report["flow"] = _run_flow(request)
         elif kind == "lookup":
             report["value"] = _value(values.follow(code, cells.namespace()), request)
         elif kind == "value":
@@ -125,10 +131,19 @@ def _run(request: dict[str, Any], report: dict[str, Any]) -> None:
             raise
         display.emit("error", _describe(error))
     figures.finish(cells.namespace())
-    report["random"] = entropy.end()
-    if request["keep"] and kind in ("script", "cell"):
+    report["random"] = entropy.end() and kind != "flow"  # Its modules answer for themselves.
+    if request["keep"] and kind in ("script", "cell", "flow"):
+        names = set(cells.namespace()) if kind == "flow" else cells.mentioned(ast.unparse(tree))
         with tracker.paused():
-            report.update(_keep(cells.mentioned(ast.unparse(tree)), request))
+            report.update(_keep(names, request))
+
+
+def _run_flow(request: dict[str, Any]) -> Any:
+    from .flow import steps
+
+    if request["kind"] == "flow":
+        return steps.run(request, _describe)
+    return steps.wire(request) if request["kind"] == "wire" else steps.define(request)
 
 
 def _show_result(value: Any, code: str, count: int | None) -> None:
@@ -155,19 +170,7 @@ def _is_from_plotting(value: Any, depth: int = 0) -> bool:
 
 
 def _value(value: Any, request: dict[str, Any]) -> dict[str, Any]:
-    if (figure := figures.owner(value)) is not None:
-        display.publish(figures.bundle(figure))
-        return {}
-    if (
-        not is_scalar(value)
-        and tables.size(value) is None
-        and not kind_of(value, "sympy.Printable")
-    ):
-        data, metadata = display.shell().display_formatter.format(value)
-        if any(name == mime.IMAGE or name.startswith("image/") for name in data):
-            display.publish(data, metadata)
-            return {}
-    return values.describe(value, request["specs"])
+    return {} if figures.show(value) else values.describe(value, request["specs"])
 
 
 def _keep(mentioned: set[str], request: dict[str, Any]) -> dict[str, Any]:
@@ -221,21 +224,11 @@ def _describe(error: BaseException) -> dict[str, Any]:
     while part is not None:
         part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(ours)]
         part = part.__cause__ or part.__context__
-    name = "Refused" if isinstance(error, values.Refused) else type(error).__name__
+    if isinstance(error, values.Refused):
+        return {"ename": "Refused", "evalue": str(error), "traceback": [], **vars(error)}
+    name = type(error).__name__
     message = error.msg if isinstance(error, SyntaxError) else str(summary)
     return {"ename": name, "evalue": message, "traceback": "".join(summary.format()).splitlines()}
-
-
-def _flush_everything(last: bool) -> None:
-    """Do what exiting would: this process may live on as a checkpoint, or be killed."""
-    display.flush()
-    if sys.platform != "win32":
-        ctypes.CDLL(None).fflush(None)
-    if last:
-        for item in gc.get_objects():
-            if type(item) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-                with contextlib.suppress(Exception):
-                    item.flush()
 
 
 def _write(path: str, content: Any) -> None:

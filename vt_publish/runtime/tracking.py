@@ -1,8 +1,8 @@
 """What Python itself can tell about a step's inputs.
 
 Where the warden listens to system calls, it logs the files, and these hooks add what it cannot
-know: who listed a folder and for which pattern, and which sizes and variables the author's code
-asked for. Elsewhere they log the files too, though they miss native code and child processes.
+know: who listed a folder and for which pattern, and which sizes, times and variables the author's
+code asked for. Elsewhere they log the files too, but miss native code and child processes.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from types import FrameType
 from typing import Any
 
 from . import imports
-from .accesses import PAUSE, RESUME, Accesses, normalise, operation
+from .accesses import PAUSE, RESUME, SECTION, Accesses, normalise, operation
 from .status import signature
 
 _CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 1, "os.truncate": 1, "os.rename": 2}
@@ -24,6 +24,7 @@ _SPAWNS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fo
 _GLOBS = ("glob.glob", "pathlib.Path.glob", "pathlib.Path.rglob")
 _LISTINGS = ("os.listdir", "os.scandir")
 _EVENTS = {"open", "sqlite3.connect", *_CHANGES, *_SPAWNS, *_GLOBS, *_LISTINGS}
+_OPENERS = ("pathlib", "pathlib._local", "pathlib._abc", "codecs")
 _ENVIRON_PLUMBING = ("os", "_collections_abc", "collections.abc", "posixpath", "ntpath")
 
 
@@ -32,11 +33,15 @@ class Tracker:
         self.log: Accesses | None = None
         self.native = False
         self.patterns: set[str] = set()  # A glob that began in one step may go on in the next.
+        self._section = ""
+        self._notes: dict[str, list[dict[str, Any]]] = {}
         self._reset()
 
     def _reset(self) -> None:
         self.listings: dict[str, dict[str, int]] = {}
         self.sizes: set[str] = set()
+        self.times: set[str] = set()
+        self.texts: set[str] = set()  # Python files that were read, and not just imported.
         self.variables: set[str] = set()
         self.spawned = False
         imports.local_modules.clear()
@@ -62,20 +67,36 @@ class Tracker:
     def begin(self, ignored: list[str], view: list[str] | None) -> None:
         self._reset()
         self.log = Accesses(ignored, view)
+        self._section, self._notes = "", {}
+
+    def section(self, name: str) -> None:
+        """Log what follows under this name."""
+        assert self.log is not None
+        self._close_section()
+        self._section = name
+        self.log.section(name)
+        signature(SECTION + name)
 
     def end(self) -> dict[str, Any]:
         assert self.log is not None
         log, self.log = self.log, None
-        return {
-            **log.to_json(),
+        self._close_section()
+        return {**log.to_json(), "notes": self._notes, "patterns": sorted(self.patterns)}
+
+    def _close_section(self) -> None:
+        notes = {
             "listings": self.listings,
-            "patterns": sorted(self.patterns),
             "sizes": sorted(self.sizes),
+            "times": sorted(self.times),
+            "texts": sorted(self.texts),
             "variables": sorted(self.variables),
             "spawned": self.spawned,
-            "modules": imports.local_modules,
-            "not_found": imports.not_found,
+            "modules": list(imports.local_modules),
+            "not_found": list(imports.not_found),
         }
+        if any(notes.values()):
+            self._notes.setdefault(self._section, []).append(notes)
+        self._reset()
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
@@ -98,8 +119,8 @@ class Tracker:
         def probe(path: Any, *arguments: Any, **options: Any) -> Any:
             if self.log and options.get("dir_fd") is None and (full := self._wanted(path)):
                 self._note("probe", full)
-                if name == "stat" and _asked_for_size():
-                    self.sizes.add(normalise(full))
+                for asked in _asked_for() if name == "stat" else ():
+                    (self.sizes if asked == "size" else self.times).add(normalise(full))
             return original(path, *arguments, **options)
 
         wrapper = functools.wraps(original)(probe)
@@ -144,6 +165,8 @@ class Tracker:
             self._listed("." if arguments[0] is None else arguments[0])
         elif not self.native:
             self._touched(event, arguments)
+        if event == "open" and str(arguments[0]).endswith(".py") and _asked_by_author(_OPENERS):
+            self.texts.update(map(normalise, filter(None, [self._wanted(arguments[0])])))
 
     def _listed(self, folder: Any) -> None:
         if path := self._wanted(folder):
@@ -166,9 +189,19 @@ class Tracker:
         elif event == "open":
             action, paths = operation(arguments[2]), arguments[:1]
         else:
-            action, paths = "update", () if arguments[0] == ":memory:" else arguments[:1]
+            action, paths = "update", _database_files(arguments[0])
         for path in filter(None, map(self._wanted, paths)):
             self._note(action, path)
+
+
+def _database_files(database: Any) -> tuple[str, ...]:
+    name = os.fsdecode(database)
+    if name.startswith("file:"):
+        from urllib.parse import urlsplit
+        from urllib.request import url2pathname
+
+        name = url2pathname(urlsplit(name).path)
+    return () if name in ("", ":memory:") else (name, f"{name}-wal")
 
 
 def _frames() -> Iterator[FrameType]:
@@ -187,13 +220,18 @@ def _asked_by_author(plumbing: tuple[str, ...]) -> bool:
     return False
 
 
-def _asked_for_size() -> bool:
+def _asked_for() -> list[str]:
+    """What the author's code wants of a file's status, going by the names that it uses."""
+    names: list[str] = []
     for frame in _frames():
-        if imports.is_authors(frame.f_code.co_filename):
-            return True
-        if frame.f_code.co_name not in ("stat", "getsize"):
+        code = frame.f_code
+        if imports.is_authors(code.co_filename):
+            wants_time = {"st_mtime", "st_mtime_ns", "st_ctime"} & {*(names or code.co_names)}
+            return ["size", "time"] if wants_time else ["size"]
+        if code.co_name not in ("stat", "getsize", "getmtime", "getctime"):
             break
-    return False
+        names += [name for name in code.co_names if name.startswith("st_")]
+    return []
 
 
 def _is_globbing(frame: FrameType | None) -> bool:

@@ -30,7 +30,12 @@ _MACHINERY = (
 
 
 class Refused(Exception):
-    """A value that a document may not have. The message is for the author."""
+    """A mistake that we can name, with no traceback: the runtime's `VtError`."""
+
+    def __init__(self, message: str, code: str = "refused-value", remedy: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+        self.remedy = remedy or "Compute what you need in the code, and name that."
 
 
 def is_machinery(value: Any) -> bool:

@@ -14,6 +14,8 @@ import sys
 from collections import deque
 
 _COPY_SIZE = 1 << 20
+_DATABASES = (".db", ".sqlite", ".sqlite3", ".duckdb")
+_LEFT_LINKED = (".git", ".vt-publish", "__pycache__", "node_modules")
 _COPY_ENTRIES = 2000
 
 
@@ -47,7 +49,7 @@ class View:
                 continue
             self._open(self.inner(real))
             for entry in entries:
-                if entry.is_symlink() or entry.name.startswith((".", "__pycache__")):
+                if entry.is_symlink() or entry.name in _LEFT_LINKED:
                     continue
                 if entry.is_dir():
                     if not os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
@@ -68,13 +70,26 @@ class View:
     def allow_write(self, path: str, action: str) -> bool:
         """Get ready for a write. False if it would replace one of the author's own files."""
         if not _under(path, self.root):
-            return action == "append" or not _under(path, self.project)
+            return action == "append" or not self._is_authors(path)
         try:
             self._open(os.path.dirname(path))
             self._own(path)
         except OSError:
             return False
         return True
+
+    def prepare_to_probe(self, path: str) -> None:
+        """SQLite follows a link before it opens it, and would then find the real file."""
+        if path.endswith(_DATABASES) and _under(path, self.root):
+            self.allow_write(path, "update")
+
+    def _is_authors(self, path: str) -> bool:
+        """Outside the project, that is any existing file but temporary ones and hidden caches."""
+        if _under(path, self.project):
+            return True
+        scratch = (os.path.dirname(os.path.dirname(self.root)), "/dev", "/var/cache", "/run")
+        hidden = f"{os.sep}." in path or any(name in path for name in ("Caches", "AppData"))
+        return os.path.isfile(path) and not hidden and not any(_under(path, top) for top in scratch)
 
     def _open(self, folder: str) -> None:
         """Turn each link on the way to `folder` into a real folder of links."""

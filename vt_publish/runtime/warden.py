@@ -16,7 +16,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from .accesses import PAUSE, RESUME, Accesses
+from .accesses import PAUSE, RESUME, SECTION, Accesses
 
 
 class Logs:
@@ -36,6 +36,8 @@ class Logs:
                     self.blind.add(group)
                 elif path in (PAUSE, RESUME):
                     log.paused = path == PAUSE
+                elif path.startswith(SECTION):
+                    log.section(path[len(SECTION) :])
                 else:
                     allowed = log.note(action, path) and allowed
         return allowed
@@ -144,7 +146,7 @@ def _leave() -> None:
             pass
         if sys.platform != "win32":
             with contextlib.suppress(ChildProcessError):
-                while os.waitpid(-1, os.WNOHANG)[0]:
+                while os.wait():
                     pass
     finally:
         os._exit(0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tokenize
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from vt_publish.disk import Disk
@@ -15,7 +15,8 @@ from vt_publish.results import digest
 from vt_publish.sources import notebook, parameters
 from vt_publish.sources.modules import local_modules
 from vt_publish.sources.notebook import Cell
-from vt_publish.workflows.steps import Context, Step, Version, essence, make_step, version_id
+from vt_publish.workflows.steps import Context, Step, essence, make_step
+from vt_publish.workflows.versions import Version, version_id
 
 _KERNELS = {".py": None, ".pyw": None, ".r": "ir"}
 _VISTRAILS = (".vt", ".vtl", ".xml")
@@ -25,9 +26,24 @@ _VISTRAILS = (".vt", ".vtl", ".xml")
 class Source:
     path: Path
     version: Version
-    cells: list[Cell]
-    marked: bool  # False for a plain script, which is one cell.
-    kernel: str | None
+    cells: list[Cell] = field(default_factory=list)
+    marked: bool = False  # False for a plain script, which is one cell.
+    kernel: str | None = None
+
+    @property
+    def text(self) -> str:
+        return self.version.files.get(self.version.workflow, "")
+
+    def context(self, args: tuple[str, ...]) -> Context:
+        workflow = self.version.workflow
+        return Context(
+            folder=workflow.rpartition("/")[0] or ".",
+            kernel=self.kernel,
+            file=None if notebook.is_notebook(self.path) else workflow,
+            args=args,
+            workflow=workflow,
+            version=self.version.id,
+        )
 
     def find_cell(self, name: str) -> Cell:
         """By tag, id or number."""
@@ -71,13 +87,7 @@ class Source:
             raise VtError(
                 f'{self.path.name} has no parameter "{name}"', "unknown-parameter", remedy
             )
-        workflow = self.version.workflow
-        context = Context(
-            folder=workflow.rpartition("/")[0] or ".",
-            kernel=self.kernel,
-            file=None if notebook.is_notebook(self.path) else workflow,
-            args=args,
-        )
+        context = self.context(args)
         steps: dict[int, Step] = {}
         trunk = None
         for cell in filter(runs, self.cells):

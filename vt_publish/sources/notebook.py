@@ -69,11 +69,13 @@ def bare_notebook(cells: list[Cell], kernelspec: dict[str, Any]) -> str:
     bare = [
         {"cell_type": cell.type, "metadata": {"tags": cell.tags}, "source": ""}
         | ({"id": cell.id} if cell.id else {})
-        | ({"source": cell.source, **unrun} if cell.type == "code" else {})
+        | ({"source": cell.source.splitlines(True), **unrun} if cell.type == "code" else {})
         for cell in cells
     ]
     metadata = {"kernelspec": kernelspec} if kernelspec else {}
-    return json.dumps({"cells": bare, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
+    return json.dumps(
+        {"cells": bare, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}, indent=1
+    )
 
 
 def script_cells(text: str, path: Path) -> list[Cell]:

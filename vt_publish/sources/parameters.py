@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 
 from vt_publish.code import parse
 
+_SWITCHES = {"'yes'": "True", "'on'": "True", "'no'": "False", "'off'": "False"}
+
 
 def assignments(code: str) -> dict[str, ast.expr]:
     """The first value given to each name at the top level, or under the `__main__` test."""
@@ -28,6 +30,8 @@ def substitute(code: str, literals: Mapping[str, str]) -> str:
         literals, key=lambda n: (found[n].lineno, found[n].col_offset), reverse=True
     ):
         node = found[name]
+        if isinstance(node, ast.Constant) and isinstance(node.value, bool):
+            literals = {**literals, name: _SWITCHES.get(literals[name].casefold(), literals[name])}
         first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
         value = (
             literals[name] if first == last else "(" + literals[name] + "\n" * (last - first) + ")"

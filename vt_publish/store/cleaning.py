@@ -1,46 +1,65 @@
-"""Dropping the runs that no document uses. Versions are history, and always stay."""
+"""Dropping the runs that no document and no tag needs. Versions and stored data always stay."""
 
 from __future__ import annotations
 
 import shutil
+from collections.abc import Iterator
 
 from vt_publish.disk import Disk
-from vt_publish.results import ancestry
+from vt_publish.store.data import Data
 from vt_publish.store.database import Store
-from vt_publish.store.folder import ResultsFolder
+from vt_publish.store.folder import all_results_folders
+from vt_publish.store.histories import Histories
+from vt_publish.store.modules import ModuleCache, ModuleRun
+from vt_publish.store.runs import Run
 
 
 def clean(store: Store, disk: Disk) -> tuple[int, int]:
     """Returns the number of runs dropped and of bytes freed. No server may be running."""
-    if not store.index.exists():
+    if not store.index.path.exists():
         return 0, 0
-    known = {(store.project / name).parent for name in store.results_folders()}
-    folders = [
-        ResultsFolder(path, disk)
-        for parent in known
-        if parent.is_dir()
-        for path in parent.iterdir()
-    ]
-    witnesses = (
-        record for folder in folders for entry in folder.entries for record in entry.witnesses
-    )
-    used = {record.id for record in ancestry(witnesses)}
+    entries = [entry for folder in all_results_folders(store, disk) for entry in folder.entries]
+    used = {record.id for entry in entries for record in entry.witnesses}
     runs = list(store.all_runs())
-    newest = {(run.record["id"], run.after): run for run in reversed(runs)}
-    kept = [run for run in newest.values() if run.record["id"] in used]
-    tokens = {run.token for run in kept}
-    kept += [
-        run for run in newest.values() if run.value and run.after in tokens - {run.token}
-    ]  # Tiny.
-    dropped = {run.token for run in runs} - {run.token for run in kept}
-    store.remove_runs(dropped)
-    needed = store.version_files() | {run.variables for run in kept}
-    for item in (item for run in kept for item in run.shown):
-        needed |= {item.get("artifact"), *item["output"].get("files", {}).values()}
-    cache = store.folder.parent / "cache"
-    doomed = [path for path in store.folder.glob("files/*/*") if path.name not in needed]
-    size = sum(path.stat().st_size for path in (*doomed, *cache.rglob("*")) if path.is_file())
+    kept = _needed(runs, used | Histories(store).tagged_records())
+    store.remove_runs({run.token for run in runs} - kept.keys())
+    cache = ModuleCache(store)
+    cache.keep_only(
+        {token for run in kept.values() for token in (run.flow or {}).get("tokens", ())}
+    )
+
+    data = Data(store)
+    files: set[str | None] = {
+        datum.sha256 for name in data.names() for datum in data.versions(name)
+    }
+    staying: list[Run | ModuleRun] = [*kept.values(), *cache.all_runs()]
+    files.update(name for run in staying for name in _files(run))
+    doomed = [path for path in store.folder.glob("files/*/*") if path.name not in files]
+    caches = store.folder.parent / "cache"
+    size = sum(path.stat().st_size for path in (*doomed, *caches.rglob("*")) if path.is_file())
     for path in doomed:
         path.unlink()
-    shutil.rmtree(cache, ignore_errors=True)
-    return len(dropped), size
+    shutil.rmtree(caches, ignore_errors=True)
+    return len(runs) - len(kept), size
+
+
+def _needed(runs: list[Run], records: set[str]) -> dict[str, Run]:
+    """The newest runs of these records, the runs before them, and the values taken from them."""
+    by_token = {run.token: run for run in runs}
+    newest = {run.record["id"]: run for run in reversed(runs)}
+    kept: dict[str, Run] = {}
+    for record in records:
+        run = newest.get(record)
+        while run is not None and run.token not in kept:
+            kept[run.token] = run
+            run = by_token.get(run.after)
+    return kept | {run.token: run for run in runs if run.value is not None and run.after in kept}
+
+
+def _files(run: Run | ModuleRun) -> Iterator[str | None]:
+    for item in run.shown:
+        yield from (item.get("artifact"), *item["output"].get("files", {}).values())
+    if isinstance(run, Run):
+        yield from (run.variables, *(item.sha256 for item in run.inputs))
+    else:
+        yield from (run.environment, (run.value or "")[-64:])

@@ -1,7 +1,7 @@
 """A document's results folder: what it needs to be built anywhere, and nothing more.
 
 `results.jsonl` has one self-contained JSON object on each line: the format, a step's record, an
-entry, or a version that the document names. Git merges it by taking both sides' lines, so a
+entry, or a version that is named or tagged. Git merges it by taking both sides' lines, so a
 reader must expect duplicates. Images and pages are named by 16 hex digits.
 """
 
@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vt_publish.disk import Disk
 from vt_publish.errors import Location, VtError
@@ -23,7 +23,8 @@ from vt_publish.files import write_if_changed
 from vt_publish.outputs import Image
 from vt_publish.project import RESULTS_FOLDER
 from vt_publish.results import Entry, Record, ancestry
-from vt_publish.workflows.steps import Version
+from vt_publish.store.database import Store
+from vt_publish.workflows.versions import Tag, Version
 
 FORMAT = 1
 MANIFEST = "results.jsonl"
@@ -49,18 +50,45 @@ def images_of(entry: Entry) -> dict[str, str]:
     return {image_name(*item): item[1] for image in images for item in image.files.items()}
 
 
+class Kept(NamedTuple):
+    """A version that travels with a document: it is named there, or tagged."""
+
+    version: Version
+    tags: dict[str, Tag]
+    latest: bool = False  # For a pipeline, which has no file to say so.
+
+    def to_json(self) -> dict[str, Any]:
+        moves = {name: tag.moves for name, tag in sorted(self.tags.items())}
+        return {**asdict(self.version), "tags": moves, "latest": self.latest}
+
+
+def all_results_folders(store: Store, disk: Disk) -> list[ResultsFolder]:
+    """Those of the documents built here, and any others near the top of the project."""
+    parents = {(store.project / name).parent for name in store.results_folders()}
+    for pattern in ("", "*/", "*/*/"):
+        parents.update(store.project.glob(pattern + RESULTS_FOLDER))
+    return [
+        ResultsFolder(path, disk)
+        for parent in sorted(parents)
+        if parent.is_dir()
+        for path in sorted(parent.iterdir())
+    ]
+
+
 class ResultsFolder:
     def __init__(self, path: Path, disk: Disk) -> None:
         self.path, self.disk = path, disk
         self.entries: list[Entry] = []
-        self.versions: list[Version] = []
+        self.versions: list[Kept] = []
         self.by_plan: dict[str, list[Entry]] = defaultdict(list)
         self.by_slot: dict[str, Entry] = {}
         manifest = path / MANIFEST
         if disk.status(str(manifest)):
             self._load(manifest)
-        for entry in self.entries:
+        distinct = {(entry.plan, entry.result.content): entry for entry in self.entries}
+        for entry in distinct.values():
             self.by_plan[entry.plan].append(entry)
+        for entry in self.entries:
             self.by_slot[entry.slot] = entry
 
     def _load(self, manifest: Path) -> None:
@@ -95,7 +123,11 @@ class ResultsFolder:
                     self.entries.append(entry)
         for data in lines["version"]:
             with damage:
-                self.versions.append(Version(**data))
+                tags = {
+                    name: Tag(data["id"], int(moves)) for name, moves in data.pop("tags").items()
+                }
+                latest = bool(data.pop("latest"))
+                self.versions.append(Kept(Version(**data), tags, latest))
 
     def neighbours(self) -> list[ResultsFolder]:
         """The folders of other documents beside this one, which a renamed copy can draw on."""
@@ -110,7 +142,7 @@ class ResultsFolder:
     def save(
         self,
         entries: Iterable[Entry],
-        versions: Iterable[Version],
+        versions: Iterable[Kept],
         files: Mapping[str, bytes],
         *,
         provenance: str,
@@ -132,7 +164,7 @@ class ResultsFolder:
         lines = {
             *(_line("entry", entry.to_json()) for entry in entries),
             *(_line("step", step.to_json()) for step in steps),
-            *(_line("version", asdict(version)) for version in versions),
+            *(_line("version", kept.to_json()) for kept in versions),
         }
         manifest = "\n".join([_line("format", FORMAT), *sorted(lines)])
         write_if_changed(self.path.parent / ".gitattributes", _ATTRIBUTES)

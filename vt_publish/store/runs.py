@@ -2,10 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from vt_publish.results import Input
+
+# In the place of a written file's hash. The empty string is for a file that was removed.
+APPENDED = "appended"  # A log, which nobody owns.
+CREATED = "created"  # A folder that the step made, and so left with only its own files.
+
+
+def is_hash(written: str) -> bool:
+    """Whether a step left a file of its own at a path that it wrote to."""
+    return written not in ("", APPENDED, CREATED)
+
+
+def leaves_files(writes: Mapping[str, str]) -> bool:
+    return any(written != APPENDED for written in writes.values())
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,6 +38,7 @@ class Run:
     shown: list[dict[str, Any]] = field(default_factory=list)
     variables: str | None = None  # The stored file that holds them: see `runtime.values`.
     value: dict[str, Any] | None = None  # For a value step.
+    flow: dict[str, Any] | None = None  # For a workflow's steps: see `engine.dataflow`.
     specs: tuple[str, ...] = ()  # The formats that it was asked to apply.
     warnings: tuple[str, ...] = ()
 

@@ -44,6 +44,7 @@ class Batch:
     caller: Caller
     steps: dict[str, Step]
     jobs: tuple[Job, ...]
+    archive_limit: int  # Bytes.
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -52,6 +53,7 @@ class Batch:
     def from_json(cls, data: dict[str, Any]) -> Batch:
         return cls(
             build=str(data["build"]),
+            archive_limit=int(data["archive_limit"]),
             caller=Caller(**data["caller"]),
             steps={key: _step(step) for key, step in data["steps"].items()},
             jobs=tuple(Job(**_tuples(job)) for job in data["jobs"]),

@@ -1,4 +1,4 @@
-"""Steps and their keys, and versions.
+"""Steps and their keys.
 
 Every source becomes a tree of steps: each starts from the state that its parent left. A key covers
 a step's code, its parent's key, its folder and its kernel. It leaves out comments, places and
@@ -11,12 +11,13 @@ import functools
 from dataclasses import dataclass
 from typing import Literal
 
-from vt_publish.code import code_digest, normalise, unix_lines
+from vt_publish.code import normalise, unix_lines
 from vt_publish.errors import Location
 from vt_publish.results import digest
 
 # A "value" is any expression. A "lookup" is a plain name that must not pass through code.
-StepKind = Literal["script", "cell", "value", "lookup"]
+# A dataflow workflow takes the last three, in turn: see `runtime.flow.steps`.
+StepKind = Literal["script", "cell", "value", "lookup", "define", "wire", "flow"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +28,8 @@ class Context:
     kernel: str | None = None  # None is the project's Python.
     file: str | None = None  # What `__file__` names, relative to the project.
     args: tuple[str, ...] = ()
+    workflow: str = ""  # For the run log. Sources that begin alike still share their steps.
+    version: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,7 +61,13 @@ def make_step(
     code = unix_lines(code)
     start = parent.key if parent else [context.folder, context.kernel, context.file, context.args]
     return Step(
-        key=digest(start, kind, essence(code, context.kernel), may_raise, keep_figures),
+        key=digest(
+            start,
+            kind,
+            code if kind == "wire" else essence(code, context.kernel),
+            may_raise,
+            keep_figures,
+        ),
         parent=parent.key if parent else None,
         kind=kind,
         code=code,
@@ -74,16 +83,3 @@ def make_step(
 @functools.lru_cache(maxsize=4096)
 def essence(code: str, kernel: str | None) -> str:
     return normalise(code) if kernel is None else code.strip("\n")
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Version:
-    """A source as it once was, with the local modules that it imported."""
-
-    workflow: str  # The source's path, relative to the project.
-    id: str
-    files: dict[str, str]  # Text by path. A notebook is kept without its outputs.
-
-
-def version_id(cells: list[str], modules: dict[str, str]) -> str:
-    return digest(cells, {path: code_digest(text) for path, text in modules.items()}, length=12)

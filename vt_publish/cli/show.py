@@ -1,0 +1,68 @@
+"""`vt-publish show`. For a Python workflow that is the graph that a kernel last wired."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from vt_publish.cli.histories import Opened, add_source, open_history
+from vt_publish.cli.output import print_json
+from vt_publish.sources.files import Source
+from vt_publish.sources.flows import chosen_workflow
+from vt_publish.sources.graphs import static_pipeline
+from vt_publish.sources.notebook import script_cells
+
+configure = add_source
+
+
+def main(args: argparse.Namespace) -> int:
+    opened = open_history(args)
+    history = opened.history
+    report = {
+        "workflow": history.workflow,
+        "version": opened.version,
+        "latest": history.head,
+        "tags": {name: tag.version for name, tag in sorted(history.tags.items())},
+        **_pipeline(opened, args),
+    }
+    if args.json:
+        print_json(report)
+        return 0
+    print(
+        f"{history.workflow}, version {opened.version}",
+        *(f"[{name}]" for name in history.tags_of(opened.version)),
+    )
+    for module in report["modules"]:
+        values = ", ".join(
+            f"{item['name']}={','.join(item['params'])}" for item in module["functions"]
+        )
+        print(f"  {module['id']:>3} {module['name']}({values})")
+    for source, out, target, into in report["connections"]:
+        print(f"      {source}.{out} -> {target}.{into}")
+    return 0
+
+
+def _pipeline(opened: Opened, args: argparse.Namespace) -> dict[str, Any]:
+    source = opened.source
+    if source is None:
+        version = opened.history.version(opened.version)
+        path = Path(version.workflow)
+        source = Source(
+            path=path,
+            version=version,
+            cells=script_cells(version.files[version.workflow], path),
+            marked=True,
+        )
+    name = chosen_workflow(source, args.workflow)
+    if not name:
+        return static_pipeline(source)
+    wired_at, graph = opened.store.graph(source.version.workflow, opened.version, name) or (
+        None,
+        {"modules": [], "connections": []},
+    )
+    if wired_at != opened.version:
+        fact = f"this graph is that of version {wired_at}" if wired_at else "it has no graph yet"
+        print(f"{args.source}: warning: this version has not been run, so {fact}", file=sys.stderr)
+    return {**graph, "wired_at": wired_at}

@@ -1,0 +1,294 @@
+"""Opening a workflow's history from Python, and editing pipelines that have no file."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import copy
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from vt_publish.catalogue import Catalogue
+from vt_publish.errors import VtError, suggest
+from vt_publish.project import relative
+from vt_publish.runtime.flow import registry
+from vt_publish.runtime.flow.authoring import BASIC
+from vt_publish.runtime.flow.graphs import VALUE, Spec
+from vt_publish.runtime.flow.upgrades import upgraded
+from vt_publish.runtime.values import Refused
+from vt_publish.workflows.drawings import pipeline_dot, tree_dot
+from vt_publish.workflows.pipelines import Pipeline
+from vt_publish.workflows.versions import Change, History, pipeline_version
+
+_PIPE = "InternalPipe"
+
+
+class Drawing:
+    """It shows itself in Jupyter."""
+
+    def __init__(self, dot: str) -> None:
+        self.dot = dot
+
+    def _repr_svg_(self) -> str:
+        from vt_publish.provenance.graphviz import draw
+
+        return draw(self.dot, ["svg"])[0]["svg"].decode()
+
+
+class WorkflowHistory:
+    """A workflow's version tree. Versions are named by id or by tag; None is the latest."""
+
+    def __init__(self, catalogue: Catalogue, name: str, *, is_pipeline: bool) -> None:
+        self.name, self.is_pipeline = name, is_pipeline
+        self._catalogue, self._store = catalogue, catalogue.histories
+        self._tree: History = catalogue.history(name)
+
+    @property
+    def latest(self) -> str | None:
+        return self._tree.head
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {name: tag.version for name, tag in self._tree.tags.items()}
+
+    def versions(self, *, pruned: bool = False) -> list[Change]:
+        return list(self._tree.nodes.values()) if pruned else self._tree.visible()
+
+    def tag(self, name: str, version: str | None = None, *, move: bool = False) -> None:
+        self._store.tag(self._tree, self._tree.find(version), name, move=move)
+
+    def note(self, text: str, version: str | None = None) -> None:
+        self._store.annotate(self._tree, self._tree.find(version), notes=text)
+
+    def prune(self, version: str, *, undo: bool = False) -> None:
+        self._store.annotate(self._tree, self._tree.find(version), pruned=not undo)
+
+    def pipeline(self, version: str | None = None) -> Pipeline:
+        if not self.is_pipeline:
+            raise VtError(
+                f"{self.name} is a file",
+                "not-a-pipeline",
+                "Edit the file: saving it makes a version.",
+            )
+        if version is None and self._tree.head is None:
+            return {"modules": [], "connections": []}
+        return self._tree.version(self._tree.find(version)).pipeline or {}
+
+    def edit(self, version: str | None = None) -> Edit:
+        """Start from a version. If packages have moved on, its upgrade becomes a version first."""
+        old = self.pipeline(version)
+        parent = self._tree.find(version) if old["modules"] or version else self._tree.head
+        with _refusals(self._catalogue.settings.project):
+            new = upgraded(old)
+        if new != old:
+            parent = self.commit(new, parent, "Upgrade")
+        return Edit(self, parent, new)
+
+    def commit(self, pipeline: Pipeline, parent: str | None, note: str) -> str:
+        version = pipeline_version(self.name, pipeline)
+        node = self._tree.add(version, parent)
+        node.notes = node.notes or note
+        self._store.save(self._tree, version.id, head=True, is_pipeline=True)
+        return version.id
+
+    def draw(self, version: str | None = None) -> Drawing:
+        return Drawing(pipeline_dot(self.pipeline(version)))
+
+    def _repr_svg_(self) -> str:
+        return Drawing(tree_dot(self._tree, self._tree.head or ""))._repr_svg_()
+
+
+class Edit:
+    """Changes to a pipeline. Nothing is stored until `commit`, which can be called again later."""
+
+    def __init__(self, history: WorkflowHistory, parent: str | None, pipeline: Pipeline) -> None:
+        self._history, self._parent = history, parent
+        self._project = history._catalogue.settings.project
+        self._modules: dict[int, dict[str, Any]] = {
+            item["id"]: item for item in pipeline["modules"]
+        }
+        self._connections: list[list[Any]] = pipeline["connections"]
+        self._next = max(self._modules, default=-1) + 1
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return copy.deepcopy(
+            {"modules": list(self._modules.values()), "connections": self._connections}
+        )
+
+    def add(self, module: Any, /, **parameters: Any) -> int:
+        """Add "PACKAGE:NAME", a basic module's name, or a module of one of the project's files."""
+        package, name = self._identify(module)
+        with _refusals(self._project):
+            found = registry.find(package)
+            if package != BASIC or name not in ("InputPort", "OutputPort"):
+                found.spec(name)
+        number = self._insert({"package": package, "name": name, "version": found.version})
+        try:
+            for port, value in parameters.items():
+                self.set(number, port, value)
+        except VtError:
+            del self._modules[number]
+            raise
+        return number
+
+    def add_subworkflow(self, history: WorkflowHistory, version: str | None = None) -> int:
+        """Another pipeline as one module, fixed at that version."""
+        fixed = {"kind": "abstraction", "internal_version": history._tree.find(version)}
+        return self._insert(
+            {"package": BASIC, "name": history.name, "pipeline": history.pipeline(version), **fixed}
+        )
+
+    def set(self, module: int, port: str, value: Any) -> None:
+        self._check(module, port, "inputs")
+        self.unset(module, port)
+        text = os.fspath(value) if isinstance(value, str | os.PathLike) else repr(value)
+        is_text = isinstance(value, str | os.PathLike)
+        if not is_text and not _is_literal(text):
+            raise VtError(
+                f"{text[:80]} is not a literal",
+                "bad-option",
+                "Give its text, which the port's type then reads.",
+            )
+        self._modules[module]["functions"].append(
+            {"name": port, "params": [text]}
+            | ({"text": True} if is_text and _is_literal(text) else {})
+        )
+
+    def unset(self, module: int, port: str) -> None:
+        found = self._module(module)
+        found["functions"] = [item for item in found["functions"] if item["name"] != port]
+
+    def connect(self, source: int, target: int, port: str, *, output: str = VALUE) -> None:
+        """Feed a port of `target` from `source`, in the place of any earlier connection."""
+        output = _PIPE if self._module(source)["name"] == "InputPort" else output
+        self._check(source, output, "outputs")
+        self._check(target, port, "inputs")
+        self.disconnect(target, port)
+        self._connections.append([source, output, target, port])
+
+    def disconnect(self, target: int, port: str) -> None:
+        self._connections = [item for item in self._connections if item[2:] != [target, port]]
+
+    def delete(self, module: int) -> None:
+        del self._modules[self._module(module)["id"]]
+        self._connections = [item for item in self._connections if module not in (item[0], item[2])]
+
+    def input(self, name: str, *default: Any) -> int:
+        """A parameter of the workflow, to connect from."""
+        return self.add("InputPort", name=name, **dict(zip(["Default"], default, strict=False)))
+
+    def output(self, name: str, source: int, *, output: str = VALUE) -> int:
+        number = self.add("OutputPort", name=name)
+        self.connect(source, number, _PIPE, output=output)
+        return number
+
+    def group(self, modules: Iterable[int], name: str = "Group") -> int:
+        """Fold modules into one. Each connection that crosses its edge becomes a port."""
+        inside = {self._module(number)["id"] for number in modules}
+        inner = Edit(
+            self._history,
+            None,
+            {"modules": [self._modules.pop(n) for n in sorted(inside)], "connections": []},
+        )
+        number = self._insert({"package": BASIC, "name": name, "kind": "group"})
+        outer = []
+        for source, out, target, into in self._connections:
+            if source in inside and target in inside:
+                inner._connections.append([source, out, target, into])
+            elif target in inside:
+                inner._connections.append([inner.input(f"{into}_{target}"), _PIPE, target, into])
+                outer.append([source, out, number, f"{into}_{target}"])
+            elif source in inside:
+                if not any(item[:2] == [number, f"{out}_{source}"] for item in outer):
+                    inner._connections.append(
+                        [source, out, inner.add("OutputPort", name=f"{out}_{source}"), _PIPE]
+                    )
+                outer.append([number, f"{out}_{source}", target, into])
+            else:
+                outer.append([source, out, target, into])
+        self._connections, self._modules[number]["pipeline"] = outer, inner.pipeline
+        return number
+
+    def commit(self, note: str = "", *, tag: str | None = None) -> str:
+        """Store the changes as a version, and return its id."""
+        self._parent = self._history.commit(self.pipeline, self._parent, note)
+        if tag is not None:
+            self._history.tag(tag, self._parent)
+        return self._parent
+
+    def _repr_svg_(self) -> str:
+        return Drawing(pipeline_dot(self.pipeline))._repr_svg_()
+
+    def _insert(self, module: dict[str, Any]) -> int:
+        number, self._next = self._next, self._next + 1
+        self._modules[number] = {"id": number, "namespace": "", "functions": [], **module}
+        return number
+
+    def _identify(self, module: Any) -> tuple[str, str]:
+        if isinstance(module, str):
+            package, _, name = module.rpartition(":")
+            is_file = package.endswith(".py")
+            return (
+                registry.LOCAL + package[:-3].replace("/", ".") if is_file else package or BASIC
+            ), name
+        spec: Spec = module.vt_spec()
+        if spec.package:
+            return spec.package.identifier, spec.name
+        path = getattr(sys.modules.get(module.__module__), "__file__", None)
+        if module.__module__ == "__main__" or not path:
+            message = f"{spec.name} is not in a file that a kernel could import"
+            raise VtError(message, "unknown-module", "Move it to a .py file of the project.")
+        return self._identify(f"{relative(os.path.realpath(path), self._project)}:{spec.name}")
+
+    def _module(self, number: int) -> dict[str, Any]:
+        if number not in self._modules:
+            known = [f"{key} ({item['name']})" for key, item in self._modules.items()]
+            raise VtError(
+                f"there is no module {number}", "unknown-module", suggest("", known, "modules")
+            )
+        return self._modules[number]
+
+    def _check(self, number: int, port: str, side: str) -> None:
+        module = self._module(number)
+        if "pipeline" in module:
+            kind = "InputPort" if side == "inputs" else "OutputPort"
+            junctions = [item for item in module["pipeline"]["modules"] if item["name"] == kind]
+            ports = [
+                f["params"][0]
+                for item in junctions
+                for f in item["functions"]
+                if f["name"] == "name"
+            ]
+        elif module["package"] == BASIC and module["name"] in ("InputPort", "OutputPort"):
+            ports = ["name", "Default", _PIPE]
+        else:
+            with _refusals(self._project):
+                spec = registry.find(module["package"]).spec(module["name"])
+            ports = [port] if spec.open_ended and side == "inputs" else list(getattr(spec, side))
+        if port not in ports:
+            message = f'{module["name"]} (module {number}) has no {side[:-1]} "{port}"'
+            raise VtError(message, "unknown-port", suggest(port, ports, side))
+
+
+@contextlib.contextmanager
+def _refusals(project: Path) -> Iterator[None]:
+    """Load packages here as a kernel would, and raise the runtime's errors as our own."""
+    sys.path.insert(0, str(project))
+    try:
+        yield
+    except Refused as refusal:
+        raise VtError(str(refusal), refusal.code, refusal.remedy) from None
+    finally:
+        sys.path.remove(str(project))
+
+
+def _is_literal(text: str) -> bool:
+    try:
+        ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return False
+    return True

@@ -1,0 +1,194 @@
+"""Computing a graph's modules, in order, as far as the server's orders say that they must be.
+
+A value is pickled as soon as it is made, before any consumer can change it, and each consumer but
+the last gets a copy. It leaves memory after its last consumer.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import io
+import os
+import pickle
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .. import display, figures, mime
+from ..entropy import entropy
+from ..scalars import is_scalar, kind_of
+from ..tracking import tracker
+from . import commands, registry
+from .authoring import KEEP
+from .graphs import Graph, Node
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if kind_of(value, "matplotlib.Artist"):  # It would look different once its style is gone.
+            raise pickle.PicklingError
+        return NotImplemented
+
+
+class _Limited(io.BytesIO):
+    limit = 0
+
+    def write(self, data: Any) -> int:
+        if self.tell() + memoryview(data).nbytes > self.limit:
+            raise pickle.PicklingError
+        return super().write(data)
+
+
+class Execution:
+    """`orders` has "compute" (ids), "values" (where to find others), "folder" and "limit"."""
+
+    def __init__(
+        self, graph: Graph, orders: dict[str, Any], describe: Callable[[BaseException], Any]
+    ) -> None:
+        self.graph, self.orders, self.describe = graph, orders, describe
+        self.compute = set(orders["compute"])
+        self.reports: dict[str, dict[str, Any]] = {}
+        self.values: dict[Node, Any] = {}
+        self.broken: set[Node] = set()
+        self.packages = registry.with_requirements(
+            [n.spec.package for n in graph.nodes if n.spec.package]
+        )
+        self.presenters = {k: v for package in self.packages for k, v in package.presenters.items()}
+        self.uses = dict.fromkeys(graph.nodes, 0)
+        for node in graph.nodes:
+            for source in node.links.values() if str(node.id) in self.compute else ():
+                self.uses[source.node] += 1
+        self.shown: dict[Node, list[tuple[str, str]]] = {}
+        for name, source in graph.outputs.items():
+            self.shown.setdefault(source.node, []).append((name, source.port))
+        self.sinks = {node for node, consumers in graph.consumers().items() if not consumers}
+
+    def run(self) -> dict[str, Any]:
+        """The outputs that are not pictures, by name."""
+        outputs: dict[str, Any] = {}
+        with contextlib.ExitStack() as stack:
+            active = [
+                n.spec.package
+                for n in self.graph.nodes
+                if n.spec.package and str(n.id) in self.compute
+            ]
+            for package in registry.with_requirements(active):
+                stack.enter_context(registry.started(package))
+            for node in self.graph.nodes:
+                if any(source.node in self.broken for source in node.links.values()):
+                    self.broken.add(node)
+                elif str(node.id) in self.compute:
+                    self._compute(node, outputs)
+                elif node in self.shown and str(node.id) in self.orders["values"]:
+                    self._offer(
+                        node, self._take(node, copied=bool(self.uses[node])), outputs, draw=False
+                    )
+        return outputs
+
+    def _compute(self, node: Node, outputs: dict[str, Any]) -> None:
+        report = self.reports[str(node.id)] = {"started": time.time(), "error": None}
+        loaded, clock = len(sys.modules), time.perf_counter()
+        commands.work_folder = lambda: report.setdefault(
+            "folder", tempfile.mkdtemp(dir=self.orders["folder"])
+        )
+        tracker.section(str(node.id))
+        display.emit(mime.MODULE, {"id": str(node.id)})
+        entropy.begin(f"{self.orders['seed']} {node.id}")
+        try:
+            value = node.spec.compute(self._inputs(node))
+            report.update(self._pickle(value, node))
+            self._offer(
+                node,
+                self._copy(value)
+                if self.uses[node] and node in self.shown and not figures.owner(value)
+                else value,
+                outputs,
+                draw=True,
+            )
+            figures.finish({}, skipped=value if node not in self.sinks else None)
+            if self.uses[node]:
+                self.values[node] = value
+        except (Exception, SystemExit) as error:
+            report["error"] = self.describe(error)
+            self.broken.add(node)
+            figures.close()
+        report.update(
+            seconds=time.perf_counter() - clock,
+            random=entropy.end(),
+            imported=len(sys.modules) > loaded,
+        )
+        tracker.section("")
+
+    def _inputs(self, node: Node) -> dict[str, Any]:
+        inputs = {port: self._copy(value) for port, value in node.constants.items()}
+        for port, (source, part) in node.links.items():
+            self.uses[source] -= 1
+            inputs[port] = source.spec.part(
+                self._take(source, copied=bool(self.uses[source])), part
+            )
+        for port, value in inputs.items():
+            if (
+                isinstance(value, str)
+                and port in node.spec.inputs
+                and node.spec.inputs[port].type is Path
+            ):
+                inputs[port] = Path(value)
+        return inputs
+
+    def _take(self, node: Node, *, copied: bool) -> Any:
+        if node not in self.values:
+            self.values[node] = self._load(self.orders["values"][str(node.id)])
+        return self._copy(self.values[node]) if copied else self.values.pop(node)
+
+    def _load(self, place: dict[str, str]) -> Any:
+        if place.get("filename"):  # Stored data, which the module might write to.
+            folder = tempfile.mkdtemp(dir=self.orders["folder"])
+            return Path(shutil.copyfile(place["path"], os.path.join(folder, place["filename"])))
+        with open(place["path"], "rb") as file:
+            return pickle.load(file)
+
+    def _copy(self, value: Any) -> Any:
+        with contextlib.suppress(Exception):  # A connection, say, can only be shared.
+            return value if is_scalar(value) else copy.deepcopy(value)
+        return value
+
+    def _pickle(self, value: Any, node: Node) -> dict[str, Any]:
+        if node.spec is KEEP and isinstance(value, os.PathLike) and os.path.isfile(value):
+            kept = os.path.join(display.folder, f"kept-{node.id}")
+            return {"file": shutil.copyfile(value, kept), "filename": os.path.basename(value)}
+        content = _Limited()
+        content.limit = (
+            sys.maxsize if node.spec.persist or node.spec is KEEP else self.orders["limit"]
+        )
+        try:
+            _Pickler(content, 4).dump(value)
+        except Exception:
+            if node.spec is KEEP:
+                raise
+            return {}
+        data = content.getvalue()
+        path = os.path.join(self.orders["folder"], f"{os.urandom(12).hex()}.pickle")
+        with open(path, "wb") as file:
+            file.write(data)
+        return {
+            "file": path,
+            "names": [place for place in self.orders["places"] if os.fsencode(place) in data],
+        }
+
+    def _offer(self, node: Node, value: Any, outputs: dict[str, Any], *, draw: bool) -> None:
+        """Show what is a picture, and put the rest among the outputs."""
+        for name, port in self.shown.get(node) or [("", "value")] * (node in self.sinks):
+            part = node.spec.part(value, port)
+            if name and (
+                present := next(
+                    (f for k, f in self.presenters.items() if isinstance(part, k)), None
+                )
+            ):
+                part = present(part)
+            if not figures.show(part, port, draw=draw) and name:
+                outputs[name] = part

@@ -1,0 +1,136 @@
+"""The three steps of a workflow: define its file, wire its graph, and run its modules."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import hashlib
+import inspect
+import json
+import os
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+from .. import cells, imports
+from ..values import Refused
+from . import descriptions, registry
+from .authoring import KEEP, STORED, wire_up
+from .graphs import Graph, Node, nearest
+from .running import Execution
+from .signatures import Signer, side_effects
+from .upgrades import upgraded
+
+_file: types.ModuleType | None = None
+_sources: list[str | bytes] = []  # The text of the file, and of every local module loaded so far.
+_graph = Graph()
+
+
+def define(request: dict[str, Any]) -> None:
+    """Load the file as an import would, so that its `__main__` block does not run."""
+    global _file
+    path = request["file"]
+    name = os.path.splitext(os.path.basename(path))[0]
+    _file = types.ModuleType(f"_vt_{name}" if name in sys.modules else name)
+    _file.__file__ = path
+    sys.modules[_file.__name__] = _file
+    tree = cells.parse(request["code"], path, magics=False)
+    exec(compile(tree, path, "exec", dont_inherit=True), vars(_file))
+    _sources.append(request["code"])
+    _note_local_modules()
+
+
+def wire(request: dict[str, Any]) -> dict[str, Any]:
+    """What the server needs to know of the graph. No module runs."""
+    global _graph
+    wanted = json.loads(request["code"])
+    params = {name: ast.literal_eval(text) for name, text in wanted["params"].items()}
+    if "pipeline" in wanted:
+        description = upgraded(wanted["pipeline"])
+        _graph = descriptions.load(description, params)
+    else:
+        _graph = wire_up(_workflow(wanted["workflow"]), params)
+        description = descriptions.describe(_graph)
+    packages = registry.with_requirements(
+        [node.spec.package for node in _graph.nodes if node.spec.package]
+    )
+    _graph.check()
+    _note_local_modules()
+    signer = Signer(request["view"] and request["view"][0])
+    consumers = _graph.consumers()
+    codes: dict[Any, str] = {}
+    nodes = [_summary(node, signer, codes, bool(consumers[node])) for node in _graph.nodes]
+    return {
+        "graph": description,
+        "nodes": nodes,
+        "codes": list(codes.values()),
+        "outputs": {
+            name: [str(source.node.id), source.port] for name, source in _graph.outputs.items()
+        },
+        "setting": hashlib.sha256(
+            ascii([side_effects(text) for text in _sources]).encode()
+        ).hexdigest(),
+        "programs": sorted(
+            {*signer.programs, *(name for item in packages for name in item.programs)}
+        ),
+    }
+
+
+def run(request: dict[str, Any], describe: Callable[[BaseException], Any]) -> dict[str, Any]:
+    """The outputs become the session's variables. Returns a report for each module computed."""
+    execution = Execution(_graph, {**request["orders"], "seed": request["seed"]}, describe)
+    cells.namespace().update(execution.run())
+    return {"modules": execution.reports}
+
+
+def _workflow(name: str) -> Any:
+    found = {
+        key: item
+        for key, item in vars(_file).items()
+        if inspect.isfunction(item) and hasattr(item, "vt_workflow")
+    }
+    if name not in found:
+        raise Refused(
+            f'there is no workflow "{name}"', "unknown-workflow", nearest(name, found, "workflows")
+        )
+    return found[name]
+
+
+def _note_local_modules() -> None:
+    for path in imports.local_modules:
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            _sources.append(file.read())
+
+
+def _summary(node: Node, signer: Signer, codes: dict[Any, str], consumed: bool) -> dict[str, Any]:
+    spec = node.spec
+    signature, stateful = signer.sign(node)
+    if spec not in codes:
+        codes[spec] = _own_code(spec.definition)
+    return {
+        "id": str(node.id),
+        "name": spec.name,
+        "label": node.label,
+        "signature": signature,
+        "upstream": [
+            str(source.node.id)
+            for _, source in sorted(node.links.items(), key=lambda item: item[0])
+        ],
+        "sink": not consumed,
+        "cache": spec.cache,
+        "persist": spec.persist,
+        "stateful": stateful,
+        "code": list(codes).index(spec),
+        "stored": node.constants if spec is STORED else None,
+        "keep": node.constants.get("name") if spec is KEEP else None,
+    }
+
+
+def _own_code(definition: Any) -> str:
+    """Its text if the workflow's own file has it. Helper modules are never published."""
+    if _file is None or getattr(definition, "__module__", None) != _file.__name__:
+        return ""
+    with contextlib.suppress(OSError, TypeError):
+        return inspect.getsource(definition)
+    return ""

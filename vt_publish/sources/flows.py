@@ -1,0 +1,62 @@
+"""Dataflow workflows as steps: define the file, wire the graph, run its modules."""
+
+from __future__ import annotations
+
+import ast
+import json
+from collections.abc import Mapping
+
+from vt_publish.code import parse
+from vt_publish.errors import Location, VtError, suggest
+from vt_publish.sources.files import Source
+from vt_publish.workflows.steps import Context, Step, make_step
+
+
+def workflow_names(source: Source) -> dict[str, ast.FunctionDef]:
+    """The functions that a Python file marks as workflows. Nothing runs."""
+    text = source.text if source.path.suffix.casefold() == ".py" else ""
+    parsed = parse(text) if "workflow" in text else None
+    return {
+        node.name: node
+        for node in (parsed[0].body if parsed else ())
+        if isinstance(node, ast.FunctionDef)
+        and any(ast.unparse(mark).rpartition(".")[2] == "workflow" for mark in node.decorator_list)
+    }
+
+
+def chosen_workflow(source: Source, name: str | None) -> str | None:
+    """The workflow that a reference means: "" for a stored pipeline, None for plain code."""
+    if source.version.pipeline is not None:
+        return ""
+    names = workflow_names(source)
+    if name is None and len(names) <= 1:
+        return next(iter(names), None)
+    if name is None:
+        message = f"{source.path.name} has several workflows"
+        raise VtError(
+            message, "unknown-workflow", f"Choose one with workflow=: {', '.join(names)}."
+        )
+    if name not in names and parse(source.text):  # Else running it will tell of the syntax error.
+        message = f'{source.path.name} has no workflow "{name}"'
+        raise VtError(message, "unknown-workflow", suggest(name, names, "workflows"))
+    return name
+
+
+def flow_steps(source: Source, name: str, params: Mapping[str, str]) -> list[Step]:
+    """The last two are the wiring and the running."""
+    version, origin = source.version, Location(str(source.path))
+    title = f"{source.path.name} workflow {name}" if name else version.workflow
+    steps = []
+    if version.pipeline is None:
+        context, wanted = source.context(()), {"workflow": name}
+        steps.append(
+            make_step(None, "define", source.text, context, label=source.path.name, origin=origin)
+        )
+    else:
+        context = Context(folder=".", workflow=version.workflow, version=version.id)
+        wanted = {"pipeline": version.pipeline}  # type: ignore[dict-item]
+    code = json.dumps({**wanted, "params": dict(params)}, sort_keys=True)
+    steps.append(
+        make_step(steps[0] if steps else None, "wire", code, context, label=title, origin=origin)
+    )
+    return [*steps, make_step(steps[-1], "flow", "", context, label=title, origin=origin)]

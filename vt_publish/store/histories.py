@@ -1,0 +1,153 @@
+"""Version trees in the private store. Nothing in them is ever overwritten or removed."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from vt_publish.errors import VtError
+from vt_publish.results import Record
+from vt_publish.store.database import Store
+from vt_publish.workflows.versions import Change, History, Tag
+
+
+class Histories:
+    def __init__(self, store: Store) -> None:
+        self.store, self.index = store, store.index
+
+    def load(self, workflow: str) -> History:
+        head, tags = self.head(workflow), self.tags(workflow)  # First: both name stored versions.
+        query = "SELECT id, parent, actions, user, date, notes, pruned FROM versions"
+        query += " WHERE workflow = ? ORDER BY rowid"
+        nodes = {
+            name: Change(
+                id=name,
+                parent=parent,
+                actions=json.loads(actions),
+                user=user,
+                date=date,
+                notes=notes,
+                pruned=bool(pruned),
+            )
+            for name, parent, actions, user, date, notes, pruned in self.index.query(
+                query, workflow
+            )
+        }
+        return History(workflow=workflow, nodes=nodes, tags=tags, head=head)
+
+    def head(self, workflow: str) -> str | None:
+        rows = self.index.query("SELECT id FROM heads WHERE workflow = ?", workflow)
+        return rows[0][0] if rows else None
+
+    def tags(self, workflow: str) -> dict[str, Tag]:
+        rows = self.index.query("SELECT name, id, moves FROM tags WHERE workflow = ?", workflow)
+        return {name: Tag(version, moves) for name, version, moves in rows}
+
+    def pipelines(self) -> list[str]:
+        """The names of the histories that have no file."""
+        return [row[0] for row in self.index.query("SELECT workflow FROM heads WHERE is_pipeline")]
+
+    def save(
+        self, history: History, version: str, *, head: bool, is_pipeline: bool = False
+    ) -> None:
+        """Store a version, and those above it that are not stored yet."""
+        user = (
+            os.environ.get("USER") or os.environ.get("USERNAME") or os.environ.get("LOGNAME") or ""
+        )
+        date = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        new = []
+        for node in history.ancestry(version):
+            if node.date:
+                break
+            new.append(node)
+        rows = [
+            (history.workflow, n.id, n.parent, json.dumps(n.actions), user, date, n.notes, 0)
+            for n in reversed(new)
+        ]
+        with self.index.writing() as database:
+            database.executemany(
+                "INSERT OR IGNORE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows
+            )
+            if head:
+                database.execute(
+                    "INSERT OR REPLACE INTO heads VALUES (?, ?, ?)",
+                    (history.workflow, version, is_pipeline),
+                )
+        for node in new:
+            node.user, node.date = user, date
+        history.head = version if head else history.head
+        self.store.touch()
+
+    def tag(self, history: History, version: str, name: str, *, move: bool = False) -> None:
+        name = name.strip()
+        if not name or not name.isprintable():
+            raise VtError("a tag needs a name on one line", "bad-tag", "Choose another.")
+        self.save(history, version, head=False)
+        with self.index.writing() as database:
+            query = "SELECT id, moves FROM tags WHERE workflow = ? AND name = ?"
+            stored = [Tag(*row) for row in database.execute(query, (history.workflow, name))]
+            old = max(
+                [*stored, *filter(None, [history.tags.get(name)])],
+                key=lambda tag: tag.moves,
+                default=Tag(version),
+            )
+            if old.version != version and not move:
+                message = f'the tag "{name}" already names version {old.version}'
+                raise VtError(message, "tag-taken", "Choose another name, or move it with --move.")
+            new = history.tags[name] = Tag(version, old.moves + (old.version != version))
+            database.execute(
+                "INSERT OR REPLACE INTO tags VALUES (?, ?, ?, ?)",
+                (history.workflow, name, version, new.moves),
+            )
+        self.store.touch()
+
+    def annotate(
+        self,
+        history: History,
+        version: str,
+        *,
+        notes: str | None = None,
+        pruned: bool | None = None,
+    ) -> None:
+        self.save(history, version, head=False)
+        with self.index.writing() as database:
+            database.execute(
+                "UPDATE versions SET notes = coalesce(?, notes), pruned = coalesce(?, pruned)"
+                " WHERE workflow = ? AND id = ?",
+                (notes, pruned, history.workflow, version),
+            )
+        node = history.nodes[version]
+        node.notes = node.notes if notes is None else notes
+        node.pruned = node.pruned if pruned is None else pruned
+        self.store.touch()
+
+    def note_uses(self, uses: Iterable[tuple[str, str, Record]]) -> None:
+        """Remember which records belong to a (workflow, version), in case it is ever tagged."""
+        known = "SELECT 1 FROM uses WHERE workflow = ? AND id = ? AND record = ?"
+        rows = {(workflow, version, record.id) for workflow, version, record in uses}
+        if new := [row for row in rows if not self.index.query(known, *row)]:
+            with self.index.writing() as database:
+                database.executemany("INSERT OR IGNORE INTO uses VALUES (?, ?, ?)", new)
+
+    def tagged_records(self) -> set[str]:
+        return {
+            row[0]
+            for row in self.index.query("SELECT record FROM uses JOIN tags USING (workflow, id)")
+        }
+
+    def note_graph(self, workflow: str, version: str, name: str, record: str) -> None:
+        self.index.write_soon(
+            "INSERT OR REPLACE INTO graphs VALUES (?, ?, ?, ?)", [(workflow, version, name, record)]
+        )
+
+    def graph(self, workflow: str, version: str, name: str) -> tuple[str, Any] | None:
+        """The version at which a workflow was last wired, this one if possible; and its graph."""
+        query = "SELECT id, record FROM graphs WHERE workflow = ? AND name = ?"
+        query += " ORDER BY id = ? DESC, rowid DESC"
+        for found, record in self.index.query(query, workflow, name, version):
+            for run in self.store.runs_of_record(record):
+                return found, (run.flow or {})["graph"]
+        return None

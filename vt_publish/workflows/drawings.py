@@ -1,0 +1,82 @@
+"""Pipelines and version trees in Graphviz's language. They name no user, date or path."""
+
+from __future__ import annotations
+
+import html
+from collections import Counter, defaultdict
+from typing import Any
+
+from vt_publish.workflows.pipelines import Pipeline
+from vt_publish.workflows.versions import History
+
+_STYLE = """\
+graph [fontname="Helvetica", fontsize=10, nodesep=0.25, ranksep=0.35, pad=0.08, color="#8a94a6"];
+node [fontname="Helvetica", fontsize=11, shape=box, style="rounded,filled", color="#44546a",
+      fillcolor="#e8eef7", margin="0.12,0.06", height=0.3];
+edge [fontname="Helvetica", fontsize=9, color="#44546a", fontcolor="#44546a", arrowsize=0.7];"""
+_PORTS = ("InputPort", "OutputPort")
+_PORT_STYLE = 'shape=ellipse, style=filled, fillcolor="#fdf1d6", margin="0.05,0.03"'
+_UNNAMED = ("value", "InternalPipe")
+_MOST_PARAMETERS = 6
+
+
+def pipeline_dot(pipeline: Pipeline) -> str:
+    clusters: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for module in pipeline["modules"]:
+        clusters[tuple(module.get("within", ()))].append(f'"{module["id"]}" [{_module(module)}];')
+    lines = []
+    for path, nodes in clusters.items():
+        for name in path:
+            label = _text(name.partition("#")[0])
+            lines.append(f"subgraph cluster_{name.encode().hex()} {{ label=<{label}>; labeljust=l;")
+        lines += [*nodes, "}" * len(path)]
+    for source, out, target, into in pipeline["connections"]:
+        label = " → ".join(port for port in (out, into) if port not in _UNNAMED)
+        lines.append(f'"{source}" -> "{target}" [label=< {_text(label)}>];')
+    return _digraph(lines)
+
+
+def _module(module: dict[str, Any]) -> str:
+    values = {item["name"]: ", ".join(item["params"]) for item in module["functions"]}
+    if module["name"] in _PORTS:
+        return f"label=<{_text(values.get('name', ''))}>, {_PORT_STYLE}"
+    rows = [_text(f"{name} = {value}") for name, value in values.items()]
+    rows[_MOST_PARAMETERS:] = ["…"] * (len(rows) > _MOST_PARAMETERS)
+    details = "".join(f'<br/><font point-size="9">{row}</font>' for row in rows)
+    return f"label=<<b>{_text(module['name'])}</b>{details}>" + ", peripheries=2" * (
+        "kind" in module
+    )
+
+
+def tree_dot(history: History, marked: str) -> str:
+    """Runs of versions with no tag, note or branch are folded into one dashed line."""
+    nodes = history.visible()
+    children = Counter(node.parent for node in nodes)
+    tagged = {tag.version for tag in history.tags.values()}
+    above: dict[str | None, tuple[str | None, int]] = {None: (None, 0)}  # Nearest drawn; distance.
+    lines = []
+    for node in nodes:
+        parent, skipped = above[node.parent]
+        matters = node.id in tagged or node.id == marked or node.notes or not parent
+        if children[node.id] == 1 and not matters:
+            above[node.id] = (parent, skipped + 1)
+            continue
+        above[node.id] = (node.id, 0)
+        names = [f"<b>{_text(name)}</b>" for name in history.tags_of(node.id)]
+        notes = [_text(node.notes.partition("\n")[0])] * bool(node.notes)
+        small = [f'<font point-size="9">{text}</font>' for text in (*notes, node.id[:8])]
+        colour = ', fillcolor="#fdf1d6", penwidth=2' * (node.id == marked)
+        lines.append(f'"{node.id}" [label=<{"<br/>".join([*names, *small])}>{colour}];')
+        folded = f' [style=dashed, label=" {skipped} more"]' * bool(skipped)
+        lines += [f'"{parent}" -> "{node.id}"{folded};'] if parent else []
+    return _digraph(lines)
+
+
+def _digraph(lines: list[str]) -> str:
+    return "\n".join(["digraph {", _STYLE, *lines, "}"])
+
+
+def _text(text: str) -> str:
+    words = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    short = words if len(words) <= 40 else f"{words[:39]}…"
+    return html.escape(short).replace("\\", "\\\\") or " "
