@@ -39,7 +39,7 @@ def main():
     missing = environment.install_system_packages(environment.EXAMPLE_PACKAGES, apt=apt)
     documents = [name for name in DOCUMENTS if not (missing and name.endswith(".tex"))]
 
-    built = shutil.ignore_patterns(".vt-publish", "vistrails-results", "_build")
+    built = shutil.ignore_patterns(".vt-publish", "_build")
     shutil.copytree(SOURCE, COPY, ignore=built, copy_function=copy_if_newer, dirs_exist_ok=True)
     if status := environment.call("vt-publish", "build", *documents, folder=COPY):
         return status

@@ -37,19 +37,24 @@ def in_office_file(path):
 
 
 def figures_beside(project, *expected):
-    """A digest of each finished document's one figure, once its text is seen to be right."""
+    """A digest of each finished document's first figure, once its text is seen to be right."""
     digests = []
-    for text, images in (
-        in_pdf(project / "paper.pdf"),
-        in_page(project / "site/_build/html/index.html"),
-        in_office_file(project / "report.docx"),
-        in_office_file(project / "talk.pptx"),
+    for (text, images), count in (
+        (in_pdf(project / "paper.pdf"), 4),
+        (in_page(project / "site/_build/html/index.html"), 1),
+        (in_office_file(project / "report.docx"), 1),
+        (in_office_file(project / "talk.pptx"), 1),
     ):
         assert [words for words in expected if words not in text] == [], text
         assert "{{" not in text
-        assert len(images) == 1
+        assert len(images) == count
         digests.append(hashlib.sha256(images[0]).hexdigest())
     return digests
+
+
+def copy_example(project):
+    built = shutil.ignore_patterns(".vt-publish", "_build")
+    shutil.copytree(REPOSITORY / "examples/coast", project.root, ignore=built, dirs_exist_ok=True)
 
 
 def from_checkout(project):
@@ -80,8 +85,7 @@ def from_wheel(project):
 def test_one_run_serves_four_documents_until_the_data_changes(project, install):
     need("pdflatex", "latexmk")
     program = install(project)
-    built = shutil.ignore_patterns(".vt-publish", "vistrails-results", "_build")
-    shutil.copytree(REPOSITORY / "examples/coast", project.root, ignore=built, dirs_exist_ok=True)
+    copy_example(project)
     project.write("coast.py", (project / "coast.py").read_bytes() + project.mark("run").encode())
 
     project.call(program, "build", *DOCUMENTS)
@@ -100,3 +104,22 @@ def test_one_run_serves_four_documents_until_the_data_changes(project, install):
     project.call(program, "build", *DOCUMENTS)
     assert project.ran() == ["run"]
     assert not set(figures_beside(project, "1,405", "2,999")) & set(first)
+
+
+def test_a_fresh_copy_runs_both_versions_and_a_new_colour_reruns_only_the_plot(project):
+    need("pdflatex", "latexmk")
+    copy_example(project)
+
+    project.vt("build", "paper.tex")
+    text, (_, draft, current, _) = in_pdf(project / "paper.pdf")
+    assert "1,395" in text and "1,028" in text and draft != current
+
+    earlier = len(project.json("log", "section.py", "--runs"))
+    project.write("section.py", (project / "section.py").read_text().replace("olivedrab", "peru"))
+    project.vt("build", "paper.tex")
+
+    runs = project.json("log", "section.py", "--runs")[earlier:]
+    modules = [module for run in runs for module in run["modules"]]
+    assert [module["name"] for module in modules if module["state"] != "cached"] == ["plot"]
+    _, (_, same, recoloured, _) = in_pdf(project / "paper.pdf")
+    assert same == draft and recoloured != current
