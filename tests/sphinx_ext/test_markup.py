@@ -173,6 +173,22 @@ def test_mistakes_are_named_by_line_and_no_file_is_harmed(site):
     assert (site / "bad.md").read_text() == text
 
 
+def test_the_copy_never_replaces_a_source_an_input_or_another_page(site):
+    files = {
+        "count.py": 'words = len(open("notes.txt").read().split())\n',
+        "notes.txt": "two words",
+        "other.md": '<vistrail filename="count.py" value="words"/> more',
+    }
+    site.write("count.md", '<vistrail filename="count.py" value="words"/>')
+    for name, text in files.items():
+        site.write(name, text)
+
+    for name, text in files.items():
+        done = site.project.vt("build", "docs/count.md", "-o", f"docs/{name}", expect=1)
+        assert "Give -o" in done.stderr
+        assert (site / name).read_text() == text
+
+
 def test_a_wiki_page_cannot_run_an_expression(tmp_path):
     (tag,) = found(tmp_path, ".wiki", '<vistrail filename="plots.py" value="open(1)"/>')
 

@@ -21,6 +21,7 @@ from vt_publish_sphinx.markup.tags import Page, Tag, read_page
 from vt_publish_sphinx.markup.writers import WRITERS
 
 ASSETS_FOLDER = "vistrails-images"
+_COPY_SUFFIXES = (".md", ".markdown", ".mdx", ".html", ".htm", ".wiki", ".mediawiki", ".txt")
 _OURS = re.compile(r"[0-9a-f]{16}\.\w+")
 _SHOWN = re.compile(rf'<(?:img src|object data)="({_OURS.pattern})')
 
@@ -32,6 +33,7 @@ def build(document: Path, run: Build, options: Options) -> Report:
         return _report(document, page, answers)
     if any(answer.error for answer in answers):  # Keep the last good copy, and its images.
         return _report(document, page, answers)
+    _spare_inputs(output, answers, run)
     assets = _Assets(output, document.parent, run)
     writer = WRITERS[page.syntax](assets.address, page.newline)
     pieces, position = [], 0
@@ -82,10 +84,26 @@ def _output_path(document: Path, options: Options) -> Path:
     output = options.output or document.with_suffix(f".built{document.suffix}")
     if output.is_dir():
         output /= document.name
-    if output.exists() and document.exists() and output.samefile(document):
-        message = "the copy would replace the original, and with it the tags"
-        raise VtError(message, "output", "Give -o another name.", Location(str(document)))
+    if output.suffix.casefold() not in _COPY_SUFFIXES:
+        message = f"a copy of {document.name} cannot be saved as {output.name}"
+        raise VtError(message, "output", f"Give -o a name that ends in {document.suffix}.")
+    if output.exists() and output.samefile(document):
+        raise _would_replace("the original, and with it the tags")
+    if output.is_file() and any(tag.reference for tag in read_page(output).tags):
+        raise _would_replace(f"{output.name}, which has tags of its own")
     return output.absolute()
+
+
+def _spare_inputs(output: Path, answers: Iterable[Answer], run: Build) -> None:
+    for result in (answer.result for answer in answers if answer.result and output.exists()):
+        for name in (result.workflow, *(item.path for item in result.files)):
+            path = run.settings.project / name
+            if path.exists() and path.samefile(output):
+                raise _would_replace(f"{output.name}, which the page's results are made from")
+
+
+def _would_replace(what: str) -> VtError:
+    return VtError(f"the copy would replace {what}", "output", "Give -o another name.")
 
 
 class _Assets:
