@@ -29,6 +29,10 @@ EXAMPLE_PACKAGES = {
 }
 TEST_PACKAGES = {
     **EXAMPLE_PACKAGES,
+    "biber": "biber",
+    "texlive-bibtex-extra": "kpsewhich biblatex.sty",
+    "texlive-lang-french": "kpsewhich french.ldf",
+    "texlive-lang-german": "kpsewhich ngerman.ldf",
     "texlive-latex-extra": "kpsewhich wrapfig.sty",
     "texlive-fonts-recommended": "kpsewhich utmr8a.pfb",
     "texlive-luatex": "kpsewhich luaotfload.sty",

@@ -11,6 +11,12 @@ _ERROR = re.compile(r"^(?:! |!(?=pdfTeX|LuaTeX)|([^\s(][^\n]*?\.\w+):(\d+): )(.+
 _CONTEXT = re.compile(r"^l\.(\d+) (.*)\n(.*)$", re.MULTILINE)
 _CONTINUED = re.compile(r"(?:\n\(\w+\) {2,}.*)*")
 _BIBTEX = re.compile(r"^(?:(.*)\n)?(.*)---line (\d+) of file (.+)$", re.MULTILINE)
+# Biber blames a temporary copy of the file that it named last.
+_BIBER = re.compile(
+    r"Found BibTeX data source '(.+)'\n(?:(?!.*Found BibTeX data).*\n)*?"
+    r".*ERROR - BibTeX subsystem: .*?, line (\d+), (.+)"
+)
+_MEND_BIBLIOGRAPHY = "Correct the bibliography, and build again."
 
 
 def read_log(path: Path) -> str:
@@ -65,8 +71,11 @@ def bibliography_error(log: str, document: Path) -> VtError | None:
         in_bib = found[4].endswith(".bib")
         place = Location(str(document.parent / found[4]), int(found[3]))
         message = f"BibTeX: {found[2] or found[1]}"
-        remedy = "Correct the bibliography, and build again."
-        return VtError(message, "tex", remedy, place if in_bib else Location(str(document)))
+        where = place if in_bib else Location(str(document))
+        return VtError(message, "tex", _MEND_BIBLIOGRAPHY, where)
+    if found := _BIBER.search(log):
+        place = Location(str(document.parent / found[1]), int(found[2]))
+        return VtError(f"Biber: {found[3]}", "tex", _MEND_BIBLIOGRAPHY, place)
     if found := re.search(r"ERROR - (.+)", log):
         return VtError(f"Biber: {found[1]}", "tex", "", Location(str(document)))
     return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
@@ -15,6 +16,12 @@ RULE = "latexmkrc"
 _HERE = Path(__file__).resolve().parent
 # A wheel has the files inside this package, and a checkout has them beside it.
 FOLDER = _HERE if (_HERE / STYLES[0]).exists() else _HERE.parent
+
+
+def among(read: Iterable[str | Path]) -> tuple[str, ...]:
+    """Those of our packages that TeX read. Under latexmk it finds the copies beside the paper."""
+    names = {os.path.basename(path) for path in read}
+    return tuple(name for name in STYLES if name in names)
 
 
 def install(folder: Path, styles: Iterable[str]) -> list[str]:

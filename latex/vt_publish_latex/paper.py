@@ -164,10 +164,9 @@ class Paper:
             index.write(self.document, self.folder, prune=prune and not results.errors)
         return results
 
-    def styles(self) -> list[str]:
+    def styles(self) -> tuple[str, ...]:
         """Those of our packages that the document loads."""
-        read = self.memory.whole.sources
-        return [name for name in package.STYLES if str(package.FOLDER / name) in read]
+        return package.among(self.memory.whole.sources)
 
     def own_sources(self) -> list[Path]:
         project = self.run.settings.project

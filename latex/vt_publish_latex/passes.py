@@ -83,6 +83,9 @@ class Tex:
             *(f"-outdir={folder}", f"-auxdir={folder}", f"-jobname={self.document.stem}"),
             self._file_argument(),
         ]
+        bibliography = self.job(".bbl")
+        if bibliography.exists() and not bibliography.stat().st_size:
+            bibliography.unlink()  # A failed Biber leaves it so, and latexmk takes it for done.
         with self._driver("") as driver:
             status, output, report = self._run(arguments, driver, self.job(".vtr"), None)
         done = self._collect(self.aux_folder, report, driver)
@@ -206,7 +209,7 @@ class Tex:
             outputs=frozenset(recorded["OUTPUT"]),
             log=log,
             error=logs.first_error(log, self.document, kept),
-            styles=tuple(name for name in package.STYLES if package.FOLDER / name in inputs),
+            styles=package.among(inputs),
         )
 
 

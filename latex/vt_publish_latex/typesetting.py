@@ -33,6 +33,9 @@ class Typesetting:
         self.output = output or paper.document.parent / self.tex.habits.out / self.made.name
         if self.output.is_dir():
             self.output /= self.made.name
+        if self.output.suffix.lower() != ".pdf":
+            message = f"the PDF cannot be saved as {self.output.name}"
+            raise VtError(message, "output", "Give -o a name that ends in .pdf.")
         self.results: Results | None = None
         self.waits = 0
 
@@ -47,6 +50,7 @@ class Typesetting:
         finished = False
         try:
             self._passes(last)
+            self._spare_inputs()
             if finished := not (self.results and self.results.errors):
                 write_if_changed(self.output, self.made.read_bytes())
         except VtError as error:
@@ -61,6 +65,13 @@ class Typesetting:
 
     def answered(self) -> Results:
         return self.results or Results(reading=Reading())
+
+    def _spare_inputs(self) -> None:
+        read = (Path(name) for name in self.memory.whole.sources if name.lower().endswith(".pdf"))
+        elsewhere = self.output != self.made and self.output.exists()
+        if elsewhere and any(path.exists() and path.samefile(self.output) for path in read):
+            message = f"the PDF would replace {self.output.name}, which the paper includes"
+            raise VtError(message, "output", "Give -o another name.")
 
     def _restore(self, pdf: bytes | None) -> None:
         if pdf is None:
@@ -227,6 +238,11 @@ class Typesetting:
         failed = bool(errors or results.errors)
         if not failed:
             paper.notes += memory.notes
+            paper.notes += [
+                f"there is no {Path(name).name}, so the bibliography is as it was last made"
+                for name, status in memory.bibliographies.items()
+                if status is None and name.endswith(".bib")
+            ]
         paper.finish(memory.whole, *[memory.typeset] * (not failed))
         paper.run.watch(self.output, *memory.bibliographies)
         report = paper.report(results, *errors)
