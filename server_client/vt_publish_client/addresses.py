@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import vt_publish
-from vt_publish.results import digest
 from vt_publish.stamps import signature
 
 
@@ -36,7 +35,11 @@ class Address(NamedTuple):
 
 def installation() -> str:
     """Differs for another copy of vt-publish, or the same one installed again."""
-    return digest(vt_publish.__version__, sys.prefix, signature(vt_publish.__file__))
+    return _digest(vt_publish.__version__, sys.prefix, signature(vt_publish.__file__))
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def address_file(project: Path) -> Path:
@@ -46,7 +49,7 @@ def address_file(project: Path) -> Path:
         state = user_state_dir("vt-publish", appauthor=False)
     import socket  # A home folder may be shared by several machines.
 
-    name = digest(os.path.realpath(project), socket.gethostname())
+    name = _digest(os.path.realpath(project), socket.gethostname())
     return Path(os.path.abspath(state), "servers", f"{name}.json")
 
 

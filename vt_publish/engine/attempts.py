@@ -224,6 +224,7 @@ class Attempts:
             for name in item["output"].get("files", ())
         ]
         spare = [name for name in dict.fromkeys((*_DEFAULT_RENDITIONS, *had)) if name not in wanted]
+        is_quoted = step.kind == "script" or step.key in demands.quoted
         may_defer = self.settings.mode == "session" and flow is None
         return Request(
             kind=step.kind,
@@ -235,12 +236,13 @@ class Attempts:
             args=context.args,
             may_raise=step.may_raise,
             keep_figures=step.keep_figures,
-            keep="all" if step.kind == "script" or step.key in demands.quoted else "mentioned",
+            keep="all" if is_quoted else None if step.branch else "mentioned",
+            branch=step.branch,
             last=demands.ends_session(step.key),
             seed=digest(self.seed, step.key, length=32),
             wanted=wanted,
             spare=[] if order.again else spare,
-            turn=self.services.late.turn(worker.kernel) if may_defer else None,
+            locks=self.services.late.locks(worker.kernel) if may_defer else None,
             specs=sorted({*demands.specs.get(step.key, ()), *(good.specs if good else ())}),
             depth=worker.depth,
             protect=order.protect,

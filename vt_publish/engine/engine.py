@@ -125,9 +125,10 @@ class _Work:
                     submit = functools.partial(tasks.submit, len(walks))
                     walks[root] = (Walk(attempts, lookup, root, self.unrepeatable, submit), keys)
         try:
-            for walk, keys in walks.values():
-                walk.start(keys)
-            tasks.finish()
+            with self.services.late.held_back():
+                for walk, keys in walks.values():
+                    walk.start(keys)
+                tasks.finish()
         except BaseException:
             self.cancelled.set()
             raise

@@ -7,12 +7,15 @@ import copy
 import random
 import shutil
 import threading
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 from vt_publish.errors import VtError
 from vt_publish.kernels.kernel import Kernel
-from vt_publish.kernels.platform import cores, wait_until_unlocked
+from vt_publish.kernels.platform import cores, lock, wait_until_unlocked
+from vt_publish.project import private_folder
 from vt_publish.store.database import Store
 from vt_publish.store.runs import Run
 
@@ -24,12 +27,39 @@ class LateDrawing:
         self.store = store
         self._waiting: dict[threading.Thread, str] = {}
         self._folders: set[Path] = set()
+        self._lock = threading.RLock()
+        self._gate: BinaryIO | None = None
+        self._holders = 0
 
-    def turn(self, kernel: Kernel) -> str | None:
-        """The lock to queue on, which leaves one core free. None if too many are waiting."""
+    def locks(self, kernel: Kernel) -> list[str] | None:
+        """A turn, which leaves one core free, and the gate. None if too many are waiting."""
         if len(self._waiting) >= _MOST_WAITING:
             return None
-        return str(kernel.folder / f"turn-{random.randrange(max(cores() - 1, 1))}")
+        turn = kernel.folder / f"turn-{random.randrange(max(cores() - 1, 1))}"
+        return [str(turn), str(self._gate_path())]
+
+    @contextlib.contextmanager
+    def held_back(self) -> Iterator[None]:
+        """Keep the cores for what someone is waiting for, until this ends or `wait` is called."""
+        with self._lock:
+            self._holders += 1
+            self._gate = self._gate or lock(self._gate_path())
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._open_gate()
+
+    def _gate_path(self) -> Path:
+        return Path(private_folder(self.store.project, "cache"), "gate")
+
+    def _open_gate(self) -> None:
+        with self._lock:
+            if self._gate is not None:
+                self._gate.close()
+            self._gate = None
 
     def collect(
         self, run: Run, files: list[tuple[int, str, Path]], folder: Path, kernel: Kernel
@@ -67,6 +97,7 @@ class LateDrawing:
             item for item, key in self._waiting.copy().items() if keys is None or key in keys
         ]
         for thread in threads:
+            self._open_gate()
             with contextlib.suppress(RuntimeError):  # It is only just starting.
                 thread.join(limit)
             if thread.is_alive():

@@ -33,12 +33,13 @@ class Request:
     may_raise: bool = False
     keep_figures: bool = False
     keep: str | None = None  # Keep the variables: "all", or those "mentioned".
+    branch: bool = False  # Nothing goes on from its state.
     last: bool = False  # Nothing may follow, so flush the files left open.
     count: int | None = None
     seed: str = ""
     wanted: list[str] = field(default_factory=list)  # Renditions.
     spare: list[str] = field(default_factory=list)
-    turn: str | None = None  # The lock for drawing the spare ones later.
+    locks: list[str] | None = None  # For drawing the spare ones later: see `engine.late`.
     specs: list[str] = field(default_factory=list)
     depth: int = 0
     protect: str | None = None

@@ -12,7 +12,7 @@ import signal
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 
 class Features(NamedTuple):
@@ -39,6 +39,17 @@ def signal_group(group: int, *, kill: bool) -> None:
     if sys.platform != "win32":
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(group, signal.SIGKILL if kill else signal.SIGINT)
+
+
+def lock(path: Path) -> BinaryIO:
+    """Held until the file is closed. It is only ever a hint, so failing to get it is no fault."""
+    file = path.open("ab")
+    if sys.platform != "win32":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    return file
 
 
 def wait_until_unlocked(path: Path) -> None:

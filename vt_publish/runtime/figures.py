@@ -47,7 +47,7 @@ class _Known:
 class _Step:
     wanted: list[str] = field(default_factory=list)
     spare: list[str] = field(default_factory=list)
-    turn: str | None = None  # The lock that deferred drawing queues on; None forbids deferring.
+    locks: list[str] | None = None  # Deferred drawing waits for both. None forbids deferring.
     keep_open: bool = False  # The next cell draws on.
     count: int = 0
     pending: int | None = None  # Locked for as long as any deferred drawing is unfinished.
@@ -67,9 +67,9 @@ def install() -> None:
     display.shell().enable_matplotlib = lambda gui=None: (None, "agg")
 
 
-def begin(wanted: list[str], spare: list[str], turn: str | None, keep_open: bool) -> None:
+def begin(wanted: list[str], spare: list[str], locks: list[str] | None, keep_open: bool) -> None:
     global _step
-    _step = _Step(wanted, spare, turn if kernel_group else None, keep_open)
+    _step = _Step(wanted, spare, locks if kernel_group else None, keep_open)
 
 
 def finish(namespace: dict[str, Any], skipped: Any = None) -> None:
@@ -210,16 +210,20 @@ def _capture(figure: Any, options: dict[str, Any], png: str | None) -> dict[str,
     if png and "png" in files:
         shutil.copyfile(png, files["png"])
         todo.remove("png")
-    later = [name for name in todo if name not in _step.wanted]
-    deferred = bool(later) and _defer(figure, options, {name: files[name] for name in later})
-    for rendition in todo:
-        if not (deferred and rendition in later):
-            _draw(figure, options, rendition, files[rendition])
+    later = {name: files[name] for name in todo if name not in _step.wanted}
+    # Laying out moves things, so then each rendition must start from the figure as it is now.
+    # Otherwise forking afterwards is cheaper: this process has fewer pages left to copy.
+    deferred = bool(later and figure.get_layout_engine()) and _defer(figure, options, later)
+    for rendition in (name for name in todo if name not in later):
+        _draw(figure, options, rendition, files[rendition])
+    deferred = deferred or (bool(later) and _defer(figure, options, later))
+    for rendition, path in () if deferred else later.items():
+        _draw(figure, options, rendition, path)
     dpi = options.get("dpi") or sys.modules["matplotlib"].rcParams["savefig.dpi"]
     return {
         "folder": display.folder,
         "files": files,
-        "deferred": later if deferred else [],
+        "deferred": list(later) if deferred else [],
         "size": [float(length) for length in figure.get_size_inches()],
         "dpi": float(figure.dpi if dpi == "figure" else dpi),
         "landmark": _landmark(figure),
@@ -251,7 +255,7 @@ def _draw(figure: Any, options: dict[str, Any], rendition: str, path: str) -> No
 
 
 def _defer(figure: Any, options: dict[str, Any], files: dict[str, str]) -> bool:
-    if _step.turn is None or kernel_group is None or _step.count > _MOST_DEFERRED:
+    if _step.locks is None or kernel_group is None or _step.count > _MOST_DEFERRED:
         return False
     import fcntl
 
@@ -272,7 +276,10 @@ def _defer(figure: Any, options: dict[str, Any], files: dict[str, str]) -> bool:
             silence = os.open(os.devnull, os.O_WRONLY)
             os.dup2(silence, 1)
             os.dup2(silence, 2)
-            fcntl.flock(os.open(_step.turn, os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
+            turn, gate = (os.open(path, os.O_CREAT | os.O_RDWR) for path in _step.locks)
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            fcntl.flock(gate, fcntl.LOCK_SH)
+            os.close(gate)
             for rendition, path in files.items():
                 _draw(figure, options, rendition, path)
         finally:

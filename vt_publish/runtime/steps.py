@@ -57,7 +57,7 @@ def run(folder: str) -> None:
         cells.protect(request["protect"])
     display.begin(folder)
     os.environ.update(request["variables"])
-    figures.begin(request["wanted"], request["spare"], request["turn"], request["keep_figures"])
+    figures.begin(request["wanted"], request["spare"], request["locks"], request["keep_figures"])
     charts.renditions = [*request["wanted"], *request["spare"]]
     report: dict[str, Any] = {"error": None, "warnings": [], "imported": []}
 
@@ -70,6 +70,7 @@ def run(folder: str) -> None:
     sys.breakpointhook = lambda *_, **__: report["warnings"].append("breakpoint() was ignored")
     builtins.input = getpass.getpass = no_input
     builtins.exit = builtins.quit = sys.exit  # type: ignore[assignment]
+    count = len(sys.modules)
     importlib.invalidate_caches()
     tracker.begin(request["ignored"], request["view"])
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -83,7 +84,8 @@ def run(folder: str) -> None:
         signal.signal(signal.SIGINT, previous)
     ending.flush(request["last"])
     report["accesses"] = tracker.end()
-    loaded = {name.partition(".")[0] for name in list(sys.modules)}
+    is_unchanged = len(sys.modules) == count  # Then looking would only copy pages of a fork.
+    loaded = set() if is_unchanged else {name.partition(".")[0] for name in list(sys.modules)}
     report["modules"] = sorted(loaded - _modules)
     report["submodules"] = [name for name in request["readers"] if name in sys.modules]
     _modules.update(loaded)
@@ -186,7 +188,7 @@ def _keep(mentioned: set[str], request: dict[str, Any]) -> dict[str, Any]:
     text = json.dumps(touched).replace(json.dumps(request["project"])[1:-1], "")
     return {
         "variables": {name: kept.get(name, {}) for name in names},
-        "state": hashlib.sha256(text.encode()).hexdigest(),
+        "state": None if request["branch"] else hashlib.sha256(text.encode()).hexdigest(),
     }
 
 
