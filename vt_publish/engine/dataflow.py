@@ -58,10 +58,12 @@ class Dataflow:
         self.runs = dict(reuse.good)
         self.errors = dict(reuse.errors)
         self.log: list[dict[str, Any]] = []
+        self.writers: dict[str, str] = {}  # The last module to write each file, so far.
 
     def orders(self, view: str | None) -> dict[str, Any]:
         return {
             "compute": self.reuse.compute,
+            "cached": list(self.reuse.good),
             "values": self.reuse.values,
             "folder": self.cache.folder,
             "limit": self.budget // 2,
@@ -103,6 +105,8 @@ class Dataflow:
             ):
                 self.errors[name] = self.errors[causes[0]]
                 self.runs.pop(name, None)
+            if name in self.runs:
+                self.writers.update(dict.fromkeys(self.runs[name].writes, name))
             self._log(node, report)
         self.cache.add(new)
         self.cache.fit(self.budget)
@@ -141,7 +145,7 @@ class Dataflow:
         read = read_digest(inputs) if inputs.public else ""
         return ModuleRun(
             token=earlier.token
-            if earlier
+            if earlier and earlier.key == key and not report["drift"]
             else digest(key, observed.setting.request.seed, os.urandom(8).hex(), length=24),
             key=key,
             id=digest(
@@ -149,6 +153,7 @@ class Dataflow:
                 node["signature"],
                 [self.runs[up].id for up in node["upstream"]],
                 read,
+                report["drift"],
             ),
             build=self.reuse.build,
             environment=environment,
@@ -162,7 +167,13 @@ class Dataflow:
         )
 
     def _may_keep(self, node: Node, report: dict[str, Any], inputs: Inputs) -> bool:
-        """What happens in a scratch view is not done for the project."""
+        """Not if it depends on a module that it is not connected to, by a variable or a file.
+
+        And what happens in a scratch view is not done for the project.
+        """
+        writers = {self.writers[item.path] for item in inputs.public if item.path in self.writers}
+        if report["drift"] or (writers and not writers.issubset(self._ancestry(node["id"]))):
+            return False
         return not (self.reuse.scratch and (leaves_files(inputs.writes) or node["keep"]))
 
     def _log(self, node: Node, report: dict[str, Any] | None) -> None:
@@ -230,7 +241,7 @@ class Dataflow:
         kept = {name: note for name, note in item.items() if name in ("landmark", "artifact")}
         return {"output": output, "module": module, **kept}
 
-    def _record(self, module: str) -> Record:
+    def _ancestry(self, module: str) -> list[str]:
         names = [module]
         seen = {module}
         for name in names:
@@ -239,6 +250,10 @@ class Dataflow:
             ]
             seen.update(fresh)
             names += fresh
+        return names
+
+    def _record(self, module: str) -> Record:
+        names = self._ancestry(module)
         before = self.lineage.runs()
         common = [Input(*item) for run in before for item in run.record["inputs"]]
         codes = sorted({self.reuse.nodes[name]["code"] for name in names})
@@ -264,7 +279,7 @@ def _by_module(messages: Iterable[Message]) -> dict[str, list[Message]]:
     current: list[Message] = []
     for message in messages:
         if message["type"] == MODULE:
-            current = said.setdefault(message["content"]["id"], [])
+            current = said[message["content"]["id"]] = []
         else:
             current.append(message)
     return said

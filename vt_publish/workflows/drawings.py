@@ -10,7 +10,8 @@ from vt_publish.workflows.pipelines import Pipeline
 from vt_publish.workflows.versions import History
 
 _STYLE = """\
-graph [fontname="Helvetica", fontsize=10, nodesep=0.25, ranksep=0.35, pad=0.08, color="#8a94a6"];
+graph [fontname="Helvetica", fontsize=10, nodesep=0.25, ranksep=0.35, pad=0.08, margin=0,
+       color="#8a94a6"];
 node [fontname="Helvetica", fontsize=11, shape=box, style="rounded,filled", color="#44546a",
       fillcolor="#e8eef7", margin="0.12,0.06", height=0.3];
 edge [fontname="Helvetica", fontsize=9, color="#44546a", fontcolor="#44546a", arrowsize=0.7];"""

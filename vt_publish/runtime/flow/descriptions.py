@@ -9,7 +9,9 @@ from __future__ import annotations
 import ast
 import contextlib
 import inspect
+import os
 import pathlib
+import re
 import typing
 from typing import Any
 
@@ -19,14 +21,20 @@ from .authoring import BASIC, CONSTANT
 from .graphs import VALUE, Graph, Node, Source, Spec, nearest
 
 _PIPE = "InternalPipe"
+_ABSOLUTE = re.compile(r"""['"](/|[A-Za-z]:[/\\])\S""")  # Within a list, say.
 
 
-def describe(graph: Graph) -> dict[str, Any]:
-    """Flat: a module of a subworkflow has the names of its groups under "within"."""
+def describe(graph: Graph, variables: set[str]) -> dict[str, Any]:
+    """Flat: a module of a subworkflow has the names of its groups under "within".
+
+    `variables` are those of the environment that the author's code has read.
+    """
     modules, connections = [], []
+    secrets = [text for text in map(os.environ.get, variables) if text]
     for node in graph.nodes:
         functions = [
-            {"name": port, "params": [_text(value)]} for port, value in node.constants.items()
+            {"name": port, "params": [_text(value, secrets)]}
+            for port, value in node.constants.items()
         ]
         package = node.spec.package
         home = registry.LOCAL + str(getattr(node.spec.definition, "__module__", ""))
@@ -47,11 +55,15 @@ def _module(number: int, package: str, name: str, functions: list[Any]) -> dict[
     return {"id": number, "package": package, "name": name, "namespace": "", "functions": functions}
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, pathlib.PurePath):
-        return value.name if value.is_absolute() else value.as_posix()
-    text = value if isinstance(value, str) else repr(value)
-    return type(value).__name__ if " at 0x" in text or len(text) > 1000 else text
+def _text(value: Any, secrets: list[str]) -> str:
+    """Graphs are published, so a path loses its folders and a variable's value is left out."""
+    text = os.fspath(value) if isinstance(value, (str, pathlib.PurePath)) else repr(value)
+    if os.path.isabs(text):
+        text = os.path.basename(text)
+    elif isinstance(value, pathlib.PurePath):
+        text = value.as_posix()
+    is_private = _ABSOLUTE.search(text) or any(secret in text for secret in secrets)
+    return type(value).__name__ if is_private or " at 0x" in text or len(text) > 1000 else text
 
 
 def load(pipeline: dict[str, Any], params: dict[str, Any]) -> Graph:

@@ -2,13 +2,19 @@
 
 A value is pickled as soon as it is made, before any consumer can change it, and each consumer but
 the last gets a copy. It leaves memory after its last consumer.
+
+A module that changes a global variable, or meets a changed one, has "drift" in its report. It is
+never cached, and one that was cached before is computed after all.
 """
 
 from __future__ import annotations
 
 import contextlib
 import copy
+import dataclasses
+import inspect
 import io
+import itertools
 import os
 import pickle
 import shutil
@@ -24,8 +30,12 @@ from ..entropy import entropy
 from ..scalars import is_scalar, kind_of
 from ..tracking import tracker
 from . import commands, registry
+from .ambient import Ambient
 from .authoring import KEEP
 from .graphs import Graph, Node
+from .signatures import Signer
+
+_MOST_PARTS = 100
 
 
 class _Pickler(pickle.Pickler):
@@ -44,14 +54,36 @@ class _Limited(io.BytesIO):
         return super().write(data)
 
 
+def _parts(value: Any, depth: int = 2) -> tuple[Any, ...]:
+    """The value and what it holds, as far as figures are likely to be found."""
+    if isinstance(value, dict):
+        held: Any = value.values()
+    elif kind_of(value, "numpy.ndarray"):
+        held = value.flat if value.dtype == object else ()
+    elif dataclasses.is_dataclass(value):
+        held = getattr(value, "__dict__", {}).values()
+    else:
+        held = value if isinstance(value, (list, tuple)) else ()
+    first = itertools.islice(held, _MOST_PARTS if depth else 0)
+    return value, *(
+        part for item in first if not is_scalar(item) for part in _parts(item, depth - 1)
+    )
+
+
 class Execution:
-    """`orders` has "compute" (ids), "values" (where to find others), "folder" and "limit"."""
+    """`orders` has "compute" and "cached" (ids), "values" (their places), "folder" and "limit"."""
 
     def __init__(
-        self, graph: Graph, orders: dict[str, Any], describe: Callable[[BaseException], Any]
+        self,
+        graph: Graph,
+        signer: Signer,
+        orders: dict[str, Any],
+        describe: Callable[[BaseException], Any],
     ) -> None:
         self.graph, self.orders, self.describe = graph, orders, describe
-        self.compute = set(orders["compute"])
+        self.signer, self.ambient = signer, Ambient()
+        self.compute, self.cached = set(orders["compute"]), set(orders["cached"])
+        self.drifted: set[Node] = set()  # With all that follows from them.
         self.reports: dict[str, dict[str, Any]] = {}
         self.values: dict[Node, Any] = {}
         self.broken: set[Node] = set()
@@ -84,11 +116,24 @@ class Execution:
                     self.broken.add(node)
                 elif str(node.id) in self.compute:
                     self._compute(node, outputs)
+                elif self.drifted and str(node.id) in self.cached and self._has_drifted(node):
+                    self._compute_after_all(node, outputs)
                 elif node in self.shown and str(node.id) in self.orders["values"]:
                     self._offer(
                         node, self._take(node, copied=bool(self.uses[node])), outputs, draw=False
                     )
         return outputs
+
+    def _has_drifted(self, node: Node) -> bool:
+        before = (source.node for source in node.links.values())
+        return not self.drifted.isdisjoint(before) or bool(self.signer.drift(node.spec))
+
+    def _compute_after_all(self, node: Node, outputs: dict[str, Any]) -> None:
+        for source, _ in node.links.values():
+            self.uses[source] += 1
+            if source not in self.values and str(source.id) not in self.orders["values"]:
+                self._compute_after_all(source, outputs)
+        self._compute(node, outputs)
 
     def _compute(self, node: Node, outputs: dict[str, Any]) -> None:
         report = self.reports[str(node.id)] = {"started": time.time(), "error": None}
@@ -96,23 +141,24 @@ class Execution:
         commands.work_folder = lambda: report.setdefault(
             "folder", tempfile.mkdtemp(dir=self.orders["folder"])
         )
+        drift = self.signer.drift(node.spec) if self.drifted else ""
         tracker.section(str(node.id))
         display.emit(mime.MODULE, {"id": str(node.id)})
-        entropy.begin(f"{self.orders['seed']} {node.id}")
         try:
-            value = node.spec.compute(self._inputs(node))
-            report.update(self._pickle(value, node))
-            self._offer(
-                node,
-                self._copy(value)
-                if self.uses[node] and node in self.shown and not figures.owner(value)
-                else value,
-                outputs,
-                draw=True,
-            )
-            figures.finish({}, skipped=value if node not in self.sinks else None)
+            with self.ambient.isolated(self.signer.streams[node]):
+                entropy.begin(f"{self.orders['seed']} {node.id}")
+                value = node.spec.compute(self._inputs(node))
+                if inspect.isgenerator(value):  # It could be neither copied nor kept.
+                    value = iter(list(value))
+                report.update(self._pickle(value, node))
+                is_shared = self.uses[node] and node in self.shown and not figures.owner(value)
+                self._offer(node, self._copy(value) if is_shared else value, outputs, draw=True)
+                passed_on = value if node in self.shown else _parts(value)
+                figures.finish({}, skipped=None if node in self.sinks else passed_on)
             if self.uses[node]:
                 self.values[node] = value
+            if "names" in report:
+                self.orders["values"][str(node.id)] = {"path": report["file"]}
         except (Exception, SystemExit) as error:
             report["error"] = self.describe(error)
             self.broken.add(node)
@@ -123,6 +169,9 @@ class Execution:
             imported=len(sys.modules) > loaded,
         )
         tracker.section("")
+        report["drift"] = drift or self.signer.drift(node.spec)
+        if report["drift"] or any(source in self.drifted for source, _ in node.links.values()):
+            self.drifted.add(node)
 
     def _inputs(self, node: Node) -> dict[str, Any]:
         inputs = {port: self._copy(value) for port, value in node.constants.items()}

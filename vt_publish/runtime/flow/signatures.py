@@ -7,47 +7,74 @@ given a signature that never comes again.
 
 from __future__ import annotations
 
-import ast
 import contextlib
+import dis
 import functools
 import hashlib
 import inspect
 import os
 import pickle
+import re
 import shutil
 import sys
 import types
+from collections import Counter
 from typing import Any
 
 from ..imports import is_authors
+from ..scalars import kind_of
 from ..values import Refused
 from .graphs import Node, Spec
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
-_NOT_CODE = ("__dict__", "__weakref__", "__doc__", "__firstlineno__", "_vt_spec", "_abc_impl")
+_NOT_CODE = (
+    *("__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__"),
+    *("_vt_spec", "_abc_impl"),
+)
+_BY_ANY_NAME = {"eval", "exec", "globals"}
+_IMPORT = dis.opmap["IMPORT_NAME"]
 
 
 class Signer:
     def __init__(self, scratch: str | None) -> None:
         self.scratch = scratch  # The root of the scratch view, which is no part of any path.
         self.programs: set[str] = set()
-        self._specs: dict[Spec, tuple[str, bool]] = {}
+        self.streams: dict[Node, str] = {}  # Its place in the graph, whatever the code says.
+        self._twins: Counter[str] = Counter()
+        self._specs: dict[Spec, tuple[str, bool, str]] = {}
+        self._imported: dict[str, list[types.ModuleType]] = {}
+        for name, module in list(sys.modules.items()):
+            if inspect.ismodule(module) and _is_local(module):
+                self._imported.setdefault(name.rpartition(".")[2], []).append(module)
 
     def sign(self, node: Node) -> tuple[str, bool]:
-        """The signature, and whether the module can reach state that other modules may change."""
+        """The signature, and whether the module can reach state that other modules may change.
+
+        Those before it must have been signed. Two calls that are alike get different signatures,
+        for each may draw a sample of its own.
+        """
         spec = node.spec
         if spec not in self._specs:
-            walk = _Walk(self.scratch)
+            walk = self._walk()
             package = spec.package and (spec.package.identifier, spec.package.version)
             programs = [self._program(name, node) for name in spec.programs]
-            self._specs[spec] = (
-                walk.digest([spec.name, package, programs, spec.definition]),
-                walk.stateful,
-            )
-        code, stateful = self._specs[spec]
-        ports = {port: source.port for port, source in node.links.items()}
-        given = [sorted(node.constants.items(), key=lambda item: item[0]), sorted(ports.items())]
-        return _Walk(self.scratch).digest([code, given]), stateful
+            self._specs[spec] = walk.digest(spec.definition), walk.stateful, f"{package}{programs}"
+        code, stateful, tools = self._specs[spec]
+        links = sorted((port, self.streams[at.node], at.port) for port, at in node.links.items())
+        constants = sorted(node.constants.items(), key=lambda item: item[0])
+        call = self._walk().digest([spec.name, constants, str(links)])
+        self._twins[call] += 1
+        self.streams[node] = f"{call} {self._twins[call]}"
+        whole = f"{code}{tools}{self.streams[node]}"
+        return hashlib.sha256(whole.encode()).hexdigest()[:32], stateful
+
+    def drift(self, spec: Spec) -> str:
+        """A digest of all that it can reach, if a module has changed some of that; else ""."""
+        now = self._walk().digest(spec.definition)
+        return "" if now == self._specs[spec][0] else now
+
+    def _walk(self) -> _Walk:
+        return _Walk(self.scratch, self._imported)
 
     def _program(self, name: str, node: Node) -> str:
         if (path := shutil.which(name)) is None:
@@ -58,22 +85,6 @@ class Signer:
             return hashlib.sha256(file.read()).hexdigest()
 
 
-def side_effects(code: str | bytes) -> str:
-    """The statements of a file that could change anything for any module, such as a style."""
-    declarations = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
-
-    def is_inert(statement: ast.stmt) -> bool:
-        if isinstance(statement, (ast.Assign, ast.AnnAssign)):
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            calls = [ast.unparse(n.func) for n in ast.walk(statement) if isinstance(n, ast.Call)]
-            plain = all(call.endswith(("command", "Path")) for call in calls)
-            return plain and all(isinstance(target, ast.Name) for target in targets)
-        is_text = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-        return is_text or isinstance(statement, declarations)
-
-    return "\n".join(ast.unparse(item) for item in ast.parse(code).body if not is_inert(item))
-
-
 def _is_local(value: Any) -> bool:
     module = value if inspect.ismodule(value) else sys.modules.get(getattr(value, "__module__", ""))
     path = getattr(module, "__file__", None)
@@ -81,8 +92,8 @@ def _is_local(value: Any) -> bool:
 
 
 class _Walk:
-    def __init__(self, scratch: str | None) -> None:
-        self.scratch = scratch
+    def __init__(self, scratch: str | None, imported: dict[str, list[types.ModuleType]]) -> None:
+        self.scratch, self.imported = scratch, imported
         self.stateful = False
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, Any]] = {}
@@ -117,7 +128,7 @@ class _Walk:
         self._seen[id(value)] = (len(self._seen), value)
         if isinstance(value, dict):
             self._note(type(value).__name__, len(value))
-            return list(value.items())
+            return [*value.items(), getattr(value, "default_factory", None)]
         if isinstance(value, types.CodeType):
             self._note(
                 value.co_code,
@@ -134,7 +145,9 @@ class _Walk:
             return self._visit_function(value)
         if inspect.isclass(value) and _is_local(value):
             members = [(name, item) for name, item in vars(value).items() if name not in _NOT_CODE]
+            fields = vars(value).get("__dataclass_fields__", {}).values()
             return [
+                [(field.name, field.default, field.default_factory) for field in fields],
                 value.__qualname__,
                 value.__bases__,
                 [item for item in members if not item[0].startswith("__dataclass")],
@@ -153,7 +166,8 @@ class _Walk:
             and (wrapped := getattr(value, "__wrapped__", None))
         ):
             self.stateful |= hasattr(value, "cache_clear")
-            return [getattr(value, "__qualname__", ""), wrapped]
+            variants = dict(getattr(value, "registry", {}))  # Of functools.singledispatch.
+            return [getattr(value, "__qualname__", ""), wrapped, variants]
         if isinstance(value, types.FunctionType) and hasattr(value, "vt_spec"):
             return [value.vt_spec().definition]
         if inspect.ismodule(value):  # Passed around whole, so any of it may be used.
@@ -168,16 +182,26 @@ class _Walk:
                 getattr(value, "__module__", ""),
                 getattr(value, "__qualname__", type(value).__name__),
             )
-            return []
+            owner = getattr(value, "__self__", None)
+            is_global = inspect.ismodule(owner) or kind_of(
+                owner, "random.Random", "numpy.RandomState"
+            )
+            return [] if is_global else [owner]
         return self._visit_data(value)
 
     def _visit_function(self, function: types.FunctionType) -> list[Any]:
-        codes, names = [function.__code__], set[str]()
-        for code in codes:
-            names.update(code.co_names)
-            codes += [item for item in code.co_consts if isinstance(item, types.CodeType)]
+        names, imports = _mentions(function.__code__)
+        if names & _BY_ANY_NAME and _looks_up_any_name(function.__code__):
+            names |= {
+                name
+                for name, item in function.__globals__.items()
+                if not name.startswith("__") and not inspect.ismodule(item)
+            }
         reached: list[Any] = []
         spaces = [function.__globals__]
+        if imports:  # Those that are not loaded yet will count as files that it reads.
+            loaded = sorted(names & self.imported.keys())
+            spaces += [{name: module} for name in loaded for module in self.imported[name]]
         for space in spaces:  # Of a local module, only the names that the code mentions.
             for name in sorted(names & space.keys()):
                 item = space[name]
@@ -202,11 +226,47 @@ class _Walk:
     def _visit_data(self, value: Any) -> list[Any]:
         if _is_local(type(value)) and hasattr(value, "__dict__") and not isinstance(value, tuple):
             return [type(value), vars(value)]
+        pickler = _Pickler(types.SimpleNamespace(write=self._hash.update), 4)
+        pickler.code = [type(value)]
         try:
-            self._hash.update(pickle.dumps(value, 4))
+            pickler.dump(value)
         except Exception:
             self._note(os.urandom(16))
-        return [type(value)]
+        return pickler.code
+
+
+class _Pickler(pickle.Pickler):
+    """It collects the author's functions and classes, of which a pickle has only the names."""
+
+    code: list[Any]
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, (type, types.FunctionType)) and _is_local(value):
+            self.code.append(value)
+            return int, ()
+        return NotImplemented
+
+
+def _nested(code: types.CodeType) -> list[types.CodeType]:
+    codes = [code]
+    for outer in codes:
+        codes += [item for item in outer.co_consts if isinstance(item, types.CodeType)]
+    return codes
+
+
+def _mentions(code: types.CodeType) -> tuple[set[str], bool]:
+    """The names in it, also in a query's "@limit" or a formula's text; and whether it imports."""
+    codes = _nested(code)
+    names = {part for item in codes for name in item.co_names for part in name.split(".")}
+    by_text = "import_module" in names
+    for text in (text for item in codes for text in item.co_consts if isinstance(text, str)):
+        names.update(re.findall(r"\w+" if by_text or "~" in text else r"@(\w+)", text))
+    return names, by_text or any(_IMPORT in item.co_code[::2] for item in codes)
+
+
+def _looks_up_any_name(code: types.CodeType) -> bool:
+    steps = (step for item in _nested(code) for step in dis.get_instructions(item))
+    return any(step.opname == "LOAD_GLOBAL" and step.argval in _BY_ANY_NAME for step in steps)
 
 
 def _may_change(value: Any) -> bool:

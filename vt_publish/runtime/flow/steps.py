@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import hashlib
 import inspect
 import json
 import os
@@ -14,17 +13,21 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import cells, imports
+from ..tracking import tracker
 from ..values import Refused
 from . import descriptions, registry
+from .ambient import Ambient
 from .authoring import KEEP, STORED, wire_up
 from .graphs import Graph, Node, nearest
 from .running import Execution
-from .signatures import Signer, side_effects
+from .signatures import Signer
 from .upgrades import upgraded
 
 _file: types.ModuleType | None = None
 _sources: list[str | bytes] = []  # The text of the file, and of every local module loaded so far.
+_variables: set[str] = set()  # Of the environment, as the file read them.
 _graph = Graph()
+_signer: Signer
 
 
 def define(request: dict[str, Any]) -> None:
@@ -38,12 +41,13 @@ def define(request: dict[str, Any]) -> None:
     tree = cells.parse(request["code"], path, magics=False)
     exec(compile(tree, path, "exec", dont_inherit=True), vars(_file))
     _sources.append(request["code"])
+    _variables.update(tracker.variables)
     _note_local_modules()
 
 
 def wire(request: dict[str, Any]) -> dict[str, Any]:
     """What the server needs to know of the graph. No module runs."""
-    global _graph
+    global _graph, _signer
     wanted = json.loads(request["code"])
     params = {name: ast.literal_eval(text) for name, text in wanted["params"].items()}
     if "pipeline" in wanted:
@@ -51,26 +55,24 @@ def wire(request: dict[str, Any]) -> dict[str, Any]:
         _graph = descriptions.load(description, params)
     else:
         _graph = wire_up(_workflow(wanted["workflow"]), params)
-        description = descriptions.describe(_graph)
+        description = descriptions.describe(_graph, _variables | tracker.variables)
     packages = registry.with_requirements(
         [node.spec.package for node in _graph.nodes if node.spec.package]
     )
     _graph.check()
     _note_local_modules()
-    signer = Signer(request["view"] and request["view"][0])
+    signer = _signer = Signer(request["view"] and request["view"][0])
     consumers = _graph.consumers()
-    codes: dict[Any, str] = {}
+    codes: dict[Any, tuple[int, str]] = {}
     nodes = [_summary(node, signer, codes, bool(consumers[node])) for node in _graph.nodes]
     return {
         "graph": description,
         "nodes": nodes,
-        "codes": list(codes.values()),
+        "codes": [code for _, code in codes.values()],
         "outputs": {
             name: [str(source.node.id), source.port] for name, source in _graph.outputs.items()
         },
-        "setting": hashlib.sha256(
-            ascii([side_effects(text) for text in _sources]).encode()
-        ).hexdigest(),
+        "setting": Ambient().digest(_sources),
         "programs": sorted(
             {*signer.programs, *(name for item in packages for name in item.programs)}
         ),
@@ -79,7 +81,8 @@ def wire(request: dict[str, Any]) -> dict[str, Any]:
 
 def run(request: dict[str, Any], describe: Callable[[BaseException], Any]) -> dict[str, Any]:
     """The outputs become the session's variables. Returns a report for each module computed."""
-    execution = Execution(_graph, {**request["orders"], "seed": request["seed"]}, describe)
+    orders = {**request["orders"], "seed": request["seed"]}
+    execution = Execution(_graph, _signer, orders, describe)
     cells.namespace().update(execution.run())
     return {"modules": execution.reports}
 
@@ -103,11 +106,13 @@ def _note_local_modules() -> None:
             _sources.append(file.read())
 
 
-def _summary(node: Node, signer: Signer, codes: dict[Any, str], consumed: bool) -> dict[str, Any]:
+def _summary(
+    node: Node, signer: Signer, codes: dict[Any, tuple[int, str]], consumed: bool
+) -> dict[str, Any]:
     spec = node.spec
     signature, stateful = signer.sign(node)
     if spec not in codes:
-        codes[spec] = _own_code(spec.definition)
+        codes[spec] = len(codes), _own_code(spec.definition)
     return {
         "id": str(node.id),
         "name": spec.name,
@@ -121,7 +126,7 @@ def _summary(node: Node, signer: Signer, codes: dict[Any, str], consumed: bool) 
         "cache": spec.cache,
         "persist": spec.persist,
         "stateful": stateful,
-        "code": list(codes).index(spec),
+        "code": codes[spec][0],
         "stored": node.constants if spec is STORED else None,
         "keep": node.constants.get("name") if spec is KEEP else None,
     }
