@@ -13,6 +13,7 @@ link         a symbolic link; `sha256` covers its target
 package      a distribution's metadata folder; `detail` is its name and version
 interpreter  the Python that ran it
 program      a name that was looked up on PATH; `sha256` covers where it was found
+search       modules (`detail`) sought by code in a folder; `sha256` covers those on PYTHONPATH
 project      where the project was, for a run that reached outside it
 """
 
@@ -88,7 +89,7 @@ class Freshness:
             return (
                 None if here else Change(item, f"{item.path} {_PRIVATELY_KNOWN[item.kind]}", False)
             )
-        if item.kind in ("variable", "package", "interpreter", "project", "program"):
+        if item.kind in ("variable", "package", "interpreter", "project", "program", "search"):
             reason = self._check_environment(item)
             return Change(item, reason) if reason else None
         path = os.path.normpath(os.path.join(self.disk.project, item.path))
@@ -138,6 +139,11 @@ class Freshness:
                 if program(item.path, self.environ) == item
                 else f"the program {item.path} changed"
             )
+        if item.kind == "search":
+            self.variables.add("PYTHONPATH")
+            own = os.path.join(project, item.path)
+            same = search(item.detail, own, self.environ, self.disk) == item
+            return None if same else "the modules that it finds on PYTHONPATH changed"
         if item.kind == "project":
             return None if item.path == project else "the project moved, and reads files outside it"
         if item.kind == "interpreter":
@@ -180,6 +186,22 @@ def package(folder: str, name_and_version: str, disk: Disk) -> Input:
 
 def program(name: str, environ: Mapping[str, str]) -> Input:
     return Input("program", name, digest(shutil.which(name, path=environ.get("PATH"))))
+
+
+def search(modules: str, own: str, environ: Mapping[str, str], disk: Disk) -> Input:
+    """Folders on PYTHONPATH count only for the modules that they supply, so callers share runs."""
+    sought, found = set(modules.split()), []
+    for folder in filter(None, environ.get("PYTHONPATH", "").split(os.pathsep)):
+        if os.path.isfile(folder):  # An archive.
+            found.append((folder, system_digest(disk.status(folder))))
+        elif os.path.realpath(folder) != os.path.realpath(own):  # That one is searched anyway.
+            names = (name for name in disk.names(folder) or () if name.split(".")[0] in sought)
+            found += [
+                (_movable(folder, disk), name)
+                for name in sorted(names)
+                if "." not in name or name.endswith((".py", ".pyc", ".so", ".pyd"))
+            ]
+    return Input("search", _movable(os.path.normpath(own), disk), digest(found), modules)
 
 
 def interpreter(python: str, disk: Disk) -> Input:

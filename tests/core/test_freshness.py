@@ -390,6 +390,25 @@ def test_damaged_or_deleted_stored_files_are_made_again(project):
     assert pictures(build(project, block)[0]) == good
 
 
+def test_a_file_that_the_code_made_because_it_was_missing_is_an_input(project, either_platform):
+    scripts = {
+        "a": "import pathlib\np = pathlib.Path('a.txt')\n"
+        "if not p.exists(): p.write_text('made')\nn = p.read_text()",
+        "b": "try:\n    n = open('b.txt').read()\n"
+        "except OSError:\n    open('b.txt', 'w').write(n := 'made')",
+    }
+    blocks = [value("n", f"filename={name}.py") for name in scripts]
+    for name, script in scripts.items():
+        project.write(f"{name}.py", f"{project.mark(name)}\n{script}")
+    assert texts(project, *blocks) == texts(project, *blocks) == ["made"] * 2
+    assert project.ran() == ["a", "b"]
+
+    for name in scripts:
+        project.write(f"{name}.txt", "edited")
+
+    assert texts(project, *blocks) == ["edited"] * 2
+
+
 def test_a_time_counts_where_the_code_asks_for_it_and_comments_where_it_reads_them(project):
     newest = "max(glob.glob('*.txt'), key=os.path.getmtime)"
     project.write(

@@ -12,7 +12,8 @@ import re
 from collections.abc import Iterable
 
 from vt_publish.disk import is_by_product
-from vt_publish.engine.inputs import UNSTABLE, Inputs, is_system
+from vt_publish.engine.inputs import UNSTABLE, Inputs
+from vt_publish.engine.places import is_system
 from vt_publish.results import Input
 
 NATIVE_READERS = (

@@ -1,49 +1,27 @@
 """From the log of what a step touched, to what its result depends on.
 
-A file that the step itself made is no input. One that it read and then changed counts as it left
-it. One that anyone else changed during the run gets a hash that matches nothing.
+A file that the step itself made is no input, unless it looked for it first. One that it read and
+then changed counts as it left it. One that anyone else changed during the run gets a hash
+that matches nothing.
 """
 
 from __future__ import annotations
 
 import os
-import re
 import stat
-import sys
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from vt_publish import freshness
 from vt_publish.disk import Disk, is_by_product, listing
+from vt_publish.engine.places import is_noise, is_system, source_of
 from vt_publish.project import relative, within
 from vt_publish.results import Input
 from vt_publish.runtime.view import View
 from vt_publish.store.runs import APPENDED, CREATED, is_hash
 
 UNSTABLE = "changed during the run"
-
-_SYSTEM_FOLDERS = (
-    "/usr",
-    "/lib",
-    "/lib64",
-    "/bin",
-    "/sbin",
-    "/etc",
-    "/var/cache",
-    "/var/lib",
-    "/nix",
-)
-_MAC_FOLDERS = ("/System", "/Library", "/private/etc", "/opt/homebrew")
-_LIBRARY = re.compile(
-    r"[/\\](site|dist)-packages[/\\]|[/\\]lib[/\\](python3[\d.]*|R)[/\\]|\.(so(\.\d+)*|dll|dylib)$"
-)
-_NOISE = re.compile(
-    r"^/etc/(ld\.so|passwd|group|hosts|resolv\.conf|nsswitch)|^/dev/(?!shm/)|^/dev/shm/(sem\.|psm_|__KMP|joblib_)"
-    r"|[/\\](__pycache__|fontconfig|mesa_shader_cache\w*)([/\\]|$)|[/\\]fontlist-v[^/\\]*$"
-    r"|matplotlib[/\\]tex\.cache|-(journal|shm)$|[/\\]<[^/\\]*>$"
-)
-_BYTE_CODE = re.compile(r"__pycache__[/\\]([^/\\.]+)\.[^/\\]*\.pyc$")
 
 
 class Inputs:
@@ -81,17 +59,15 @@ class Inputs:
     def add_log(self, files: dict[str, Any], hooks: dict[str, Any]) -> None:
         """`files` is an access log, and `hooks` what Python's own hooks added to it."""
         modules = set(hooks.get("modules", ())) - set(hooks.get("texts", ()))
-        sizes = set(hooks.get("sizes", ()))
+        asked, sizes = set(hooks.get("asked", ())), set(hooks.get("sizes", ()))
         folders, probes = {}, {}
         for path, entry in files.items():
             actions = [action for action in entry["actions"] if action != "probe"]
-            if (cached := _BYTE_CODE.search(path)) and actions[:1] == [
-                "read"
-            ]:  # In a child process.
-                self.add_file(path[: cached.start()] + f"{cached[1]}.py", module=True)
-            if _NOISE.search(path):
+            if actions == ["read"] and (source := source_of(path)):  # In a child process.
+                self.add_file(source, module=True)
+            if is_noise(path):
                 continue
-            self.spoiled |= self._is_spoiled(self.name(path), entry)
+            self.spoiled |= self._is_spoiled(self.name(path), entry, actions)
             is_new = entry["before"] is None and "write" in actions
             if "write" in actions and (is_new or entry["listings"]) and os.path.isdir(path):
                 self.writes[self.name(path)] = CREATED
@@ -100,33 +76,47 @@ class Inputs:
                     folders[path] = entry
             elif not self._add_content(path, entry["before"], actions, path in modules):
                 probes[path] = entry["before"]
+            elif is_new and (path in asked or actions[0] == "read"):
+                self._add_made_for_want(path)
         for path, entry in folders.items():
             self._add_listing(path, entry, hooks)
-        implied = {
-            str(folder)
-            for name in (*self.writes, *self.upstream, *(item.path for item in self.public))
-            for folder in (Path(name), *Path(name).parents)
-        }
+        known = (
+            (*self.writes, *self.upstream, *(item.path for item in self.public)) if probes else ()
+        )
+        implied = {str(folder) for name in known for folder in (Path(name), *Path(name).parents)}
         for path, before in probes.items():
             self._add_probe(path, before, path in sizes, implied)
         for path in hooks.get("times", ()):
             if self.name(path) not in self.writes and os.path.isfile(path):
                 self.add_status(path)
 
-    def _is_spoiled(self, name: str, entry: dict[str, Any]) -> bool:
+    def _is_spoiled(self, name: str, entry: dict[str, Any], actions: list[str]) -> bool:
         """Whether the step met something that a step outside its lineage left behind."""
-        actions = entry["actions"]
-        if not self.upstream or [action for action in actions if action != "probe"][:1] == [
-            "write"
-        ]:
+        if not self.upstream or actions[:1] == ["write"]:
             return False
-        if name in self.altered:
-            return True
         if self.upstream.get(name) == CREATED:
-            made = (f"{name}/{child}" in self.upstream for child in entry.get("names") or ())
-            return bool(entry.get("names")) and not all(made) and "write" not in actions
+            strays = [
+                child
+                for child in entry.get("names") or ()
+                if f"{name}/{child}" not in self.upstream
+            ]
+            return bool(strays) and "write" not in actions
         is_stray = entry["before"] is not None and name not in self.upstream
-        return is_stray and self.upstream.get(os.path.dirname(name)) == CREATED
+        return name in self.altered or (
+            is_stray and self.upstream.get(os.path.dirname(name)) == CREATED
+        )
+
+    def _add_made_for_want(self, path: str) -> None:
+        """It was missing, so the code made it. Next time the code will use what is there."""
+        name, hashes = self.name(path), self.disk.hashes(path)
+        if hashes is None or is_system(name):
+            return
+        if self.view:
+            self.add_absent(self.view.outer(path))
+        elif name in self.read_back:
+            self.add_file(path, check=False)
+        else:
+            self.private.add(Input("file", name, hashes[0]))
 
     def add_status(self, path: str) -> None:
         """Depend on a file's size and time, and not on its content."""
@@ -171,11 +161,9 @@ class Inputs:
             self.spoiled = True
         if name in self.pinned and not module:
             return
-        kind, detail = (
-            ("module", freshness.module_digest(path) if stable else UNSTABLE)
-            if module
-            else ("file", unix)
-        )
+        kind, detail = "file", unix
+        if module:
+            kind, detail = "module", freshness.module_digest(path) if stable else UNSTABLE
         if os.path.isabs(name):
             self.private.update([Input(kind, name, sha256, detail), Input("project", self.project)])
             self.public.add(Input("outside", os.path.basename(name), sha256, detail))
@@ -234,19 +222,6 @@ class Inputs:
     def add_variable(self, name: str, environ: Mapping[str, str], *, public: bool) -> None:
         self.private.add(Input("variable", name, freshness.variable_digest(environ.get(name))))
         self.public.update([Input("variable", name)] * public)
-
-
-def is_system(name: str) -> bool:
-    """Whether a path belongs to the machine and not to the work. Such files are never published."""
-    if not os.path.isabs(name):
-        return False
-    home = os.path.expanduser("~")
-    windows = [os.environ.get(key, "") for key in ("SystemRoot", "ProgramFiles", "ProgramData")]
-    folders = (*_SYSTEM_FOLDERS, *_MAC_FOLDERS, *filter(None, windows), sys.prefix, sys.base_prefix)
-    hidden = name.startswith(os.path.join(home, ".")) or within(
-        name, os.path.join(home, "Library", "Caches")
-    )
-    return hidden or bool(_LIBRARY.search(name)) or any(within(name, folder) for folder in folders)
 
 
 def _is_by_product(path: str) -> bool:

@@ -29,7 +29,7 @@ from vt_publish.workflows.jobs import Caller
 from vt_publish.workflows.steps import Step
 
 # Libraries read these, and they change results.
-_ALWAYS_READ = ("TZ", "PYTHONHASHSEED", "MATPLOTLIBRC", "PYTHONPATH")
+_ALWAYS_READ = ("TZ", "PYTHONHASHSEED", "MATPLOTLIBRC")
 _ATTACH = re.compile(r"\battach\b", re.IGNORECASE)  # SQLite then opens files unseen.
 _NAMED_VARIABLE = re.compile(r"""\$\{?([A-Z_][A-Z0-9_]*)|getenv\(\s*["'](\w+)""")
 
@@ -107,6 +107,8 @@ class Observed:
             inputs.absorb(self._guessed[spawned])
         read = notes.get("variables", [])
         named = [a or b for a, b in _NAMED_VARIABLE.findall(setting.step.code)] if spawned else []
+        if spawned:  # We do not see what another process imports.
+            named.append("PYTHONPATH")
         for variable in {*read, *named}:
             if not is_passing(variable):
                 inputs.add_variable(variable, setting.caller.environ, public=variable in read)
@@ -175,6 +177,11 @@ class Observed:
         for folder in self.setting.kernel.environment["sites"]:
             for name in (*missing, *(f"{name}.py" for name in missing)):
                 self.inputs.add_absent(os.path.join(folder, name))
+        sought = {*self.report.get("modules", ()), *self.report.get("imported", ()), *missing}
+        names = " ".join(sorted({*sought, "sitecustomize"}))
+        here, environ = self.setting.request.folder, self.setting.caller.environ
+        here = self.setting.view.outer(here) if self.setting.view else here
+        self.inputs.private.add(freshness.search(names, here, environ, self.disk))
 
     def _add_packages(self) -> dict[str, str]:
         modules = [*self.report.get("modules", ()), *self.report.get("imported", ())]

@@ -208,7 +208,8 @@ def _capture(figure: Any, options: dict[str, Any], png: str | None) -> dict[str,
     }
     todo = list(files)
     if png and "png" in files:
-        shutil.copyfile(png, files["png"])
+        with tracker.paused():
+            shutil.copyfile(png, files["png"])
         todo.remove("png")
     later = {name: files[name] for name in todo if name not in _step.wanted}
     # Laying out moves things, so then each rendition must start from the figure as it is now.

@@ -24,6 +24,8 @@ _SPAWNS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fo
 _GLOBS = ("glob.glob", "pathlib.Path.glob", "pathlib.Path.rglob")
 _LISTINGS = ("os.listdir", "os.scandir")
 _EVENTS = {"open", "sqlite3.connect", *_CHANGES, *_SPAWNS, *_GLOBS, *_LISTINGS}
+_EXISTENCE = {"exists", "isfile", "is_file"}
+_TIMES = {"st_mtime", "st_mtime_ns", "st_ctime"}
 _OPENERS = ("pathlib", "pathlib._local", "pathlib._abc", "codecs")
 _ENVIRON_PLUMBING = ("os", "_collections_abc", "collections.abc", "posixpath", "ntpath")
 
@@ -39,8 +41,7 @@ class Tracker:
 
     def _reset(self) -> None:
         self.listings: dict[str, dict[str, int]] = {}
-        self.sizes: set[str] = set()
-        self.times: set[str] = set()
+        self.asked: dict[str, set[str]] = {"asked": set(), "sizes": set(), "times": set()}
         self.texts: set[str] = set()  # Python files that were read, and not just imported.
         self.variables: set[str] = set()
         self.spawned = False
@@ -86,8 +87,7 @@ class Tracker:
     def _close_section(self) -> None:
         notes = {
             "listings": self.listings,
-            "sizes": sorted(self.sizes),
-            "times": sorted(self.times),
+            **{what: sorted(paths) for what, paths in self.asked.items()},
             "texts": sorted(self.texts),
             "variables": sorted(self.variables),
             "spawned": self.spawned,
@@ -119,8 +119,8 @@ class Tracker:
         def probe(path: Any, *arguments: Any, **options: Any) -> Any:
             if self.log and options.get("dir_fd") is None and (full := self._wanted(path)):
                 self._note("probe", full)
-                for asked in _asked_for() if name == "stat" else ():
-                    (self.sizes if asked == "size" else self.times).add(normalise(full))
+                for what in _asked_for() if name == "stat" else ():
+                    self.asked[what].add(normalise(full))
             return original(path, *arguments, **options)
 
         wrapper = functools.wraps(original)(probe)
@@ -226,11 +226,17 @@ def _asked_for() -> list[str]:
     for frame in _frames():
         code = frame.f_code
         if imports.is_authors(code.co_filename):
-            wants_time = {"st_mtime", "st_mtime_ns", "st_ctime"} & {*(names or code.co_names)}
-            return ["size", "time"] if wants_time else ["size"]
-        if code.co_name not in ("stat", "getsize", "getmtime", "getctime"):
+            used = set(names or code.co_names)
+            if used & _EXISTENCE and names:
+                return ["asked"]
+            return ["asked", "sizes", *(["times"] if used & _TIMES else [])]
+        if code.co_name not in ("stat", "getsize", "getmtime", "getctime", *_EXISTENCE):
             break
-        names += [name for name in code.co_names if name.startswith("st_")]
+        names += [
+            name
+            for name in (code.co_name, *code.co_names)
+            if name.startswith("st_") or name in _EXISTENCE
+        ]
     return []
 
 
