@@ -62,6 +62,11 @@ def _is_error(found: re.Match[str], log: str, document: Path) -> bool:
     return "\n[]" not in log[found.start() - 1 : found.start() + 2] and not found[3].endswith("[]")
 
 
+def missing_file(error: VtError | None) -> str | None:
+    found = re.search(r"Error: File `(.+?)' not found", str(error))
+    return found[1] if found else None
+
+
 def bibliography_error(log: str, document: Path) -> VtError | None:
     """From the log of BibTeX or Biber, and what latexmk printed."""
     if found := re.search(r"don't find the following files:\n +(.+)", log):
@@ -86,4 +91,8 @@ def notes(log: str) -> list[str]:
     names = re.findall(r"Warning: (Citation|Reference) [`'](.+?)' on page .*?undefined", log)
     glyphs = sorted(set(re.findall(r"vistrails Warning: The font has no (U\+\w+)", log)))
     found = [f'{kind.lower()} "{name}" is undefined' for kind, name in dict.fromkeys(names)]
+    found += [
+        f"{name} was not made: latexmk needs a rule for it in latexmkrc"
+        for name in dict.fromkeys(re.findall(r"\nNo file (.+\.(?:gls|acr|nls))\.(?=\n)", log))
+    ]
     return found + [f"the font has no {', '.join(glyphs[:8])}, which a result holds"] * bool(glyphs)

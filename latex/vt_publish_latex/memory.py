@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vt_publish import __version__
 from vt_publish.files import write_if_changed
-from vt_publish.project import PRIVATE_FOLDER, private_folder
+from vt_publish.project import PRIVATE_FOLDER, RESULTS_FOLDER, private_folder
 from vt_publish.results import digest
 from vt_publish.stamps import Signature, signature
 
@@ -19,6 +19,7 @@ _FORMAT = 1
 _SEARCHED = re.compile(
     r"\.(tex|sty|cls|cfg|def|bib|bst|tikz|pgf|pdf|png|jpe?g|eps)$", re.IGNORECASE
 )
+_NAMED_FOLDER = re.compile(r"[{,=]\s*((?:[\w.][\w. -]{0,80}/){1,12})")
 
 Signatures = dict[str, Signature]
 
@@ -39,6 +40,14 @@ def neighbours(folders: Iterable[str]) -> dict[str, list[str]]:
         built = {f"{name[:-4]}.pdf" for name in names if name.endswith(".tex")}
         found[folder] = sorted(filter(_SEARCHED.search, names - built))
     return found
+
+
+def named_folders(sources: Iterable[Path], base: Path) -> set[str]:
+    """Those that the text seems to name. TeX may have looked there, though it read nothing."""
+    files = (path for path in sources if path.suffix in (".tex", ".ltx", ".cls", ".sty"))
+    texts = (path.read_text("utf-8", errors="replace") for path in files if path.is_file())
+    names = {name for text in texts for name in _NAMED_FOLDER.findall(text)}
+    return {os.path.normpath(base / name) for name in names if RESULTS_FOLDER not in name}
 
 
 @dataclass(slots=True, kw_only=True)

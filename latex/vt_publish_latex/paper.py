@@ -16,7 +16,7 @@ from vt_publish.results import digest
 from vt_publish_client import Build
 from vt_publish_latex import legacy, package
 from vt_publish_latex.index import Index, InputLists, need, stored_text
-from vt_publish_latex.memory import Seen, neighbours, recall, signatures, unchanged
+from vt_publish_latex.memory import Seen, named_folders, neighbours, recall, signatures, unchanged
 from vt_publish_latex.passes import Pass, Tex
 from vt_publish_latex.requests import Reading, Request, parse_reading, refusal, to_reference
 from vt_publish_latex.toolchain import RC_FILES, Habits, choose_engine, read_habits
@@ -74,6 +74,8 @@ class Paper:
         self.run.watch(*rc)
         if rc != memory.rc and not self.run.look and not self.run.frozen:
             memory.habits, memory.rc = asdict(read_habits(self.document)), rc
+            if memory.citations:  # Its rules may make an index or a glossary in another way.
+                memory.citations, memory.typeset = "", Seen()
         remembered: dict[str, Any] = memory.habits
         return Habits(**remembered)
 
@@ -84,7 +86,11 @@ class Paper:
         sources, now = signatures(done.inputs), time.time_ns()
         edited = any(status and started < status[2] <= now for status in sources.values())
         project = self.run.settings.project
-        folders = {str(path.parent) for path in done.inputs if project in path.parents}
+        own = [path for path in done.inputs if project in path.parents]
+        folders = {str(path.parent) for path in own}
+        folders |= named_folders(
+            (path for path in own if path.name not in package.STYLES), self.document.parent
+        )
         return Seen(
             report=done.reading.text,
             how="" if edited else self.how,

@@ -15,6 +15,7 @@ from pathlib import Path
 from vt_publish.answers import Report
 from vt_publish.errors import VtError
 from vt_publish.files import write_if_changed
+from vt_publish.project import relative
 from vt_publish_latex import auxiliary, logs, package
 from vt_publish_latex.index import INDEX, Index, stored_needs, stored_text
 from vt_publish_latex.memory import Seen, signatures, unchanged
@@ -23,6 +24,7 @@ from vt_publish_latex.passes import Pass
 from vt_publish_latex.requests import Reading, parse_reading
 
 _USUAL = (".aux", ".toc", ".lof", ".lot", ".out", ".nav", ".snm")
+_IMPLIED = ("", ".pdf", ".png", ".jpg")  # What \includegraphics adds to a name.
 _MOST_WAITS = 8  # More results than this are quicker to make side by side, with a second pass.
 
 
@@ -106,8 +108,11 @@ class Typesetting:
             pages = auxiliary.page_count(self.tex.job(".aux"))
             asks = self.results is None and (paper.folder / INDEX).exists()
             done = self.tex.latexmk() if due else self.tex.typeset(self._answer if asks else None)
-            if self.results is not None and self.results.errors:
+            made = not self.answered().errors and self._make_missing(done)
+            if self.answered().errors:
                 return
+            if made:
+                continue
             if not done.finished:
                 if number or not self._discard_damaged(done):
                     raise done.error or self.tex.failure(self.tex.engine, done.log)
@@ -200,6 +205,19 @@ class Typesetting:
     def _carried(self) -> set[Path]:
         usual = map(self.tex.job, _USUAL)
         return {*usual, *map(Path, self.memory.auxiliary)}
+
+    def _make_missing(self, done: Pass) -> bool:
+        """Whether the code so far has now written a file that TeX could not find."""
+        name, run = logs.missing_file(done.error), self.paper.run
+        if name is None or not done.reading.requests or done.reading.skipped:
+            return False
+        paths = [self.paper.document.parent / f"{name}{suffix}" for suffix in _IMPLIED]
+        absent = [path for path in paths if not path.exists()]
+        run.wanted.update(relative(path, run.settings.project) for path in absent)
+        results = self.paper.answer(done.reading, prune=False)
+        if results.errors:
+            self.results = results
+        return any(path.exists() for path in absent)
 
     def _discard_damaged(self, done: Pass) -> bool:
         """A pass that was cut short leaves half-written files, on which the next one stumbles."""

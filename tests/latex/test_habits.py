@@ -1,4 +1,4 @@
-"""What authors bring along: biblatex, their own language, and slips on the command line."""
+"""What authors bring along: biblatex, their language, optional and generated files, and slips."""
 
 import pytest
 
@@ -64,3 +64,45 @@ def test_the_pdf_never_replaces_a_source_or_a_figure(desk):
         before = (desk / name).read_bytes()
         assert "Give -o" in desk.build("-o", name, expect=1).stderr
         assert (desk / name).read_bytes() == before
+
+
+def test_a_file_that_arrives_in_a_folder_from_which_nothing_was_read_is_noticed(desk):
+    maybe = r"\newcommand\maybe[1]{\IfFileExists{#1}{\input{#1}}{Pending}}"
+    desk.write("paper.tex", article(r"\maybe{late parts/appendix.tex}", maybe))
+    desk.build()
+    desk.build()
+
+    desk.write("late parts/appendix.tex", "Arrived")
+    desk.build()
+
+    assert "Arrived" in desk.text()
+
+
+def test_a_paper_can_read_files_that_its_own_code_writes(desk):
+    script = "import matplotlib.pyplot as plt\nplt.title('Drawn'); plt.savefig('drawn.pdf')\n"
+    script += f"n = 7; open('made.tex', 'w').write('Made'); {desk.mark('make')}\n"
+    desk.write("make.py", script)
+    body = r"\vtvalue[filename=make.py]{n} \input{made} \includegraphics[width=5cm]{drawn}"
+    desk.write("paper.tex", article(body))
+
+    for name in ("made.tex", "made.tex", "drawn.pdf"):
+        (desk / name).unlink(missing_ok=True)
+        desk.build()
+        assert "7 Made" in desk.text() and "Drawn" in desk.text()
+        assert desk.ran() == ["make"]
+
+
+def test_a_glossary_needs_a_rule_and_follows_it_once_it_is_there(desk):
+    entry = r"\newglossaryentry{t}{name=tide, description=Rising}"
+    preamble = rf"\usepackage{{glossaries}}\makeglossaries{entry}"
+    desk.write("paper.tex", article(r"A \gls{t}. \printglossaries", preamble))
+    assert "paper.gls was not made" in desk.build().stdout
+
+    rule = 'add_cus_dep("glo", "gls", 0, "make"); sub make { system("makeglossaries", $_[0]) }'
+    desk.write("latexmkrc", rule)
+    assert "was not made" not in desk.build().stdout
+    assert "Rising" in desk.text()
+
+    desk.edit("paper.tex", "Rising", "Falling")
+    desk.build()
+    assert "Falling" in desk.text()
