@@ -351,3 +351,25 @@ def test_a_placeholder_where_no_result_can_stand_is_reported(lab):
         select(root, "//a:p")[0].insert(1, *helpers.fragment(f"<a:r><a:t>{VALUE}</a:t></a:r>"))
 
     assert not build(path, failing=["bad-place"]).written
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_a_column_widens_for_longer_numbers_unless_the_author_fixed_its_width(lab, fixed):
+    def widths():
+        return [int(width) for width in select(xml(path), "//w:gridCol/@w:w")]
+
+    lab.data(table=[["site", "n"], ["Oban", "5"]])
+    build(path := lab.document(TABLE))
+    if fixed:
+        with editing(path) as root:
+            select(root, "//w:tblBorders")[0].addnext(
+                *helpers.fragment('<w:tblLayout w:type="fixed"/>')
+            )
+    before = widths()
+
+    lab.data(table=[["site", "n"], ["Oban", "123456"]])
+    build(path)
+
+    assert widths()[0] == before[0]
+    assert widths() == before if fixed else widths()[1] > 2 * before[1]
+    assert list(map(int, select(xml(path), "//w:tr[2]//w:tcW/@w:w"))) == widths()

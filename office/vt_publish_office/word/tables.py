@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vt_publish.answers import Grid
@@ -26,6 +27,7 @@ from vt_publish_office.ooxml import (
     find,
     is_a,
     make,
+    number,
     qn,
     remove,
     require,
@@ -78,7 +80,43 @@ class WordTable(LiveTable):
 
     def update(self, content: Content) -> list[str]:
         self._track = self.host.track and bool(self.anchor.known)
-        return super().update(content)
+        changes = super().update(content)
+        if changes and isinstance(content.shown, Grid):
+            self._widen(content.shown)
+        return changes
+
+    def _widen(self, grid: Grid) -> None:
+        """Make room for numbers that have grown, in a table that is as wide as its content.
+
+        Word does that by itself, but LibreOffice would break them across lines.
+        """
+        columns = self.node.findall("w:tblGrid/w:gridCol", NS)
+        if (
+            attribute(self.node, "w:tblPr/w:tblW", "w:type") != "auto"
+            or attribute(self.node, "w:tblPr/w:tblLayout", "w:type") == "fixed"
+            or len(columns) != len(grid.numeric)
+        ):
+            return
+        paragraph = require(self.rows()[-1], ".//w:p")
+        size = number(attribute(paragraph, "w:r/w:rPr/w:sz", "w:val")) / 2
+        needed = sizes.column_widths(
+            replace(grid, header=()),
+            size or self.host.layout.font_size(paragraph),
+            layout.CELL_MARGINS,
+        )
+        old = [layout.measure(column.get(qn("w:w"))) for column in columns]
+        new = [
+            need if numeric and need > width + sizes.POINT else width
+            for width, need, numeric in zip(old, needed, grid.numeric, strict=True)
+        ]
+        if new == old or sum(new) > self.host.layout.room(self.node).width:
+            return
+        for column, width in zip(columns, new, strict=True):
+            column.set(qn("w:w"), self._length(width))
+        for row in self._all_rows():
+            for at, cell in enumerate(self.cells(row)):
+                if cell is not None:
+                    self._set_width(cell, sum(new[at : at + layout.span_of(cell)]))
 
     def write(self, cell: Element, new: str) -> None:
         paragraph = require(cell, ".//w:p")
