@@ -98,3 +98,27 @@ def test_watch_follows_pages_and_the_docstrings_that_they_quote(site):
             eventually(lambda: site.values() == ["3"])
         finally:
             watch.terminate()
+
+
+def test_one_run_serves_a_site_that_extends_sys_path_and_another_document(site):
+    site.configure("""
+        import os, sys
+        sys.path.insert(0, os.path.abspath("../src"))
+    """)
+    site.write("../src/tidelib.py", "K = 2")
+    site.write("stats.py", "n = len(open('data.txt').read())\nMARK(stats)")
+    site.write("../page.md", '<vistrail filename="docs/stats.py" value="n"/>')
+    cell = ".. vt-cell::\n\n   from tidelib import K\n\n"
+    site.page("index", cell + ":vtvalue:`K` :vtvalue:`[filename=stats.py] n`")
+
+    for data, documents in (("a", ("docs", "page.md")), ("bbb", ("page.md", "docs"))):
+        site.write("data.txt", data)
+        for ran in (["stats"], []):
+            site.project.vt("build", *documents)
+            assert site.project.ran() == ran
+        assert site.values() == ["2", str(len(data))]
+
+    site.write("../other/tidelib.py", "K = 5")
+    site.edit("conf.py", "../src", "../other")
+    site.build()
+    assert (site.values(), site.project.ran()) == (["5", "3"], [])

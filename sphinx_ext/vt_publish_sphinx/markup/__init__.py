@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from vt_publish.answers import Answer, Options, Report
-from vt_publish.errors import Location, VtError
+from vt_publish.errors import VtError
 from vt_publish.files import write_if_changed
 from vt_publish.project import relative
 from vt_publish.references import Reference
