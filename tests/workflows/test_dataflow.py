@@ -163,6 +163,9 @@ def test_faults_in_the_wiring_are_reported_before_any_module_runs(project):
         "count(word=text())": 'Did you mean "words"',
         "text().upper": 'has no output "upper"',
         "count(text()) + 1": "before it exists",
+        "vt.keep({text()}, 'a')": "is hidden in an object",
+        "vt.stored(text())": "needs a fixed name",
+        "vt.keep(vt.keep(1, 'a'), 'a')": "keeps a second value",
     }
     workflows = "".join(
         f"@vt.workflow\ndef w{n}(size=1):\n    text()\n    return {body}\n"
@@ -269,7 +272,8 @@ def test_ports_classes_subworkflows_and_plain_calls(project):
         def outer(top=5):
             return {"n": span([inner([1, top]), 3]).high, "top": top}
         PLAIN = span([1, 2]), Shifted(x=1, shift=1).compute()
-        assert PLAIN == ((1, 2), 3)
+        assert PLAIN == ((1, 2), 3) and outer(10)["n"] == 21
+        assert vt.command("echo hello")().stdout.strip() == "hello"
         """,
     )
 

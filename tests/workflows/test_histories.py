@@ -332,3 +332,15 @@ def test_a_deep_history_needs_no_recursion_and_stores_only_changes():
 
     assert history.version("2999") == version
     assert len(json.dumps(history.nodes["2999"].actions)) < 80
+
+
+def test_an_edit_after_checking_out_over_the_source_makes_a_branch(project):
+    project.write("a.py", "x = 1")
+    old = project.json("tag", "a.py", "old")["version"]
+    project.write("a.py", "x = 2")
+    assert "stays in view" in project.vt("prune", "a.py").stdout
+
+    project.vt("checkout", "a.py", "--tag", "old", "-o", "a.py", "--force")
+    project.write("a.py", "x = 3")
+
+    assert [item["parent"] for item in project.json("log", "a.py")] == [None, old]

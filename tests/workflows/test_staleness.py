@@ -176,3 +176,62 @@ def test_a_drawing_names_no_absolute_path_and_no_value_from_the_environment(proj
     drawing = pictures(build(project, block, formats=("svg",))[0])[0].decode()
 
     assert "path = tides.csv" in drawing and "secret" not in drawing
+
+
+def test_a_module_that_writes_to_a_programs_file_does_not_corrupt_the_cache(project):
+    project.write("words.txt", "a")
+    for mark in "12":
+        write(
+            project,
+            f"""
+            duplicate = vt.command("cp {{source}} {{result}}", outputs={{"result": ".txt"}})
+            @vt.module
+            def sign(path):
+                path.write_text(path.read_text() + "{mark}")
+                return path.read_text()
+            @vt.workflow
+            def w(): return sign(duplicate("words.txt").result)
+            """,
+        )
+
+        assert texts(project, value("value", "filename=flows.py")) == [f"a{mark}"]
+
+
+def test_going_back_to_earlier_code_makes_its_kept_value_the_latest_again(project):
+    blocks = [value("value", f"filename=flows.py, workflow={name}") for name in ("maker", "user")]
+    for number in "121":
+        write(
+            project,
+            f"""
+            @vt.workflow
+            def maker(): return vt.keep({number}, "n")
+            @vt.workflow
+            def user(): return vt.stored("n")
+            """,
+        )
+
+        assert texts(project, *blocks) == [number, number]
+
+
+def test_another_port_of_the_same_module_is_another_result(project):
+    ids = set()
+    for port in (0, 1):
+        write(
+            project,
+            "@vt.module\ndef m() -> tuple[int, int]: return 1, 2\n"
+            f"@vt.workflow\ndef w(): return m()[{port}]",
+        )
+        ids.add(build(project, value("value", "filename=flows.py"))[0].result.id)
+
+    assert len(ids) == 2
+
+
+def test_an_old_version_keeps_the_helper_that_its_module_imports_late(project):
+    write(project, f"@vt.module\ndef m():\n    import helper\n    return helper.N{ALONE}")
+    project.write("helper.py", "N = 1")
+    project.vt("tag", "flows.py", "old")
+    project.write("helper.py", "N = 2")
+
+    assert texts(project, value("value", "filename=flows.py")) == ["2"]
+    assert texts(project, value("value", "filename=flows.py, tag=old")) == ["1"]
+    assert texts(project, value("value", "filename=flows.py")) == ["2"]

@@ -15,5 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     opened = open_history(args)
     opened.store.annotate(opened.history, opened.version, pruned=not args.undo)
-    acknowledge(args, opened, "is shown again" if args.undo else "is hidden", pruned=not args.undo)
+    fact = "is shown again" if args.undo else "is hidden"
+    if not args.undo and opened.version in {node.id for node in opened.history.visible()}:
+        fact = "is pruned, but stays in view for as long as it leads to the latest version"
+    acknowledge(args, opened, fact, pruned=not args.undo)
     return 0

@@ -19,13 +19,14 @@ from vt_publish.engine.reuse import Node, Reuse
 from vt_publish.engine.shown import Shown
 from vt_publish.errors import VtError
 from vt_publish.kernels.transcript import Message
+from vt_publish.project import relative
 from vt_publish.results import Input, Record, digest
 from vt_publish.runtime.mime import MODULE
 from vt_publish.store.data import Data
 from vt_publish.store.modules import ModuleRun
 from vt_publish.store.runs import leaves_files
 
-_ENVIRONMENT = ("package", "interpreter", "variable")
+_ENVIRONMENT = ("package", "interpreter", "variable", "search")
 
 
 def setting_of(lineage: Lineage, folder: str) -> str:
@@ -55,6 +56,9 @@ class Dataflow:
         self.store, self.cache = reuse.store, reuse.cache
         assert lineage.run is not None and lineage.run.flow is not None
         self.wired = lineage.run.flow
+        self.named: dict[str, list[tuple[str, str]]] = {}  # Each module's outputs, with ports.
+        for name, (module, port) in self.wired["outputs"].items():
+            self.named.setdefault(module, []).append((name, port))
         self.runs = dict(reuse.good)
         self.errors = dict(reuse.errors)
         self.log: list[dict[str, Any]] = []
@@ -138,7 +142,10 @@ class Dataflow:
             sha256 = self.store.take(Path(value))
             value = None if report.get("filename") else self.store.path(sha256)
             if node["keep"] and not self.reuse.scratch:
-                Data(self.store).add(node["keep"], sha256, report.get("filename"))
+                data = Data(self.store)
+                datum = data.add(node["keep"], sha256, report.get("filename"))
+                later = data.folder(datum.name) / f"{datum.version + 1}.json"
+                inputs.private.add(Input("absent", relative(later, self.store.project)))
         if report.get("names"):  # Its value holds a path.
             inputs.private.add(Input("project", str(self.store.project)))
             value = value if report["names"] == [str(self.store.project)] else None
@@ -232,11 +239,7 @@ class Dataflow:
     def _named(self, item: dict[str, Any], module: str) -> dict[str, Any]:
         output = item["output"]
         if output["kind"] == "image":
-            names = [
-                name
-                for name, at in self.wired["outputs"].items()
-                if at == [module, item.get("port")]
-            ]
+            names = [name for name, port in self.named.get(module, ()) if port == item.get("port")]
             output = {**output, "names": [*names, *output.get("names", ())]}
         kept = {name: note for name, note in item.items() if name in ("landmark", "artifact")}
         return {"output": output, "module": module, **kept}
@@ -264,7 +267,7 @@ class Dataflow:
             else {}
         )
         return Record(
-            id=digest(run.id, packages),
+            id=digest(run.id, packages, sorted(self.named.get(module, ()))),
             key=self.reuse.nodes[module]["signature"],
             code="\n\n".join(filter(None, (self.wired["codes"][index] for index in codes))),
             inputs=tuple(

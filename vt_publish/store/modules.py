@@ -75,7 +75,7 @@ class ModuleCache:
         """Remove what was used longest ago, until the rest fits."""
         with contextlib.suppress(OSError):
             for entry in sorted(os.scandir(self.folder), key=lambda item: -item.stat().st_mtime_ns):
-                files = list(os.scandir(entry)) if entry.is_dir() else [entry]
+                files: list[Any] = list(Path(entry).rglob("*")) if entry.is_dir() else [entry]
                 budget -= sum(item.stat().st_size for item in files)
                 if budget < 0:
                     shutil.rmtree(entry) if entry.is_dir() else os.unlink(entry)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import dataclasses
 import functools
 import inspect
@@ -20,6 +21,7 @@ BASIC = "org.vistrails.vistrails.basic"
 
 _graph: Graph | None = None  # The one being wired.
 _groups: list[str] = []
+_in_plain_workflow = contextvars.ContextVar("in_plain_workflow", default=False)
 
 
 class Wire:
@@ -91,7 +93,7 @@ def module(function: Any = None, *, cache: bool = True, persist: bool = False) -
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
         if _graph is None:
-            return function(*arguments, **options)
+            return _call_plainly(False, function, *arguments, **options)
         try:
             given = signature.bind_partial(*arguments, **options).arguments
         except TypeError as error:
@@ -106,9 +108,24 @@ def module(function: Any = None, *, cache: bool = True, persist: bool = False) -
     return call
 
 
+def _call_plainly(is_workflow: bool, function: Any, /, *arguments: Any, **options: Any) -> Any:
+    """In a workflow's own body, calling a class gives its value, as it does when it is wired."""
+    token = _in_plain_workflow.set(is_workflow)
+    try:
+        return function(*arguments, **options)
+    finally:
+        _in_plain_workflow.reset(token)
+
+
 class _ModuleType(type):
-    def __call__(cls, **inputs: Any) -> Any:
-        return super().__call__(**inputs) if _graph is None else wire(cls.vt_spec(), inputs)
+    def __call__(cls, *unnamed: Any, **inputs: Any) -> Any:
+        if unnamed:
+            ports = ", ".join(f"{port}=..." for port in cls.vt_spec().inputs)
+            raise TypeError(f"{cls.__name__} takes its inputs by name: {cls.__name__}({ports})")
+        if _graph is not None:
+            return wire(cls.vt_spec(), inputs)
+        made = super().__call__(**inputs)
+        return _call_plainly(False, made.compute) if _in_plain_workflow.get() else made
 
     def vt_spec(cls: Any) -> Spec:
         if "_vt_spec" not in vars(cls):
@@ -145,7 +162,7 @@ def workflow(function: F) -> F:
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
         if _graph is None:
-            return function(*arguments, **options)
+            return _call_plainly(True, function, *arguments, **options)
         _groups.append(f"{function.__name__}#{len(_graph.nodes)}")
         try:
             return function(*arguments, **options)

@@ -22,6 +22,15 @@ def _temporary_folder() -> str:
 work_folder: Callable[[], str] = _temporary_folder  # In a run, one that lasts as its result does.
 
 
+class _Outputs(dict[str, Any]):
+    """What a plain call returns. Its ports are attributes too, as they are on a wire."""
+
+    def __getattr__(self, port: str) -> Any:
+        if port not in self:
+            raise AttributeError(port)
+        return self[port]
+
+
 def command(
     line: str,
     *,
@@ -45,12 +54,14 @@ def command(
         folder = work_folder()
         made = {name: Path(folder, name + suffix) for name, suffix in files.items()}
         arguments = [word.format_map({**given, **paths, **made}) for word in words]
-        printed = subprocess.run(
-            arguments, stdout=subprocess.PIPE, text=True, errors="replace", check=True
-        ).stdout
+        done = subprocess.run(
+            arguments, stdout=subprocess.PIPE, text=True, errors="replace", check=False
+        )
+        if done.returncode:
+            raise ChildProcessError(f"{words[0]} ended with status {done.returncode}")
         for name in (name for name, path in made.items() if not path.exists()):
             raise FileNotFoundError(f'{words[0]} did not write its output "{name}"')
-        return {**made, "stdout": printed}
+        return {**made, "stdout": done.stdout}
 
     ports = {**dict.fromkeys(files, Path), "stdout": str, VALUE: dict}
     spec = Spec(
@@ -64,8 +75,10 @@ def command(
     )
 
     def call(*arguments: Any, **options: Any) -> Any:
+        if len(arguments) > len(inputs):
+            raise TypeError(f"{spec.name} has these inputs only: {', '.join(inputs) or 'none'}")
         given = {**dict(zip(inputs, arguments)), **options}
-        return authoring.wire(spec, given) if authoring.is_wiring() else compute(given)
+        return authoring.wire(spec, given) if authoring.is_wiring() else _Outputs(compute(given))
 
     call.vt_spec = lambda: spec  # type: ignore[attr-defined]
     call.__name__ = spec.name

@@ -138,9 +138,7 @@ class Execution:
     def _compute(self, node: Node, outputs: dict[str, Any]) -> None:
         report = self.reports[str(node.id)] = {"started": time.time(), "error": None}
         loaded, clock = len(sys.modules), time.perf_counter()
-        commands.work_folder = lambda: report.setdefault(
-            "folder", tempfile.mkdtemp(dir=self.orders["folder"])
-        )
+        commands.work_folder = lambda: self._new_folder(report)
         drift = self.signer.drift(node.spec) if self.drifted else ""
         tracker.section(str(node.id))
         display.emit(mime.MODULE, {"id": str(node.id)})
@@ -173,13 +171,28 @@ class Execution:
         if report["drift"] or any(source in self.drifted for source, _ in node.links.values()):
             self.drifted.add(node)
 
+    def _new_folder(self, report: dict[str, Any]) -> str:
+        if "folder" not in report:
+            report["folder"] = tempfile.mkdtemp(dir=self.orders["folder"])
+        return tempfile.mkdtemp(dir=str(report["folder"]))
+
+    def _with_own_files(self, value: Any, depth: int = 2) -> Any:
+        """A file in the cache is copied, for the module might write to it or pass it on."""
+        if isinstance(value, Path) and value.is_relative_to(self.orders["folder"]):
+            duplicate = shutil.copytree if value.is_dir() else shutil.copy
+            return Path(duplicate(value, os.path.join(commands.work_folder(), value.name)))
+        if depth and type(value) in (list, tuple, dict) and len(value) <= _MOST_PARTS:
+            if isinstance(value, dict):
+                return {key: self._with_own_files(item, depth - 1) for key, item in value.items()}
+            return type(value)(self._with_own_files(item, depth - 1) for item in value)
+        return value
+
     def _inputs(self, node: Node) -> dict[str, Any]:
         inputs = {port: self._copy(value) for port, value in node.constants.items()}
         for port, (source, part) in node.links.items():
             self.uses[source] -= 1
-            inputs[port] = source.spec.part(
-                self._take(source, copied=bool(self.uses[source])), part
-            )
+            whole = self._take(source, copied=bool(self.uses[source]))
+            inputs[port] = self._with_own_files(source.spec.part(whole, part))
         for port, value in inputs.items():
             if (
                 isinstance(value, str)

@@ -24,6 +24,7 @@ from typing import Any
 from ..imports import is_authors
 from ..scalars import kind_of
 from ..values import Refused
+from .authoring import Wire
 from .graphs import Node, Spec
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
@@ -112,6 +113,10 @@ class _Walk:
 
     def _visit(self, value: Any) -> list[Any]:
         """Note what this is, and return what it holds."""
+        if isinstance(value, Wire):
+            message = f"the value of {value._source.node.label} is hidden in an object or a closure"
+            remedy = "Pass it to the module as an argument, alone or in a list, tuple or dict."
+            raise Refused(message, "bad-workflow", remedy)
         if type(value) in _PLAIN or isinstance(value, os.PathLike):
             self._note(value)
             return []
@@ -241,7 +246,8 @@ class _Pickler(pickle.Pickler):
     code: list[Any]
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, (type, types.FunctionType)) and _is_local(value):
+        is_code = isinstance(value, (type, types.FunctionType)) and _is_local(value)
+        if is_code or isinstance(value, Wire):
             self.code.append(value)
             return int, ()
         return NotImplemented

@@ -60,6 +60,7 @@ def wire(request: dict[str, Any]) -> dict[str, Any]:
         [node.spec.package for node in _graph.nodes if node.spec.package]
     )
     _graph.check()
+    _check_data_names()
     _note_local_modules()
     signer = _signer = Signer(request["view"] and request["view"][0])
     consumers = _graph.consumers()
@@ -98,6 +99,20 @@ def _workflow(name: str) -> Any:
             f'there is no workflow "{name}"', "unknown-workflow", nearest(name, found, "workflows")
         )
     return found[name]
+
+
+def _check_data_names() -> None:
+    """The server needs them before any module runs."""
+    kept = set()
+    for node in (node for node in _graph.nodes if node.spec in (KEEP, STORED)):
+        name = node.constants.get("name")
+        if not name or node.links.keys() - {"value"}:
+            message = f"{node.label} needs a fixed name and version"
+            raise Refused(message, "bad-workflow", "Write them out, or make them parameters.")
+        if node.spec is KEEP and name in kept:
+            message = f'{node.label} keeps a second value as "{name}"'
+            raise Refused(message, "bad-workflow", "Give each a name of its own.")
+        kept.update([name] if node.spec is KEEP else [])
 
 
 def _note_local_modules() -> None:
