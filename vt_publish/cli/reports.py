@@ -10,6 +10,8 @@ from vt_publish.answers import Answer, Grid, Picture, Report, plain_text
 from vt_publish.cli.output import print_document, print_json
 from vt_publish.errors import shorten
 
+_EMPTY = '""'
+
 
 def summarise(report: Report, *, look: bool) -> dict[str, Any]:
     answers = report.answers
@@ -68,7 +70,7 @@ def _change(answer: Answer) -> str | None:
         return None
     label = answer.reference.label
     if answer.reference.kind == "value":
-        return f"{label} {plain_text(answer.before)} -> {answer.text}"
+        return f"{label} {plain_text(answer.before) or _EMPTY} -> {answer.text or _EMPTY}"
     kinds = {Picture: "figure", Grid: "table"}
     what = kinds.get(type(answer.parts[0]), "output") if answer.parts else "output"
     where = label if answer.reference.source or answer.reference.name else answer.reference.origin

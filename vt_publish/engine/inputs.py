@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import stat
+import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -174,6 +175,8 @@ class Inputs:
         name, purposes = self.name(path), hooks.get("listings", {}).get(path, {})
         everything = purposes.get("all") or entry["listings"] > sum(purposes.values())
         if not (everything or purposes.get("glob")) or is_system(name):
+            return
+        if not purposes and name == os.path.realpath(tempfile.gettempdir()):  # A browser, say.
             return
         if ("write" in entry["actions"] or name in self.upstream) and not self.disk.status(path):
             return  # The session has removed it.

@@ -25,6 +25,7 @@ from vt_publish.kernels.workers import Worker
 from vt_publish.store.runs import Run
 
 _VALUES = ("value", "lookup")
+_MANY = 4  # With more figures than this, it pays to load the spare format's back end once for all.
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,20 +92,23 @@ class Walk:
         assert run is not None
         self.lineages[key] = self.lineages[self.steps[key].parent].then(run)
 
-    def _hand_over(self, key: str) -> None:
+    def _hand_over(self, key: str, worker: Worker | None = None) -> None:
+        """Have a thread run this step, on a `worker` in its parent's state if there is one."""
         hold = contextlib.ExitStack()  # A session with work waiting must not be evicted.
         session = hold.enter_context(self.pool.using(self.root))
 
         def work() -> None:
             with hold:
                 if not self.abandoned and not self.attempts.cancelled.is_set():
-                    self._work(session, key)
+                    self._work(session, key, worker)
+                elif worker is not None:
+                    worker.close()
 
         self.submit(work)
 
-    def _work(self, session: Session, key: str) -> None:
+    def _work(self, session: Session, key: str, worker: Worker | None) -> None:
         try:
-            if worker := self._restore(session, self.steps[key].parent):
+            if worker := worker or self._restore(session, self.steps[key].parent):
                 self._go_on(session, worker, key)
         except VtError as error:
             self.attempts.failures[key] = Failure(error)
@@ -161,12 +165,9 @@ class Walk:
             key, step = visit.key, self.steps[visit.key]
             good = None if step.parent in self.renewed else self.lookup.run(key)
             worker.depth = visit.depth
-            code = (
-                "\n".join(self.steps[k].code for k in self.demands.subtree(key))
-                if visit.protected
-                else None
+            outcome = self._run(
+                key, worker, good, protect=self._code(key) if visit.protected else None
             )
-            outcome = self._run(key, worker, good, protect=code)
             depth = visit.depth + visit.protected
             if depth == 0:
                 resting = key if outcome.run and not step.branch else None
@@ -180,10 +181,8 @@ class Walk:
                 self.renewed.add(key)
                 self.unrepeatable.update([key] if good and not outcome.random else [])
             children = self._children(key, outcome.run)
-            if depth == 0 and (children or not step.branch) and self._freeze(worker, children):
-                self.pool.keep(session, self._name(outcome.run), worker)
-                for child in children:
-                    self._hand_over(child)
+            is_worth_keeping = depth == 0 and (children or not step.branch)
+            if is_worth_keeping and self._checkpoint(session, worker, outcome.run, children):
                 return
             visits += self._share_out(key, children, depth)
         run = self.lineages[resting].run if resting else None
@@ -206,15 +205,27 @@ class Walk:
                 wanted.append(child)
         return [child for child in wanted if child not in self.attempts.failures]
 
-    def _freeze(self, worker: Worker, children: list[str]) -> bool:
+    def _code(self, key: str) -> str:
+        return "\n".join(self.steps[below].code for below in self.demands.subtree(key))
+
+    def _checkpoint(self, session: Session, worker: Worker, run: Run, children: list[str]) -> bool:
+        """Keep this state and hand the children over, unless the process cannot be copied.
+
+        The next cell goes on in the original: a copy of a copy of a copy is ever slower to make.
+        """
         formats = {name for child in children for name in self.demands.renditions.get(child, ())}
+        formats |= {"pdf", "png"} if formats and len(children) > _MANY else set()
+        heirs = [child for child in children if not self.steps[child].branch][-1:]
         try:
-            return worker.freeze(
-                sorted(formats | ({"pdf", "png"} if len(children) > 4 and formats else set()))
-            )
+            checkpoint = worker.checkpoint(sorted(formats), going_on=bool(heirs))
         except Died:
             worker.close()
             raise
+        if checkpoint is not None:
+            self.pool.keep(session, self._name(run), checkpoint)
+            for child in sorted(children, key=heirs.__contains__):
+                self._hand_over(child, worker if child in heirs else None)
+        return checkpoint is not None
 
     def _share_out(self, key: str, children: list[str], depth: int) -> list[_Visit]:
         """The children that run in this same process, last first. The rest are handed over."""

@@ -40,9 +40,9 @@ class Worker(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def freeze(self, formats: list[str]) -> bool:
-        """Become a checkpoint, if copying this process is safe."""
-        return False
+    def checkpoint(self, formats: list[str], *, going_on: bool) -> Worker | None:
+        """A frozen worker in this state, if that is safe: a copy if this one is `going_on`."""
+        return None
 
     def memory(self) -> int:
         """Bytes that closing it would free, with shared pages split among their holders."""
@@ -112,16 +112,22 @@ class Branch(Worker):
         return cls(kernel, lambda at: kernel.call("branches", "first_branch", at), kernel.alive)
 
     def branch(self) -> Branch:
-        return Branch(self.kernel, lambda address: self._send({"branch": address}), self.alive)
+        def fork(address: str) -> None:
+            self._send({"branch": address, "frozen": self.frozen})
+
+        return Branch(self.kernel, fork, self.alive)
 
     def run(self, folder: Path, tick: Tick) -> None:
         self._send({"run": str(folder)})
         self._reply(tick)
 
-    def freeze(self, formats: list[str]) -> bool:
-        self._send({"freeze": formats})
-        self.frozen = bool(self._reply(lambda: None))
-        return self.frozen
+    def checkpoint(self, formats: list[str], *, going_on: bool) -> Worker | None:
+        self._send({"prepare": formats})
+        if not self._reply(lambda: None):
+            return None
+        kept = self.branch() if going_on else self
+        kept.frozen = True
+        return kept
 
     def interrupt(self) -> None:
         signal_group(self.group, kill=False)

@@ -1,7 +1,7 @@
 """Forked copies of a kernel, each obeying the server over a socket of its own. Linux only.
 
-A branch runs steps until it is told to freeze. After that it is a checkpoint: it only makes
-further branches. It never touches the Jupyter sockets that it inherited.
+A branch runs steps, or else it is a checkpoint, which only makes further branches.
+It never touches the Jupyter sockets that it inherited.
 """
 
 from __future__ import annotations
@@ -40,10 +40,12 @@ def _serve(address: str) -> NoReturn:
     while line := _receive(connection):
         command = json.loads(line)
         if "branch" in command:
+            if command["frozen"]:  # No code of the author's will wait for children here.
+                signal.signal(signal.SIGCHLD, signal.SIG_IGN)
             if forking.fork() == 0:
                 connection = _connect(command["branch"], connection)
-        elif "freeze" in command:
-            _send(connection, _freeze(command["freeze"]))
+        elif "prepare" in command:
+            _send(connection, _prepare(command["prepare"]))
         else:
             steps.run(command["run"])
             _send(connection, True)
@@ -65,12 +67,12 @@ def _connect(address: str, inherited: socket.socket | None = None) -> socket.soc
     return connection
 
 
-def _freeze(formats: list[str]) -> bool:
+def _prepare(formats: list[str]) -> bool:
+    """Get ready to be copied. False if that is not safe."""
     if not (forking.shares_nothing() and forking.is_alone()):
         return False
     figures.warm_up(formats)
     gc.freeze()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     return True
 
 

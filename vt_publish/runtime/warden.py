@@ -49,6 +49,8 @@ class Logs:
             group = os.getpgid(process)
             if group in self.active:
                 return [group]
+            if group == os.getpgid(0):  # The untouched kernel, or drawing that nobody waits for.
+                break
             with open(f"/proc/{process}/stat", "rb") as status:
                 process = int(status.read().rpartition(b")")[2].split()[1])
         return [] if os.getsid(thread) == os.getsid(0) else list(self.active)
