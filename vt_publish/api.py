@@ -1,19 +1,17 @@
-"""The Python API: run a source and get its result, or run cells in a live session."""
+"""The Python API: run a source and get its result, open its history, or hold a session."""
 
 from __future__ import annotations
 
 import ast
 import base64
-import contextlib
 import html
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
 from vt_publish import display
 from vt_publish.answers import Target
@@ -21,21 +19,21 @@ from vt_publish.catalogue import Catalogue
 from vt_publish.errors import Location
 from vt_publish.errors import VtError as VtError
 from vt_publish.files import write_if_changed
-from vt_publish.outputs import Image, Output, Table, Text, Value, output_from_json
+from vt_publish.outputs import Image, Table, Text, plain_value
 from vt_publish.project import find_project, private_folder
 from vt_publish.references import FIGURES, PRINTED, Display, Reference, make_reference
+from vt_publish.results import Result
 from vt_publish.store.folder import image_name
 from vt_publish_client import Build, parts
-from vt_publish_client.connection import Connection, Unreachable
-from vt_publish_client.local import connect
+from vt_publish_client.connection import Listener
+from vt_publish_client.recording import record_versions
 from vt_publish_client.resolution import Resolution
+from vt_publish_client.sessions import Session as Session
+from vt_publish_client.sessions import StrPath
 from vt_publish_client.verdicts import Verdict
 
 if TYPE_CHECKING:
     from vt_publish.editing import WorkflowHistory
-
-Listener = Callable[[dict[str, Any]], None]
-StrPath = str | os.PathLike[str]
 
 _TARGET = Target(formats=("png", "pdf", "svg", "jpg"), pages=False)
 
@@ -132,32 +130,23 @@ def run(
         source_reference(source, build, {**options, "output": f"{{{name}}}"})
         for name in (FIGURES if output is None else output, PRINTED)
     ]
-    verdicts = _fresh(build, references)
-    main, printed = (verdict.entry.result for verdict in verdicts if verdict.entry)
-    plan = verdicts[0].plan
-    assert plan.source is not None
-    folder = Path(os.path.abspath(out or private_folder(build.settings.project, "cache", "images")))
-    images = []
-    for number, image in enumerate((item for item in main.outputs if isinstance(item, Image)), 1):
-        rendition = parts.required_rendition(image, references[0], _TARGET)
-        name = image_name(rendition, image.files[rendition])
-        images.append(
-            folder / (f"{plan.source.path.stem}-{number}{Path(name).suffix}" if out else name)
-        )
-        write_if_changed(images[-1], build.store.path(image.files[rendition]).read_bytes())
+    chosen, printed = _resolve(build, references)
+    assert chosen.entry is not None and chosen.plan.source is not None
+    main, plan = chosen.entry.result, chosen.plan
     others = [item for item in main.outputs if not isinstance(item, Image)]
+    texts = printed.entry.result.outputs if printed.entry else ()
     summary = main.summary()
     return RunResult(
         result=main.id,
         workflow=main.workflow,
         version=plan.version,
-        images=images,
-        stdout="".join(item.text for item in printed.outputs if isinstance(item, Text)),
-        value=_plain(others[-1]) if others else None,
+        images=_write_images(main, references[0], build, out),
+        stdout="".join(item.text for item in texts if isinstance(item, Text)),
+        value=plain_value(others[-1]) if others else None,
         params=summary["params"],
         inputs=summary["inputs"],
         executed=build.executed,
-        warnings=verdicts[0].warnings,
+        warnings=chosen.warnings,
         _table=next((item for item in others if isinstance(item, Table)), None),
     )
 
@@ -192,16 +181,29 @@ def source_reference(source: StrPath | int, build: Build, options: Mapping[str, 
     return replace(reference, filename=name if is_file else None, wfid=None if is_file else name)
 
 
-def _fresh(build: Build, references: list[Reference]) -> list[Verdict]:
-    verdicts, resolution = [], Resolution(build, None, _TARGET)
-    for outcome in resolution.resolve(references):
-        if isinstance(outcome, VtError):
-            raise outcome
-        if outcome.error is not None:
-            raise outcome.error
-        verdicts.append(outcome)
-    resolution.record_versions(verdicts, whole=False)
+def _resolve(build: Build, references: list[Reference]) -> list[Verdict]:
+    """Raises if the first fails. The others may: a workflow's unrelated module can have raised."""
+    resolution = Resolution(build, None, _TARGET)
+    outcomes = resolution.resolve(references)
+    verdicts = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
+    record_versions(resolution, verdicts, whole=False)
+    if error := outcomes[0] if isinstance(outcomes[0], VtError) else outcomes[0].error:
+        raise error
     return verdicts
+
+
+def _write_images(
+    result: Result, reference: Reference, build: Build, out: StrPath | None
+) -> list[Path]:
+    """In `out` they are numbered, and in the cache named by their content."""
+    folder = Path(os.path.abspath(out or private_folder(build.settings.project, "cache", "images")))
+    paths = []
+    for number, image in enumerate(parts.images(result.outputs), 1):
+        rendition = parts.required_rendition(image, reference, _TARGET)
+        path = folder / image_name(rendition, image.files[rendition])
+        paths.append(path.with_stem(f"{Path(result.workflow).stem}-{number}") if out else path)
+        write_if_changed(paths[-1], build.store.path(image.files[rendition]).read_bytes())
+    return paths
 
 
 def _literal(name: str, value: Any) -> str:
@@ -215,130 +217,3 @@ def _literal(name: str, value: Any) -> str:
             f"the parameter {name} is not a literal: {text[:80]}", "bad-option", remedy
         ) from None
     return text
-
-
-def _plain(output: Output) -> Any:
-    if isinstance(output, Table):
-
-        def rows(columns: Sequence[dict[str, Any]]) -> list[list[Any]]:
-            return [
-                list(map(_cell, row))
-                for row in zip(*(item["cells"] for item in columns), strict=True)
-            ]
-
-        def unnested(items: list[list[Any]]) -> list[Any]:
-            return [item[0] if len(item) == 1 else item for item in items]
-
-        names = unnested([column["labels"] for column in output.columns])
-        return {
-            "columns": names,
-            "index": unnested(rows(output.index)),
-            "data": rows(output.columns),
-        }
-    if isinstance(output, Value):
-        return _cell(output.scalar) if output.items is None else output.items
-    return output.text if isinstance(output, Text) else None
-
-
-def _cell(scalar: Any) -> Any:
-    return (
-        (None if scalar == ["float", "nan"] else scalar[1]) if isinstance(scalar, list) else scalar
-    )
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CellRun:
-    state: str  # "complete", "error" or "cancelled".
-    outputs: list[dict[str, Any]] = field(default_factory=list)  # As a notebook stores them.
-    execution_count: int | None = None
-    error: VtError | None = None
-    text: str = ""  # What it printed and showed.
-    tables: list[dict[str, Any]] = field(default_factory=list)
-    artifacts: list[str] = field(default_factory=list)  # For `Session.artifact`.
-    warnings: list[str] = field(default_factory=list)
-
-
-class Session:
-    """A named kernel on the project's server. Its state lasts from one call to the next."""
-
-    def __init__(
-        self,
-        name: str = "default",
-        *,
-        folder: StrPath = ".",
-        project: StrPath | None = None,
-        kernel: str | None = None,
-        mode: str | None = None,
-    ) -> None:
-        self.name, self.kernel, self.mode = name, kernel, mode
-        self.folder = os.path.realpath(folder)
-        self._build = Build(project or find_project(self.folder))
-        self._path = f"/api/sessions/{quote(name, safe='')}"
-
-    def run(
-        self,
-        cells: str | Iterable[str],
-        *,
-        reset: bool = False,
-        mode: str | None = None,
-        timeout: float | None = None,
-        keep_going: Iterable[int] = (),
-        listener: Listener | None = None,
-    ) -> list[CellRun]:
-        """Run cells in order, up to the first that fails unless its number is in `keep_going`."""
-        caller = self._build.caller()
-        body = {
-            "cells": [cells] if isinstance(cells, str) else list(cells),
-            "reset": reset,
-            "mode": mode or self.mode,
-            "timeout": timeout,
-            "keep_going": list(keep_going),
-            "kernel": self.kernel,
-            "folder": self.folder,
-            "python": caller.python,
-            "environ": caller.environ,
-        }
-        with self._server() as server:
-            reports = server.call(f"{self._path}/cells", body, listener)
-        for report in reports:
-            report["error"] = VtError.from_json(report["error"]) if report.get("error") else None
-            report["tables"] = [
-                _plain(output_from_json(table)) for table in report.get("tables", ())
-            ]
-        return [CellRun(**report) for report in reports]
-
-    def artifact(self, name: str) -> Path:
-        """The file that holds the whole of an output that was cut short."""
-        return find_artifact(self._build, name)
-
-    def close(self) -> None:
-        with self._server() as server:
-            server.request("DELETE", self._path).close()
-
-    def __enter__(self) -> Session:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    @contextlib.contextmanager
-    def _server(self) -> Iterator[Connection]:
-        try:
-            with contextlib.closing(
-                connect(self._build.settings.project, self._build.caller())
-            ) as server:
-                yield server
-        except Unreachable:
-            raise VtError(
-                "the local server went away", "server", "Run the session's cells again."
-            ) from None
-
-
-def find_artifact(build: Build, name: str) -> Path:
-    if (path := build.store.find(name)) is None:
-        raise VtError(
-            f'there is no artifact "{name}"',
-            "unknown-artifact",
-            "Copy its name from the notice, in the same project.",
-        )
-    return path

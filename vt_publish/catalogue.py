@@ -37,6 +37,7 @@ class Catalogue:
         self.settings, self.disk, self.histories = settings, disk, Histories(store)
         self._folders = folders or (lambda: all_results_folders(store, disk))
         self._sources: dict[object, Source] = {}
+        self._files: dict[Path, dict[str | None, Source]] = {}
         self._histories: dict[str, History] = {}
 
     def source(self, reference: Reference) -> Source:
@@ -64,7 +65,7 @@ class Catalogue:
                     _merge(kept, history)
             path = Path(os.path.normpath(self.settings.project / workflow))
             if path.is_file() and path.suffix.casefold() in (".py", ".ipynb", ".r"):
-                current = load_source(path, self.disk, None).version
+                current = self._current(path, None).version
                 history.head = history.add(current, history.head).id
         return self._histories[workflow]
 
@@ -113,6 +114,14 @@ class Catalogue:
     def _kept(self) -> list[Kept]:
         return [kept for folder in self._folders() for kept in folder.versions]
 
+    def _current(self, path: Path, kernel: str | None) -> Source:
+        """Each file is read once, so a save during the build cannot pass for what was built."""
+        known = self._files.setdefault(path, {})
+        if kernel not in known:
+            first = next(iter(known.values()), None)
+            known[kernel] = load_source(path, self.disk, kernel, first.version if first else None)
+        return known[kernel]
+
     def _path(self, reference: Reference) -> Path | None:
         """The file that a reference names, or None for a stored pipeline."""
         workflows, wfid = self.settings.workflows, reference.wfid or ""
@@ -133,12 +142,12 @@ class Catalogue:
 
     def _load(self, path: Path | None, reference: Reference) -> Source:
         if path is not None and not reference.pinned:
-            return load_source(path, self.disk, reference.kernel)
+            return self._current(path, reference.kernel)
         history = self.history(
             relative(path, self.settings.project) if path else reference.wfid or ""
         )
         if path is not None and not history.nodes:
-            return load_source(path, self.disk, reference.kernel)  # It will say what is wrong.
+            return self._current(path, reference.kernel)  # It will say what is wrong.
         version = history.version(history.find(reference.version, tag=reference.tag))
         if path is None:
             return Source(path=self.settings.project / version.workflow, version=version)

@@ -84,4 +84,29 @@ def output_from_json(data: dict[str, Any]) -> Output:
     return _KINDS[values.pop("kind")](**values)
 
 
+def plain_value(output: Output) -> Any:
+    """As a program would want it. A table is {"columns": [...], "index": [...], "data": [...]}."""
+    if isinstance(output, Table):
+        labels = (column["labels"] for column in output.columns)
+        return {
+            "columns": [names[0] if len(names) == 1 else names for names in labels],
+            "index": [row[0] if len(row) == 1 else row for row in _rows(output.index)],
+            "data": _rows(output.columns),
+        }
+    if isinstance(output, Value):
+        return _plain_scalar(output.scalar) if output.items is None else output.items
+    return output.text if isinstance(output, Text) else None
+
+
+def _rows(columns: tuple[dict[str, Any], ...]) -> list[list[Any]]:
+    rows = zip(*(column["cells"] for column in columns), strict=True)
+    return [[_plain_scalar(cell) for cell in row] for row in rows]
+
+
+def _plain_scalar(scalar: Scalar) -> Any:
+    if not isinstance(scalar, list):
+        return scalar
+    return None if scalar == ["float", "nan"] else scalar[1]
+
+
 _ALWAYS = {"files", "columns", "scalar", "text"}

@@ -14,6 +14,7 @@ from vt_publish.references import Reference
 from vt_publish.results import Entry, ancestry
 from vt_publish.store.folder import Kept, ResultsFolder, images_of
 from vt_publish_client import parts
+from vt_publish_client.recording import record_versions
 from vt_publish_client.resolution import Resolution
 from vt_publish_client.verdicts import Verdict
 
@@ -62,7 +63,7 @@ class Delivery:
         )
         files = dict(self._new_images()) | dict(self._new_pages(document, stored))
         self._note_delivery()
-        self.resolution.record_versions(self.verdicts, whole=prune)
+        record_versions(self.resolution, self.verdicts, whole=prune)
         folder.disk.status(str(self.store.marker))  # That was our own doing.
         versions = {
             (kept.version.workflow, kept.version.id): kept

@@ -16,12 +16,12 @@ from vt_publish.errors import VtError
 from vt_publish.freshness import Freshness
 from vt_publish.planning import Plan, Planner
 from vt_publish.references import Reference
-from vt_publish.results import Entry, ancestry
+from vt_publish.results import ancestry
 from vt_publish.store.folder import ResultsFolder
 from vt_publish.store.runs import leaves_files
 from vt_publish.workflows.jobs import Batch, Job
-from vt_publish.workflows.versions import Version, pipeline_version
 from vt_publish_client import parts
+from vt_publish_client.feeds import Feeds
 from vt_publish_client.verdicts import Judge, Verdict
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ class Resolution:
         self.failures: dict[int, tuple[VtError, list[str]]] = {}  # With the paths that it tried.
         self.regenerated: set[str] = set()
         self.asked: set[str] = set()  # The roots of the trees that --force or --rerun name.
+        self.feeds = Feeds({}, self.lookup)
         self.judge = self._new_judge()
 
     def resolve(self, references: Sequence[Reference]) -> list[Verdict | VtError]:
@@ -64,7 +65,7 @@ class Resolution:
             ]
             if not due:
                 break
-            self._run(self._with_company(self._first_wave(due, verdicts), verdicts))
+            self._run(self._with_company(self.feeds.first_wave(due), verdicts))
             verdicts = self._judge_all()
         for index, verdict in verdicts.items():
             self._conclude(verdict, reasons.get(index))
@@ -111,41 +112,11 @@ class Resolution:
         keys = filter(None, (*job.targets, job.state or job.evaluate))
         return tuple({self.planner.roots[key] for key in keys})
 
-    def record_versions(self, verdicts: Sequence[Verdict], *, whole: bool) -> None:
-        """Add what has been built here to the histories. `whole` is for all of a document."""
-        ours = [verdict for verdict in verdicts if verdict.from_store]
-        for plan in {id(verdict.plan.source): verdict.plan for verdict in ours}.values():
-            if plan.source is not None and not plan.reference.pinned:
-                self.catalogue.record(plan.source.version)
-            if plan.source is not None and plan.flow == "" and plan.job.state:
-                self._record_upgrade(plan.source.version, plan)
-        if whole and any(verdict.plan.source is None for verdict in ours):
-            for version in self.planner.document_versions():
-                self.catalogue.record(version)
-        self.catalogue.histories.note_uses(
-            (verdict.plan.source.version.workflow, verdict.plan.version, record)
-            for verdict in ours
-            if verdict.plan.source and verdict.entry
-            for record in verdict.entry.witnesses
-        )
-
-    def _record_upgrade(self, version: Version, plan: Plan) -> None:
-        """A pipeline that had to be upgraded to run gets that as a version. The old one stays."""
-        wired = self.lookup(plan).run(plan.root)
-        new = (
-            pipeline_version(version.workflow, wired.flow["graph"])
-            if wired and wired.flow
-            else version
-        )
-        history = self.catalogue.history(version.workflow)
-        if new.id not in history.nodes:
-            history.add(new, version.id).notes = "Upgrade"
-            self.catalogue.histories.save(history, new.id, head=False)
-
     def _judge_all(self) -> dict[int, Verdict]:
         self.judge = self._new_judge()
         verdicts = {index: self.judge.verdict(plan) for index, plan in self.plans.items()}
-        if not self.build.look and not self.build.frozen and self._regenerate(verdicts):
+        self.feeds = Feeds(verdicts, self.lookup)
+        if not self.build.look and not self.build.frozen and self._regenerate():
             return self._judge_all()
         self._keep_samples_apart(verdicts)
         self._hold(verdicts)
@@ -191,86 +162,26 @@ class Resolution:
                 key = self.planner.steps[key].parent
             verdict.held = key is not None
 
-    def _files(self, verdict: Verdict) -> tuple[set[str], dict[str, str | None]]:
-        """The paths that it last read, and those that it wrote, with their hashes if known."""
-        entry: Entry | None = verdict.entry or verdict.previous
-        records = ancestry(entry.witnesses) if entry else []
-        reads = {
-            item.path
-            for record in records
-            for item in record.inputs
-            if item.kind in ("file", "module")
-        }
-        writes: dict[str, str | None] = dict.fromkeys(
-            name for record in records for name in record.written
-        )
-        if writes and verdict.from_store:
-            runs = filter(None, (self.lookup(verdict.plan).run(record.key) for record in records))
-            writes |= {
-                name: sha256
-                for run in runs
-                for name, sha256 in run.writes.items()
-                if name in writes
-            }
-        return reads - writes.keys(), {} if verdict.plan.job.scratch else writes
-
-    def _regenerate(self, verdicts: dict[int, Verdict]) -> bool:
-        """Force the sources whose files others read, if those are no longer as they were left."""
-        files = {index: self._files(verdict) for index, verdict in verdicts.items()}
-        wanted = {path for _, paths in self.failures.values() for path in paths}
-        wanted.update(
-            path
-            for index, (reads, _) in files.items()
-            if verdicts[index].folder is None
-            for path in reads
-        )
-        self.build.wanted |= wanted
-        wanted = self.build.wanted
-        writers = defaultdict(list)
-        for index, (_, writes) in files.items():
-            for path in writes.keys() & wanted if verdicts[index].entry else ():
-                writers[path].append((index, writes[path]))
+    def _regenerate(self) -> bool:
+        """Force the steps whose files others read, if those are no longer as they were left."""
+        build = self.build
+        build.wanted |= self.feeds.read_here()
+        build.wanted.update(path for _, paths in self.failures.values() for path in paths)
         forced = False
-        for path, candidates in writers.items():
-            hashes = self.build.disk.hashes(os.path.normpath(self.build.store.project / path))
-            index = candidates[-1][0]
+        for path, index, keys in self.feeds.disowned(build.wanted, build.disk):
             plan = self.plans[index]
-            if plan.root in self.regenerated or (
-                hashes and any(left in (None, hashes[0]) for _, left in candidates)
-            ):
-                continue
-            entry = verdicts[index].entry
-            keys = tuple(
-                record.key
-                for record in ancestry(entry.witnesses if entry else ())
-                if path in record.written
-            )
-            self.plans[index] = replace(
-                plan, job=replace(plan.job, forced=(*plan.job.forced, *keys))
-            )
-            self.regenerated.add(plan.root)
-            self.failures = {
-                i: failure for i, failure in self.failures.items() if path not in failure[1]
-            }
-            forced = True
+            if plan.root not in self.regenerated:
+                job = replace(plan.job, forced=(*plan.job.forced, *keys))
+                self.plans[index] = replace(plan, job=job)
+                self.regenerated.add(plan.root)
+                self.failures = {
+                    i: item for i, item in self.failures.items() if path not in item[1]
+                }
+                forced = True
         return forced
 
     def _may_run(self, verdict: Verdict) -> bool:
         return not self.build.look and (not self.build.frozen or verdict.plan.root in self.asked)
-
-    def _first_wave(self, due: list[int], verdicts: dict[int, Verdict]) -> list[int]:
-        """Those that do not wait for a file that another is about to write."""
-        files = {index: self._files(verdicts[index]) for index in due}
-        writers = defaultdict(set)
-        for index, (_, writes) in files.items():
-            for path in writes:
-                writers[path].add(self.plans[index].root)
-        waiting = {
-            self.plans[i].root
-            for i in due
-            if any(writers[path] - {self.plans[i].root} for path in files[i][0])
-        }
-        return [index for index in due if self.plans[index].root not in waiting] or due
 
     def _with_company(self, due: list[int], verdicts: dict[int, Verdict]) -> list[int]:
         """Add the fresh jobs of the same trees, which a replay that differs would make stale."""
@@ -312,12 +223,8 @@ class Resolution:
     def _conclude(self, verdict: Verdict, why_it_ran: list[str] | None) -> None:
         label, why = verdict.plan.reference.label, "; ".join(verdict.reasons)
         if verdict.held:
-            name = (
-                verdict.plan.reference.name
-                or verdict.plan.reference.source
-                or verdict.plan.reference.session
-            )
-            name = name or (verdict.previous.result.id if verdict.previous else None)
+            reference, previous = verdict.plan.reference, verdict.previous
+            name = reference.name or reference.source or (previous and previous.result.id)
             verdict.warnings.append(
                 f"{label} is stale, but on hold: {why}. Run it with: --rerun {name}"
             )

@@ -4,6 +4,7 @@ import os
 import textwrap
 
 import pytest
+from PIL import Image
 
 import vt_publish as vt
 from core.helpers import (
@@ -218,6 +219,7 @@ def test_a_failing_module_stops_only_what_depends_on_it_and_the_log_says_so(proj
         assert "the module bad (flows.py:16) raised ZeroDivisionError" in broken.error.message
         assert 'flows.py", line 10' in broken.error.detail
 
+    assert vt.run(project / "flows.py", output="fine").value == 1
     last = project.json("log", "flows.py", "--runs")[-1]
     assert [module["state"] for module in last["modules"]] == [
         "cached",
@@ -417,3 +419,23 @@ def test_drawings_show_the_graph_and_the_tree_and_run_no_module(tides, make_proj
     assert (
         vt.run(tides / "flows.py", showworkflow=True).images[0].read_bytes().startswith(b"\x89PNG")
     )
+
+
+def test_a_programs_file_as_an_output_is_its_content(project):
+    Image.new("RGB", (3, 2)).save(project / "dot.png")
+    project.write("words.txt", "b\na\n")
+    flow(
+        project,
+        """
+        order = vt.command("sort {source} -o {result}", outputs={"result": ".txt"})
+        copy = vt.command("cp {source} {result}", outputs={"result": ".png"})
+        @vt.workflow
+        def w(): return {"text": order("words.txt").result, "dot": copy("dot.png").result}
+        """,
+    )
+
+    text, dot = build(
+        project, value("text", "filename=flows.py"), source("filename=flows.py, output=dot")
+    )
+
+    assert text.text == "a\nb\n" and pictures(dot) == [(project / "dot.png").read_bytes()]

@@ -65,6 +65,16 @@ def test_every_save_is_a_version_and_going_back_makes_a_branch(project):
     assert texts(project, value("n", "filename=stats.py, tag=second try")) == ["2"]
 
 
+def test_a_deleted_file_can_be_brought_back(project):
+    project.write("stats.py", "n = 1")
+    project.vt("log", "stats.py")
+    (project / "stats.py").unlink()
+
+    project.vt("checkout", "stats.py", "-o", "stats.py")
+
+    assert (project / "stats.py").read_text() == "n = 1"
+
+
 def test_a_documents_cells_have_a_history_too(project):
     project.write("paper.tex", "")
     for number in (1, 2):

@@ -6,9 +6,9 @@ import argparse
 import shutil
 import sys
 
-from vt_publish.api import find_artifact
 from vt_publish.cli.documents import make_build
 from vt_publish.cli.output import print_json
+from vt_publish_client.sessions import find_artifact
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -177,6 +177,7 @@ class Documents:
         from pathlib import Path
 
         from vt_publish.answers import Options, Report
+        from vt_publish.cli.progress import Progress
         from vt_publish.cli.reports import summarise
         from vt_publish.errors import Location, VtError, from_os_error
 
@@ -187,7 +188,8 @@ class Documents:
             build = make_build(args, name, look=self.look, id=self.id)
             build.wanted = self.wanted
             self.builds.append(build)
-            build.watch(*[name] * (not os.path.isdir(name)))
+            if not os.path.isdir(name):
+                build.watch(name)
             module, path = adapter(name)
             if self.look:
                 report = module.status(path, build)
@@ -205,7 +207,8 @@ class Documents:
             known = from_os_error(error) if isinstance(error, OSError) else error
             report = Report(document=Path(name), errors=(known.at(Location(name)),))
         finally:
-            getattr(build and build.listener, "close", bool)()
+            if build is not None and isinstance(build.listener, Progress):
+                build.listener.close()
         return summarise(report, look=self.look), build
 
     def _unknown_names(self) -> Exception | None:

@@ -55,6 +55,9 @@ def open_history(args: argparse.Namespace) -> Opened:
             build, catalogue.histories, history, history.find(args.version, tag=args.tag), None
         )
     options = {key: f"{{{value}}}" for key in ("version", "tag") if (value := getattr(args, key))}
+    if not options and not os.path.exists(name):  # A deleted file still has its latest version.
+        head = catalogue.histories.head(relative(os.path.realpath(name), build.settings.project))
+        options = {"version": head} if head and name not in catalogue.pipelines() else {}
     source = catalogue.source(source_reference(name, build, options))
     history = catalogue.history(source.version.workflow)
     if history.head is not None and source.version.pipeline is None:

@@ -30,7 +30,7 @@ class Progress:
             self._running[step] = (event["label"], time.monotonic())
         elif began and state == "complete":
             self._done += 1
-            if not event["minor"] and not sys.stderr.isatty():
+            if not event.get("minor") and not sys.stderr.isatty():
                 self._write(f"ran {event['label']} in {time.monotonic() - began[1]:.1f} s\n")
         if sys.stderr.isatty():
             self._draw()

@@ -15,7 +15,7 @@ import sys
 import traceback
 from typing import Any, NoReturn
 
-from . import figures, forking, steps
+from . import drawing, forking, steps
 from .display import shell
 
 
@@ -26,7 +26,7 @@ def first_branch(address: str) -> None:
     if forking.fork() == 0:
         try:
             shell().kernel.session.send = lambda *_, **__: None
-            figures.kernel_group = os.getpgid(0)
+            drawing.kernel_group = os.getpgid(0)
             _serve(address)
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)
@@ -71,7 +71,7 @@ def _prepare(formats: list[str]) -> bool:
     """Get ready to be copied. False if that is not safe."""
     if not (forking.shares_nothing() and forking.is_alone()):
         return False
-    figures.warm_up(formats)
+    drawing.warm_up(formats)
     gc.freeze()
     return True
 

@@ -1,36 +1,21 @@
-"""Catching matplotlib's figures when they are shown, saved or left open.
-
-A figure is drawn on the spot, while its style is in force, with nothing in the file that varies
-from run to run. Renditions that nobody is waiting for are drawn by a forked copy of the process.
-"""
+"""Catching matplotlib's figures when they are shown, saved or left open."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import io
 import itertools
 import os
-import shutil
 import sys
-import warnings
 import weakref
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from . import display, imports, mime, tables
+from . import display, drawing, imports, mime, tables
 from .scalars import is_scalar, kind_of
-from .tracking import tracker
 
-kernel_group: int | None = None  # Set in branches: the process group that no step owns.
 project = ""
-_MOST_DEFERRED = 32
-_KEPT_OPTIONS = (
-    *("bbox_inches", "pad_inches", "bbox_extra_artists"),
-    *("dpi", "transparent", "facecolor", "edgecolor"),
-)
-_TIMELESS = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _CHARTS = ("plotly.BaseFigure", "altair.TopLevelMixin")
 _IMAGE_METHODS = ("_repr_png_", "_repr_jpeg_", "_repr_svg_", "_repr_pdf_")
 _STILL_BACKENDS = ("agg", "cairo", "pdf", "pgf", "ps", "svg")
@@ -43,21 +28,9 @@ class _Known:
     image: dict[str, Any] | None = None  # As last captured.
 
 
-@dataclass
-class _Step:
-    wanted: list[str] = field(default_factory=list)
-    spare: list[str] = field(default_factory=list)
-    locks: list[str] | None = None  # Deferred drawing waits for both. None forbids deferring.
-    keep_open: bool = False  # The next cell draws on.
-    count: int = 0
-    pending: int | None = None  # Locked for as long as any deferred drawing is unfinished.
-
-
 _known: weakref.WeakKeyDictionary[Any, _Known] = weakref.WeakKeyDictionary()
 _serials = itertools.count()
-_step = _Step()
-_warmed: set[str] = set()
-_savefig: Any = None
+_keep_open = False
 
 
 def install() -> None:
@@ -67,9 +40,10 @@ def install() -> None:
     display.shell().enable_matplotlib = lambda gui=None: (None, "agg")
 
 
-def begin(wanted: list[str], spare: list[str], locks: list[str] | None, keep_open: bool) -> None:
-    global _step
-    _step = _Step(wanted, spare, locks if kernel_group else None, keep_open)
+def begin(keep_open: bool) -> None:
+    """With `keep_open`, the next cell draws on."""
+    global _keep_open
+    _keep_open = keep_open
 
 
 def finish(namespace: dict[str, Any], skipped: Any = None) -> None:
@@ -89,11 +63,9 @@ def finish(namespace: dict[str, Any], skipped: Any = None) -> None:
 
 
 def close() -> None:
-    if "matplotlib.pyplot" in sys.modules and not _step.keep_open:
+    if "matplotlib.pyplot" in sys.modules and not _keep_open:
         sys.modules["matplotlib.pyplot"].close("all")
-    if _step.pending is not None:
-        os.close(_step.pending)
-        _step.pending = None
+    drawing.end()
 
 
 def owner(value: Any) -> Any:
@@ -145,25 +117,10 @@ def bundle(
     known = _know(figure)
     names = [figure.get_label(), saved_as]
     if known.changed or known.image is None or known.image["folder"] != display.folder:
-        known.image = _capture(figure, options or {}, png)
+        known.image = drawing.capture(figure, options or {}, png)
     known.changed = False
     image = {**known.image, "serial": known.serial, "provisional": provisional}
     return {mime.IMAGE: {**image, "names": list(filter(None, names))}}
-
-
-def warm_up(formats: list[str]) -> None:
-    """Draw a throw-away figure, so that each branch finds the fonts and back ends loaded."""
-    if "matplotlib.pyplot" not in sys.modules or _warmed.issuperset(formats):
-        return
-    _warmed.update(formats)
-    matplotlib = sys.modules["matplotlib"]
-    with contextlib.suppress(Exception), warnings.catch_warnings(), matplotlib.rc_context():
-        warnings.simplefilter("ignore")
-        matplotlib.rcdefaults()
-        figure = matplotlib.figure.Figure(figsize=(1, 1))
-        figure.subplots().set(xticks=[0], yticks=[])
-        for rendition in formats:
-            _savefig(figure, io.BytesIO(), format=rendition.partition("@")[0])
 
 
 def _know(figure: Any) -> _Known:
@@ -199,94 +156,6 @@ def _is_blank(figure: Any) -> bool:
     return len(figure.get_children()) < 2  # Its background is always there.
 
 
-def _capture(figure: Any, options: dict[str, Any], png: str | None) -> dict[str, Any]:
-    _step.count += 1
-    options = {key: options[key] for key in _KEPT_OPTIONS if key in options}
-    files = {
-        rendition: os.path.join(display.folder, f"figure-{_step.count}.{rendition}")
-        for rendition in (*_step.wanted, *_step.spare)
-    }
-    todo = list(files)
-    if png and "png" in files:
-        with tracker.paused():
-            shutil.copyfile(png, files["png"])
-        todo.remove("png")
-    later = {name: files[name] for name in todo if name not in _step.wanted}
-    # Laying out moves things, so then each rendition must start from the figure as it is now.
-    # Otherwise forking afterwards is cheaper: this process has fewer pages left to copy.
-    deferred = bool(later and figure.get_layout_engine()) and _defer(figure, options, later)
-    for rendition in (name for name in todo if name not in later):
-        _draw(figure, options, rendition, files[rendition])
-    deferred = deferred or (bool(later) and _defer(figure, options, later))
-    for rendition, path in () if deferred else later.items():
-        _draw(figure, options, rendition, path)
-    dpi = options.get("dpi") or sys.modules["matplotlib"].rcParams["savefig.dpi"]
-    return {
-        "folder": display.folder,
-        "files": files,
-        "deferred": list(later) if deferred else [],
-        "size": [float(length) for length in figure.get_size_inches()],
-        "dpi": float(figure.dpi if dpi == "figure" else dpi),
-        "landmark": _landmark(figure),
-        "drawable": True,
-    }
-
-
-def _landmark(figure: Any) -> list[str]:
-    """What tells a figure from its neighbours even after its data has changed."""
-    marks = [text.get_text() for text in figure.texts]
-    for axes in figure.axes:
-        marks += [axes.get_title(), axes.get_xlabel(), axes.get_ylabel()]
-        marks += sorted({type(child).__name__ for child in axes.get_children()})
-    return marks
-
-
-def _draw(figure: Any, options: dict[str, Any], rendition: str, path: str) -> None:
-    kind, _, dpi = rendition.partition("@")
-    options = {**options, "format": kind, **({"dpi": int(dpi)} if dpi else {})}
-    if kind in _TIMELESS:
-        options["metadata"] = dict(_TIMELESS[kind])
-    parameters = sys.modules["matplotlib"].rcParams
-    salt, parameters["svg.hashsalt"] = parameters["svg.hashsalt"], "vt-publish"
-    try:
-        _savefig(figure, f"{path}.part", **options)
-    finally:
-        parameters["svg.hashsalt"] = salt
-    os.replace(f"{path}.part", path)
-
-
-def _defer(figure: Any, options: dict[str, Any], files: dict[str, str]) -> bool:
-    if _step.locks is None or kernel_group is None or _step.count > _MOST_DEFERRED:
-        return False
-    import fcntl
-
-    from . import forking
-
-    with tracker.paused():
-        if not forking.is_alone():
-            return False
-        if _step.pending is None:
-            _step.pending = os.open(os.path.join(display.folder, "pending"), os.O_CREAT | os.O_RDWR)
-            fcntl.flock(_step.pending, fcntl.LOCK_EX)
-        if process := forking.fork():
-            os.setpgid(process, kernel_group)
-            return True
-        try:
-            os.setpgid(0, kernel_group)
-            os.nice(10)
-            silence = os.open(os.devnull, os.O_WRONLY)
-            os.dup2(silence, 1)
-            os.dup2(silence, 2)
-            turn, gate = (os.open(path, os.O_CREAT | os.O_RDWR) for path in _step.locks)
-            fcntl.flock(turn, fcntl.LOCK_EX)
-            fcntl.flock(gate, fcntl.LOCK_SH)
-            os.close(gate)
-            for rendition, path in files.items():
-                _draw(figure, options, rendition, path)
-        finally:
-            os._exit(0)
-
-
 def _find_rc_file() -> None:
     """Matplotlib looks only in the working folder; we go on upwards, through the project."""
     folder = os.getcwd()
@@ -298,20 +167,23 @@ def _find_rc_file() -> None:
 
 
 def _adopt_figures(module: Any) -> None:
-    global _savefig
-    _savefig = module.Figure.savefig
+    original = drawing.savefig = module.Figure.savefig
 
-    @functools.wraps(_savefig)
+    @functools.wraps(original)
     def savefig(figure: Any, fname: Any, *arguments: Any, **options: Any) -> None:
         with _unchanged(figure):
-            _savefig(figure, fname, *arguments, **options)
+            original(figure, fname, *arguments, **options)
         caller = sys._getframe(1).f_globals.get("__name__")
         name = fname if isinstance(fname, (str, os.PathLike)) else getattr(fname, "name", None)
         if caller == "matplotlib.backends.backend_pdf":
             display.publish(bundle(figure, options=options))
         elif isinstance(name, (str, os.PathLike)) and caller != "matplotlib.animation":
             path = os.fspath(name)
-            plain = name is fname and path.endswith(".png") and set(options) <= set(_KEPT_OPTIONS)
+            plain = (
+                name is fname
+                and path.endswith(".png")
+                and set(options) <= set(drawing.KEPT_OPTIONS)
+            )
             png = path if plain else None
             display.publish(bundle(figure, saved_as=path, options=options, png=png))
 
@@ -333,7 +205,7 @@ def _adopt_pyplot(pyplot: Any) -> None:
         for figure in _open_figures():
             if not _is_blank(figure):
                 display.publish(bundle(figure))
-        if not _step.keep_open:
+        if not _keep_open:
             pyplot.close("all")
 
     def switch_backend(name: Any) -> None:

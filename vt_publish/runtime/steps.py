@@ -18,7 +18,7 @@ import sys
 import traceback
 from typing import Any
 
-from . import cells, charts, display, ending, figures, imports, mime, tables, values
+from . import cells, charts, display, drawing, ending, figures, imports, mime, tables, values
 from .entropy import entropy
 from .scalars import is_scalar, kind_of
 from .tracking import tracker
@@ -57,7 +57,8 @@ def run(folder: str) -> None:
         cells.protect(request["protect"])
     display.begin(folder)
     os.environ.update(request["variables"])
-    figures.begin(request["wanted"], request["spare"], request["locks"], request["keep_figures"])
+    drawing.begin(request["wanted"], request["spare"], request["locks"])
+    figures.begin(request["keep_figures"])
     charts.renditions = [*request["wanted"], *request["spare"]]
     report: dict[str, Any] = {"error": None, "warnings": [], "imported": []}
 

@@ -25,6 +25,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from IPython.display import SVG, Image
+
 from .. import display, figures, mime
 from ..entropy import entropy
 from ..scalars import is_scalar, kind_of
@@ -246,11 +248,19 @@ class Execution:
         """Show what is a picture, and put the rest among the outputs."""
         for name, port in self.shown.get(node) or [("", "value")] * (node in self.sinks):
             part = node.spec.part(value, port)
-            if name and (
-                present := next(
-                    (f for k, f in self.presenters.items() if isinstance(part, k)), None
-                )
-            ):
-                part = present(part)
+            part = self._present(part) if name else part
             if not figures.show(part, port, draw=draw) and name:
                 outputs[name] = part
+
+    def _present(self, value: Any) -> Any:
+        """A file in our own folders stands for its content: its path means nothing to a reader."""
+        for kind, present in self.presenters.items():
+            if isinstance(value, kind):
+                return present(value)
+        if not (isinstance(value, Path) and Path(self.orders["folder"]) in value.parents):
+            return value
+        if value.suffix.lower() == ".svg":
+            return SVG(filename=str(value))
+        if value.suffix.lower() in (".png", ".jpg", ".jpeg"):
+            return Image(filename=str(value))
+        return value.read_text(encoding="utf-8", errors="replace")

@@ -1,0 +1,156 @@
+"""Drawing a matplotlib figure to files, with nothing in them that varies from run to run.
+
+It happens on the spot, while the figure's style is in force. Renditions that nobody is waiting for
+are drawn by a forked copy of the process.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import shutil
+import sys
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import display
+from .tracking import tracker
+
+_MOST_DEFERRED = 32
+KEPT_OPTIONS = (
+    *("bbox_inches", "pad_inches", "bbox_extra_artists"),
+    *("dpi", "transparent", "facecolor", "edgecolor"),
+)
+_TIMELESS = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+kernel_group: int | None = None  # Set in branches: the process group that no step owns.
+savefig: Any = None  # As it is before we wrap it.
+
+
+@dataclass
+class _Step:
+    wanted: list[str] = field(default_factory=list)
+    spare: list[str] = field(default_factory=list)
+    locks: list[str] | None = None  # Deferred drawing waits for both. None forbids deferring.
+    count: int = 0
+    pending: int | None = None  # Locked for as long as any deferred drawing is unfinished.
+
+
+_step = _Step()
+_warmed: set[str] = set()
+
+
+def begin(wanted: list[str], spare: list[str], locks: list[str] | None) -> None:
+    global _step
+    _step = _Step(wanted, spare, locks)
+
+
+def end() -> None:
+    if _step.pending is not None:
+        os.close(_step.pending)
+        _step.pending = None
+
+
+def warm_up(formats: list[str]) -> None:
+    """Draw a throw-away figure, so that each branch finds the fonts and back ends loaded."""
+    if "matplotlib.pyplot" not in sys.modules or _warmed.issuperset(formats):
+        return
+    _warmed.update(formats)
+    matplotlib = sys.modules["matplotlib"]
+    with contextlib.suppress(Exception), warnings.catch_warnings(), matplotlib.rc_context():
+        warnings.simplefilter("ignore")
+        matplotlib.rcdefaults()
+        figure = matplotlib.figure.Figure(figsize=(1, 1))
+        figure.subplots().set(xticks=[0], yticks=[])
+        for rendition in formats:
+            savefig(figure, io.BytesIO(), format=rendition.partition("@")[0])
+
+
+def capture(figure: Any, options: dict[str, Any], png: str | None) -> dict[str, Any]:
+    _step.count += 1
+    options = {key: options[key] for key in KEPT_OPTIONS if key in options}
+    files = {
+        rendition: os.path.join(display.folder, f"figure-{_step.count}.{rendition}")
+        for rendition in (*_step.wanted, *_step.spare)
+    }
+    todo = list(files)
+    if png and "png" in files:
+        with tracker.paused():
+            shutil.copyfile(png, files["png"])
+        todo.remove("png")
+    later = {name: files[name] for name in todo if name not in _step.wanted}
+    # Laying out moves things, so then each rendition must start from the figure as it is now.
+    # Otherwise forking afterwards is cheaper: this process has fewer pages left to copy.
+    deferred = bool(later and figure.get_layout_engine()) and _defer(figure, options, later)
+    for rendition in (name for name in todo if name not in later):
+        _draw(figure, options, rendition, files[rendition])
+    deferred = deferred or (bool(later) and _defer(figure, options, later))
+    for rendition, path in () if deferred else later.items():
+        _draw(figure, options, rendition, path)
+    dpi = options.get("dpi") or sys.modules["matplotlib"].rcParams["savefig.dpi"]
+    return {
+        "folder": display.folder,
+        "files": files,
+        "deferred": list(later) if deferred else [],
+        "size": [float(length) for length in figure.get_size_inches()],
+        "dpi": float(figure.dpi if dpi == "figure" else dpi),
+        "landmark": _landmark(figure),
+        "drawable": True,
+    }
+
+
+def _landmark(figure: Any) -> list[str]:
+    """What tells a figure from its neighbours even after its data has changed."""
+    marks = [text.get_text() for text in figure.texts]
+    for axes in figure.axes:
+        marks += [axes.get_title(), axes.get_xlabel(), axes.get_ylabel()]
+        marks += sorted({type(child).__name__ for child in axes.get_children()})
+    return marks
+
+
+def _draw(figure: Any, options: dict[str, Any], rendition: str, path: str) -> None:
+    kind, _, dpi = rendition.partition("@")
+    options = {**options, "format": kind, **({"dpi": int(dpi)} if dpi else {})}
+    if kind in _TIMELESS:
+        options["metadata"] = dict(_TIMELESS[kind])
+    parameters = sys.modules["matplotlib"].rcParams
+    salt, parameters["svg.hashsalt"] = parameters["svg.hashsalt"], "vt-publish"
+    try:
+        savefig(figure, f"{path}.part", **options)
+    finally:
+        parameters["svg.hashsalt"] = salt
+    os.replace(f"{path}.part", path)
+
+
+def _defer(figure: Any, options: dict[str, Any], files: dict[str, str]) -> bool:
+    if _step.locks is None or kernel_group is None or _step.count > _MOST_DEFERRED:
+        return False
+    import fcntl
+
+    from . import forking
+
+    with tracker.paused():
+        if not forking.is_alone():
+            return False
+        if _step.pending is None:
+            _step.pending = os.open(os.path.join(display.folder, "pending"), os.O_CREAT | os.O_RDWR)
+            fcntl.flock(_step.pending, fcntl.LOCK_EX)
+        if process := forking.fork():
+            os.setpgid(process, kernel_group)
+            return True
+        try:
+            os.setpgid(0, kernel_group)
+            os.nice(10)
+            silence = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(silence, 1)
+            os.dup2(silence, 2)
+            turn, gate = (os.open(path, os.O_CREAT | os.O_RDWR) for path in _step.locks)
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            fcntl.flock(gate, fcntl.LOCK_SH)
+            os.close(gate)
+            for rendition, path in files.items():
+                _draw(figure, options, rendition, path)
+        finally:
+            os._exit(0)
