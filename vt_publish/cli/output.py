@@ -35,8 +35,6 @@ def print_document(report: dict[str, Any], *, look: bool, as_json: bool) -> None
             print(f"{item['location']}: {item['name']} is stale: {'; '.join(item['reasons'])}")
     for why, number in unchecked.items():
         print(f"{report['document']}: {count(number, 'result')} unchecked, made elsewhere: {why}")
-    for line in (*(() if look else report["changes"]), *report["notes"]):
-        print(f"  {line}")
     tally = [
         f"{states.count(state)} {state}"
         for state in ("fresh", "unchecked", "stale")
@@ -50,3 +48,5 @@ def print_document(report: dict[str, Any], *, look: bool, as_json: bool) -> None
         else "; nothing to write" * report["ok"]
     )
     print(f"{report['document']}: {', '.join(tally) or 'no results'}{ending}")
+    for line in (*(() if look else report["changes"]), *report["notes"]):
+        print(f"  {line}")
