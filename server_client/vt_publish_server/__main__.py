@@ -11,7 +11,6 @@ import json
 import os
 import socket
 import sys
-import threading
 from pathlib import Path
 
 from vt_publish_client.addresses import Address, installation, read_address, withdraw
@@ -31,11 +30,7 @@ def main() -> None:
         from vt_publish.workflows.jobs import Caller
 
         pool = Pool(KernelSettings())
-        claimed = threading.Event()
-        threading.Thread(
-            target=pool.supply.prepare, args=(Caller(**first_caller), claimed), daemon=True
-        ).start()
-        claimed.wait()
+        pool.supply.prepare(Caller(**first_caller))
 
         from vt_publish_server.lifetime import serve
 

@@ -8,8 +8,21 @@ import pypdf
 import pytest
 from PIL import Image
 
-from core.helpers import PLOT, build, cell, failure, figure, pictures, resolve, source, texts, value
-from support import need
+from core.helpers import (
+    PLOT,
+    build,
+    cell,
+    failure,
+    figure,
+    is_gone,
+    pictures,
+    resolve,
+    server,
+    source,
+    texts,
+    value,
+)
+from support import eventually, need
 
 
 def notebook(*cells, kernel=None):
@@ -83,6 +96,10 @@ def test_checkpoints_stay_within_their_memory_budget(project):
     project.write("vt-publish.toml", "[kernels]\ncheckpoint_memory_mb = 0")
     slow = cell(f"{project.mark('slow')}\na = 1")
     build(project, slow, figure("print(a)"))
+    # The warden and the untouched kernel stay.
+    eventually(
+        lambda: sum(not is_gone(item) for item in server(project).children(recursive=True)) == 2
+    )
 
     assert texts(project, slow, figure("print(a + 1)"))[1] == "2"
     assert project.ran() == ["slow", "slow"]

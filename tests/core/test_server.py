@@ -8,6 +8,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 import requests
@@ -112,7 +113,7 @@ def test_a_dead_or_outdated_server_is_replaced_and_a_stranger_on_its_port_gets_n
 
 
 def test_the_server_leaves_when_idle(project):
-    project.write("vt-publish.toml", "[kernels]\nidle_timeout = 1")
+    project.write("vt-publish.toml", "[kernels]\nidle_timeout = 3")
     build(project, cell("a = 1"))
     family = [server(project), *server(project).children(recursive=True)]
 
@@ -127,6 +128,9 @@ def test_ending_the_server_leaves_no_process_behind(project, either_platform, ho
     with start_busy_run(project) as client:
         family = [server(project), *server(project).children(recursive=True)]
         assert "sleep" in {process.name() for process in family if not is_gone(process)}
+        sockets = Path(
+            next(word for word in family[1].cmdline() if word.endswith("kernel.json"))
+        ).parent
         if how == "kill":
             client.send_signal(signal.SIGSTOP)  # Or it would start another server.
             family[0].kill()
@@ -136,6 +140,7 @@ def test_ending_the_server_leaves_no_process_behind(project, either_platform, ho
 
         eventually(lambda: all(map(is_gone, family)))
         client.kill()
+    assert not sockets.exists()
 
 
 def test_interrupting_a_build_stops_its_running_cells(project, either_platform):

@@ -60,6 +60,7 @@ class Kernel:
         self.version = ""
         self.native = False  # Whether the warden hears file accesses.
         self.lock = threading.Lock()  # One request at a time.
+        self.launched = threading.Event()
         self.users: set[object] = set()  # Its live branches, and drawing that is not finished.
         self._warden_lock = threading.Lock()
         self._sockets: list[zmq.Socket[bytes]] = []
@@ -124,12 +125,13 @@ class Kernel:
         )
         manager._kernel_spec = spec
         first = watch and {**watch, "ignored": [*watch["ignored"], *self.ignored]}
-        options = {"listen": self.features.seccomp, "from_start": first}
+        options = {"listen": self.features.seccomp, "from_start": first, "folder": str(self.folder)}
         manager.warden = (sys.executable, _LAUNCH, "warden", json.dumps(options))
         pipe = subprocess.PIPE
         with (self.folder / "log").open("wb") as log:
             manager.start_kernel(cwd=str(folder), env=environ, stdin=pipe, stdout=pipe, stderr=log)
         self._process = manager.provisioner.process  # type: ignore[union-attr]
+        self.launched.set()
         self.native = self.ask_warden(None)["native"]
         zmq.Context.instance().setsockopt(zmq.RECONNECT_IVL, 10)
         identity = manager.session.bsession

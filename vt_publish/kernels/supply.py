@@ -46,12 +46,25 @@ class Supply:
         self._stocks: dict[str, _Stock] = {}
         self._lock = threading.Lock()
 
-    def prepare(self, caller: Caller, claimed: threading.Event) -> None:
-        """Have a Python kernel ready. A failure will be met again, and reported, by `worker`."""
-        stock = self._stock(caller, None)
-        with stock.lock, contextlib.suppress(VtError):
-            claimed.set()
-            stock.kernel = stock.kernel or self._start(caller, None, None, None)
+    def prepare(self, caller: Caller) -> None:
+        """Launch a Python kernel, and return while it starts.
+
+        A failure will be met again, and reported, by `worker`.
+        """
+        stock, kernel = self._stock(caller, None), Kernel(caller, None)
+
+        def finish() -> None:
+            try:
+                with contextlib.suppress(VtError):
+                    kernel.start(None)
+                    stock.kernel = kernel
+            finally:
+                kernel.launched.set()
+                stock.lock.release()
+
+        stock.lock.acquire()
+        threading.Thread(target=finish, daemon=True).start()
+        kernel.launched.wait()
 
     def worker(
         self,

@@ -12,7 +12,7 @@ import errno
 import fcntl
 import os
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 
 from .accesses import operation
 
@@ -91,10 +91,11 @@ def install() -> int | None:
     return None
 
 
-def listen(listener: int, heard: Callable[[int, str, str | None], bool]) -> None:
+def listen(listener: int, heard: Callable[[int, str, str | None], bool], logs: Sized) -> None:
     """Call `heard(thread, action, path)` before each access, for ever. False refuses the access.
 
-    The path is None if the process would not let us read it.
+    The path is None if the process would not let us read it. While there are no `logs`, calls pass
+    unread.
     """
     calls = {number: name for name, number in _MACHINES[os.uname().machine][2].items()}
     with contextlib.suppress(OSError):  # Since Linux 6.6; it makes each call several times faster.
@@ -108,7 +109,7 @@ def listen(listener: int, heard: Callable[[int, str, str | None], bool]) -> None
         cookie, thread, _, number, _, _, *arguments = _NOTICE.unpack(notice)
         allowed = True
         try:
-            for action, path in _accesses(thread, calls[number], arguments):
+            for action, path in _accesses(thread, calls[number], arguments) if len(logs) else ():
                 allowed = heard(thread, action, path) and allowed
         except PermissionError:
             heard(thread, "read", None)

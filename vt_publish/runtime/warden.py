@@ -18,6 +18,8 @@ from typing import Any
 
 from .accesses import PAUSE, RESUME, SECTION, Accesses
 
+_leaving = threading.RLock()
+
 
 class Logs:
     """The access logs of the steps that are running, by process group."""
@@ -90,7 +92,7 @@ def main(options: dict[str, Any], command: list[str]) -> None:
         for line in sys.stdin:
             print(json.dumps(logs.obey(json.loads(line))), flush=True)
     finally:
-        _leave()
+        _leave(options["folder"])  # The server may be in no state to remove it.
 
 
 def _start_on_linux(command: list[str], logs: Logs, listen: bool) -> tuple[Callable[[], Any], bool]:
@@ -118,7 +120,7 @@ def _start_on_linux(command: list[str], logs: Logs, listen: bool) -> tuple[Calla
 
     def serve() -> None:
         try:
-            seccomp.listen(listeners[0], logs.heard)
+            seccomp.listen(listeners[0], logs.heard, logs.active)
         finally:  # Without a listener the kernel would hang.
             _leave()
 
@@ -131,8 +133,12 @@ def _start_on_linux(command: list[str], logs: Logs, listen: bool) -> tuple[Calla
     return wait, bool(listeners)
 
 
-def _leave() -> None:
+def _leave(folder: str | None = None) -> None:
+    import shutil
+
     import psutil
+
+    _leaving.acquire()  # For good: only the first caller's clean-up counts.
 
     def kill_all() -> bool:
         found = False
@@ -150,5 +156,7 @@ def _leave() -> None:
             with contextlib.suppress(ChildProcessError):
                 while os.wait():
                     pass
+        if folder is not None:
+            shutil.rmtree(folder, ignore_errors=True)
     finally:
         os._exit(0)
