@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from vt_publish.files import write_if_changed
 from vt_publish.results import digest
 
 # These are never read by a later pass. beamer rewrites .vrb before each use.
@@ -17,6 +18,7 @@ _LISTED = re.compile(rb"^\\(@writefile|gdef \\@abspage@last).*\n", re.MULTILINE)
 _PAGES = re.compile(rb"@abspage@last\{(\d+)")
 _CITED = re.compile(rb"^\\(?:citation|bibdata|bibstyle)\{.*", re.MULTILINE)
 _FDB_SOURCE = re.compile(r'^  "([^"]+)" [-\d]', re.MULTILINE)
+_FDB_TIME = re.compile(rb'^(  "[^"]+\.(?:bib|bst|ist|xdy)") [1-9][\d.]*', re.MULTILINE | re.I)
 
 
 def carried(outputs: Iterable[Path]) -> list[Path]:
@@ -57,6 +59,12 @@ def latexmk_sources(database: Path, folder: Path) -> set[Path]:
     """Every file that latexmk's rules read, from its own record."""
     names = _FDB_SOURCE.findall(_read(database).decode(errors="replace"))
     return {folder / name for name in names if not name.endswith("vistrails-driver.tex")}
+
+
+def forget_times(database: Path) -> None:
+    """Make latexmk compare contents: it trusts a file whose size and second are the same."""
+    if record := _read(database):
+        write_if_changed(database, _FDB_TIME.sub(rb"\1 1", record))
 
 
 def _read(path: Path) -> bytes:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from vt_publish.errors import Location, VtError
 from vt_publish_latex import logs, package
-from vt_publish_latex.auxiliary import carried
+from vt_publish_latex.auxiliary import carried, forget_times
 from vt_publish_latex.index import command
 from vt_publish_latex.requests import Reading, confirm_echoes, parse_reading
 from vt_publish_latex.toolchain import DRIVEN, Habits, program
@@ -86,6 +86,7 @@ class Tex:
         bibliography = self.job(".bbl")
         if bibliography.exists() and not bibliography.stat().st_size:
             bibliography.unlink()  # A failed Biber leaves it so, and latexmk takes it for done.
+        forget_times(self.job(".fdb_latexmk"))
         with self._driver("") as driver:
             status, output, report = self._run(arguments, driver, self.job(".vtr"), None)
         done = self._collect(self.aux_folder, report, driver)

@@ -29,7 +29,12 @@ time.sleep(600)
 def start_busy_run(project):
     project.write("busy.py", BUSY)
     command = [BIN / "vt-publish", "run", "busy.py"]
-    client = subprocess.Popen(command, cwd=project.root, stderr=subprocess.PIPE, text=True)
+    # A test run in the background ignores Ctrl-C, and would pass that on to the client.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        client = subprocess.Popen(command, cwd=project.root, stderr=subprocess.PIPE, text=True)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
     eventually((project / "started").exists)
     return client
 

@@ -1,5 +1,7 @@
 """`vt-publish build` runs no more of TeX, or of the code, than a change needs."""
 
+import os
+
 from latex import sample
 from latex.helpers import TIDES, article
 
@@ -57,7 +59,9 @@ def test_latexmk_is_called_only_when_the_bibliography_needs_it(desk):
     desk.build()
     assert desk.started() == ONE_PASS
 
-    desk.edit("refs.bib", "1987", "1996")
+    saved = (desk / "refs.bib").stat()
+    desk.edit("refs.bib", "1987", "1996")  # The same size and time stamp.
+    os.utime(desk / "refs.bib", ns=(saved.st_atime_ns, saved.st_mtime_ns))
     desk.build()
     assert "1996" in desk.text()
 
