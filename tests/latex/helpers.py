@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import textwrap
+import time
 import unicodedata
 import zipfile
 
@@ -55,6 +56,11 @@ class Desk(Project):
         text = (self / name).read_text(encoding="utf-8")
         assert old in text
         (self / name).write_text(text.replace(old, new), encoding="utf-8")
+
+    def latexmk(self, *arguments):
+        """Returns in a new second, since latexmk tells a file's saves apart only by whole ones."""
+        self.call("latexmk", "-pdf", *arguments)
+        time.sleep(1.05 - time.time() % 1)
 
     def build(self, *arguments, name="paper", expect=0):
         return self.vt("build", f"{name}.tex", *arguments, expect=expect)

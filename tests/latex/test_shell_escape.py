@@ -79,12 +79,12 @@ def test_latexmk_notices_data_with_shell_escape_and_runs_buildalways_once(desk):
     desk.write("clock.py", f"import time\nnow = time.time_ns()\n{desk.mark('clock')}")
     body = MEAN + r"\section{A}\label{a}\ref{a} \vtvalue[filename=clock.py, buildalways]{now}"
     desk.write("paper.tex", article(body))
-    latexmk = ("latexmk", "-pdf", "-shell-escape", "-auxdir=aux", "-emulate-aux-dir", "paper.tex")
-    desk.call(*latexmk)
+    arguments = ("-shell-escape", "-auxdir=aux", "-emulate-aux-dir", "paper.tex")
+    desk.latexmk(*arguments)
     assert desk.ran() == ["clock", "stats"]
 
     desk.write("tides.csv", TIDES.replace("4.5", "7.5"))
-    desk.call(*latexmk)
+    desk.latexmk(*arguments)
 
     assert "Mean 3.5." in desk.text()
 
@@ -93,9 +93,9 @@ def test_our_latexmk_rule_needs_no_shell_escape(desk):
     desk.write("paper.tex", article(MEAN))
     desk.write("latexmkrc", "do './vistrails-results/latexmkrc';\n")
     desk.build()
-    desk.call("latexmk", "-pdf")
+    desk.latexmk()
 
     desk.write("tides.csv", TIDES.replace("4.5", "7.5"))
-    desk.call("latexmk", "-pdf")
+    desk.latexmk()
 
     assert desk.text().startswith("Mean 3.5.")
