@@ -58,6 +58,11 @@ class Project:
         )
         return path
 
+    def edit(self, name, old, new):
+        text = (self / name).read_text(encoding="utf-8")
+        assert old in text
+        (self / name).write_text(text.replace(old, new), encoding="utf-8")
+
     def mark(self, name):
         """A line of Python that notes each time it runs."""
         return f"__import__('os').write(_log := __import__('os').open({str(self.log)!r}, {os.O_WRONLY | os.O_APPEND | os.O_CREAT}), b'{name} '); __import__('os').close(_log)"  # noqa: E501

@@ -68,8 +68,10 @@ class VtError(Exception):
         return cls(**{**data, "location": data["location"] and Location(**data["location"])})
 
 
-def from_os_error(error: OSError) -> VtError:
-    """What the system refused, such as a write to a full disk."""
+def as_vt_error(error: VtError | OSError) -> VtError:
+    """Ours as it is, or what the system refused, such as a write to a full disk."""
+    if isinstance(error, VtError):
+        return error
     place = (
         Location(os.fsdecode(error.filename))
         if isinstance(error.filename, str | os.PathLike)

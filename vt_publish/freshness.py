@@ -181,7 +181,7 @@ def package(folder: str, name_and_version: str, disk: Disk) -> Input:
     """Its list of files tells one install from another that has the same version."""
     listed = disk.hashes(os.path.join(folder, "RECORD"))
     mark = listed[0] if listed else system_digest(disk.status(folder))
-    return Input("package", _movable(folder, disk), mark, name_and_version)
+    return Input("package", movable(folder, disk), mark, name_and_version)
 
 
 def program(name: str, environ: Mapping[str, str]) -> Input:
@@ -197,17 +197,18 @@ def search(modules: str, own: str, environ: Mapping[str, str], disk: Disk) -> In
         elif os.path.realpath(folder) != os.path.realpath(own):  # That one is searched anyway.
             names = (name for name in disk.names(folder) or () if name.split(".")[0] in sought)
             found += [
-                (_movable(folder, disk), name)
+                (movable(folder, disk), name)
                 for name in sorted(names)
                 if "." not in name or name.endswith((".py", ".pyc", ".so", ".pyd"))
             ]
-    return Input("search", _movable(os.path.normpath(own), disk), digest(found), modules)
+    return Input("search", movable(os.path.normpath(own), disk), digest(found), modules)
 
 
 def interpreter(python: str, disk: Disk) -> Input:
     folder = os.path.realpath(os.path.dirname(python))
-    return Input("interpreter", _movable(folder, disk), system_digest(disk.status(python)))
+    return Input("interpreter", movable(folder, disk), system_digest(disk.status(python)))
 
 
-def _movable(path: str, disk: Disk) -> str:
+def movable(path: str, disk: Disk) -> str:
+    """Relative inside the project, so that it survives a move; else as it is."""
     return relative(path, disk.project) if within(path, str(disk.project)) else path

@@ -18,6 +18,7 @@ from vt_publish_client import Build
 from vt_publish_latex import escape
 from vt_publish_latex.bodies import PACKAGES, body
 from vt_publish_latex.fingerprints import CHANGED, fingerprints
+from vt_publish_latex.logs import read_log
 from vt_publish_latex.requests import Reading, Request
 
 INDEX = "latex.tex"
@@ -101,7 +102,7 @@ class Index:
             if prune and path.name not in self.files:
                 path.unlink()
         present = {escape.string(path.name) for path in document.parent.iterdir()}
-        listed = _DOCUMENT.finditer(_read(folder.parent / DOCUMENTS))
+        listed = _DOCUMENT.finditer(read_log(folder.parent / DOCUMENTS))
         lines = {line[0] for line in listed if line[1] in present}
         lines.add(document_line(document, folder))
         write_if_changed(folder.parent / DOCUMENTS, "".join(f"{x}\n" for x in sorted(lines)))
@@ -157,14 +158,7 @@ def document_line(document: Path, folder: Path) -> str:
 
 
 def stored_text(folder: Path) -> str:
-    return _read(folder / INDEX)
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8", errors="replace")
-    except FileNotFoundError:
-        return ""
+    return read_log(folder / INDEX)
 
 
 def stored_needs(text: str) -> set[str]:
@@ -188,7 +182,7 @@ class InputLists:
         result = answer.result
         if result is None:
             return ""
-        pinned = bool(answer.reference.version or answer.reference.tag)  # To code as it once was.
+        pinned = answer.reference.pinned  # To code as it once was.
         usable = answer.error is None and answer.state != "stale"
         if (
             known := (tuple(step.id for step in result.records), result.workflow, usable, pinned)

@@ -138,8 +138,9 @@ class LiveTable(Live):
         known = self.anchor.known
         if old != new:
             changes, kept = self._change(old, new, grid, content.label)
-        if changes or not known or known[0] != _encode(_prints(new)):
-            known = (_encode(_prints(new)),)
+        written = _encode(_prints(new))
+        if changes or not known or known[0] != written:
+            known = (written,)
             if (rejected := self.if_rejected()) != self.current():
                 # Text that people typed must not pass for ours at the next build.
                 theirs = dict.fromkeys(map(_print, kept.values()), "?" * _PRINT)

@@ -73,10 +73,8 @@ class Build:
             else Answer(reference=reference, state="stale", error=outcome.at(reference.origin))
             for reference, outcome in zip(references, outcomes, strict=True)
         ]
-        for verdict, answer in (
-            (v, a) for v, a in zip(outcomes, answers, strict=True) if isinstance(v, Verdict)
-        ):
-            if verdict.plan.source and answer.result:
+        for verdict, answer in zip(outcomes, answers, strict=True):
+            if isinstance(verdict, Verdict) and verdict.plan.source and answer.result:
                 self._workflows[answer.result.workflow, answer.result.id] = (
                     verdict.plan.source.version.files
                 )

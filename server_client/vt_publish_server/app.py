@@ -21,7 +21,7 @@ from starlette.routing import Route
 import vt_publish
 from vt_publish.engine.attempts import Emit
 from vt_publish.engine.engine import Engine
-from vt_publish.errors import VtError, from_os_error
+from vt_publish.errors import VtError, as_vt_error
 from vt_publish.kernels.sessions import PREFIX, Call, CellRunner
 from vt_publish.settings import load_settings
 from vt_publish.workflows.jobs import Batch
@@ -172,10 +172,8 @@ async def _events(request: Request, work: Work) -> AsyncIterator[bytes]:
 
 
 def _explain(error: Exception) -> VtError:
-    if isinstance(error, VtError):
-        return error
-    if isinstance(error, OSError):
-        return from_os_error(error)
+    if isinstance(error, VtError | OSError):
+        return as_vt_error(error)
     logging.getLogger(__name__).error("A call failed", exc_info=error)
     return VtError(
         f"the server failed: {error!r}",

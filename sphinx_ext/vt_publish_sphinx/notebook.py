@@ -61,7 +61,7 @@ class NotebookDirective(ResultDirective):
         return self._sections(body) if self.state_machine.match_titles else body
 
     def _code(self, cell: Cell, entry: Entry, language: str) -> list[nodes.Node]:
-        from vt_publish.sources.files import runs
+        from vt_publish.sources.notebook import runs
 
         reference, shown = entry.reference, []
         if reference.display.show in ("code", "both") and not _removed(cell, "input"):

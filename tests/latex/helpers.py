@@ -52,11 +52,6 @@ class Desk(Project):
         self.calls.unlink(missing_ok=True)
         return names
 
-    def edit(self, name, old, new):
-        text = (self / name).read_text(encoding="utf-8")
-        assert old in text
-        (self / name).write_text(text.replace(old, new), encoding="utf-8")
-
     def latexmk(self, *arguments):
         """Returns in a new second, since latexmk tells a file's saves apart only by whole ones."""
         self.call("latexmk", "-pdf", *arguments)

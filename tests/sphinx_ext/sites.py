@@ -46,9 +46,7 @@ class Site:
         self.page("index", ".. toctree::\n\n" + "".join(f"   {name}\n" for name in names))
 
     def edit(self, name, old, new):
-        text = (self / name).read_text(encoding="utf-8")
-        assert old in text
-        (self / name).write_text(text.replace(old, new), encoding="utf-8")
+        self.project.edit(self / name, old, new)
 
     def build(self, builder="html", *options, strict=True, expect=0, into=None):
         command = [sys.executable, "-m", "sphinx", "-b", builder, "--no-color", *options]

@@ -66,11 +66,11 @@ def main(arguments: list[str] | None = None) -> int:
         return 1
     except Exception as error:
         from vt_publish.cli.output import print_json
-        from vt_publish.errors import VtError, from_os_error
+        from vt_publish.errors import VtError, as_vt_error
 
         if not isinstance(error, VtError | OSError):
             raise
-        known = from_os_error(error) if isinstance(error, OSError) else error
+        known = as_vt_error(error)
         print(known, file=sys.stderr)
         if args.json:
             print_json({"ok": False, "error": known.to_json()})

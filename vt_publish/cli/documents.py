@@ -89,6 +89,14 @@ def make_build(
     )
 
 
+def end_progress(build: Build) -> None:
+    """Take down the display that `make_build` gave it."""
+    from vt_publish.cli.progress import Progress
+
+    if isinstance(build.listener, Progress):
+        build.listener.close()
+
+
 class Documents:
     """One `build` or `status` of some documents."""
 
@@ -177,9 +185,8 @@ class Documents:
         from pathlib import Path
 
         from vt_publish.answers import Options, Report
-        from vt_publish.cli.progress import Progress
         from vt_publish.cli.reports import summarise
-        from vt_publish.errors import Location, VtError, from_os_error
+        from vt_publish.errors import Location, VtError, as_vt_error
 
         args, build = self.args, None
         settings = os.path.join(args.project or find_project(name), SETTINGS_FILE)
@@ -204,11 +211,11 @@ class Documents:
                 )
                 report = module.build(path, build, options)
         except (VtError, OSError) as error:
-            known = from_os_error(error) if isinstance(error, OSError) else error
+            known = as_vt_error(error)
             report = Report(document=Path(name), errors=(known.at(Location(name)),))
         finally:
-            if build is not None and isinstance(build.listener, Progress):
-                build.listener.close()
+            if build is not None:
+                end_progress(build)
         return summarise(report, look=self.look), build
 
     def _unknown_names(self) -> Exception | None:

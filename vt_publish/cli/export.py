@@ -6,7 +6,7 @@ import argparse
 import os
 from pathlib import Path
 
-from vt_publish.cli.documents import adapter, adapter_name, make_build
+from vt_publish.cli.documents import adapter, adapter_name, end_progress, make_build
 from vt_publish.cli.reports import show_report
 from vt_publish.errors import Location, VtError
 
@@ -46,5 +46,5 @@ def main(args: argparse.Namespace) -> int:
     try:
         report = export(document, run, args.to, output, args.engine)
     finally:
-        getattr(run.listener, "close", bool)()
+        end_progress(run)
     return show_report(report, args)

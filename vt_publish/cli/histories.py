@@ -36,6 +36,10 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workflow", help="one of the file's workflows")
 
 
+def version_options(args: argparse.Namespace) -> dict[str, str]:
+    return {key: f"{{{value}}}" for key in ("version", "tag") if (value := getattr(args, key))}
+
+
 def open_history(args: argparse.Namespace) -> Opened:
     """A file that was saved since it was last looked at gets its new version now."""
     name = args.source
@@ -54,7 +58,7 @@ def open_history(args: argparse.Namespace) -> Opened:
         return Opened(
             build, catalogue.histories, history, history.find(args.version, tag=args.tag), None
         )
-    options = {key: f"{{{value}}}" for key in ("version", "tag") if (value := getattr(args, key))}
+    options = version_options(args)
     if not options and not os.path.exists(name):  # A deleted file still has its latest version.
         head = catalogue.histories.head(relative(os.path.realpath(name), build.settings.project))
         options = {"version": head} if head and name not in catalogue.pipelines() else {}

@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Callable
 
 from vt_publish.answers import Report
-from vt_publish.cli.documents import make_build
+from vt_publish.cli.documents import end_progress, make_build
 from vt_publish.cli.reports import show_report
 from vt_publish_client import Build
 from vt_publish_office import documents, editing
@@ -41,5 +41,5 @@ def edit(args: argparse.Namespace, job: Callable[[Build], Report]) -> int:
     try:
         report = job(run)
     finally:
-        getattr(run.listener, "close", bool)()
+        end_progress(run)
     return show_report(report, args)

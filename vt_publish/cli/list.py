@@ -11,6 +11,7 @@ from typing import Any
 from vt_publish.answers import Target
 from vt_publish.api import source_reference
 from vt_publish.cli.documents import adapter, adapter_name, make_build
+from vt_publish.cli.histories import version_options
 from vt_publish.cli.output import print_json
 from vt_publish.engine.selection import offers
 from vt_publish.references import Reference
@@ -70,8 +71,7 @@ def _reference(number: int, reference: Reference) -> dict[str, Any]:
 
 
 def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
-    options = {key: f"{{{value}}}" for key in ("version", "tag") if (value := getattr(args, key))}
-    reference = source_reference(args.target, build, options)
+    reference = source_reference(args.target, build, version_options(args))
     resolution = Resolution(build, None, Target())
     source = resolution.catalogue.source(reference)
     workflows = workflow_names(source)

@@ -6,9 +6,9 @@ import argparse
 import os
 import sys
 
-from vt_publish.cli.documents import make_build
+from vt_publish.cli.documents import end_progress, make_build
 from vt_publish.cli.reports import summarise
-from vt_publish.errors import VtError, from_os_error
+from vt_publish.errors import VtError, as_vt_error
 from vt_publish_latex import shell
 
 _ENGINES = {"pdftex": "pdflatex", "xetex": "xelatex", "luatex": "lualatex"}
@@ -30,10 +30,10 @@ def main(args: argparse.Namespace) -> int:
                 caller, _ENGINES[args.engine], run, lazily=args.step == "check"
             )
         finally:
-            getattr(run.listener, "close", bool)()
+            end_progress(run)
         messages = summarise(report, look=False)["messages"]
     except (VtError, OSError) as error:
-        known = from_os_error(error) if isinstance(error, OSError) else error
+        known = as_vt_error(error)
         orders, messages = [shell.failure(known)], [str(known)]
     for message in messages:
         print(f"\n{message}", file=sys.stderr)  # TeX may be in the middle of a line.

@@ -288,21 +288,17 @@ def _by_module(messages: Iterable[Message]) -> dict[str, list[Message]]:
     return said
 
 
+def _lingers(item: Input) -> bool:
+    return item.kind == "module" or item.path.endswith("matplotlibrc")
+
+
 def _inherit(
     inputs: Inputs, earlier: Inputs, lingering: Inputs, node: Node, report: dict[str, Any]
 ) -> None:
     """What one module reads can reach a later one unseen: in an import, or in a global variable."""
     if report["imported"]:
-        lingering.public |= {
-            item
-            for item in inputs.public
-            if item.kind == "module" or item.path.endswith("matplotlibrc")
-        }
-        lingering.private |= {
-            item
-            for item in inputs.private
-            if item.kind == "module" or item.path.endswith("matplotlibrc")
-        }
+        lingering.public.update(filter(_lingers, inputs.public))
+        lingering.private.update(filter(_lingers, inputs.private))
     if node["stateful"]:
         earlier.absorb(inputs, writes=False)
         inputs.absorb(earlier)

@@ -10,8 +10,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from vt_publish.freshness import Change, Freshness
-from vt_publish.project import relative, within
+from vt_publish.freshness import Change, Freshness, movable
 from vt_publish.results import Input, Record, digest
 from vt_publish.store.database import Store
 from vt_publish.store.runs import Run, leaves_files
@@ -105,10 +104,7 @@ class Lookup:
         changes = self.freshness.changes(inputs, here=True)
         reasons = list({change.reason: 0 for change in changes if not self._excused(run, change)})
         if declared := self.declared.get(run.key):
-            project = str(self.freshness.disk.project)
-            names = {
-                relative(path, project) if within(path, project) else path for path in declared
-            }
+            names = {movable(path, self.freshness.disk) for path in declared}
             known = {item.path for item in inputs} | run.writes.keys()
             reasons += [f"{name} is a new input" for name in sorted(names - known)]
         return reasons

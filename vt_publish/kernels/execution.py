@@ -55,7 +55,11 @@ class Execution:
     report: dict[str, Any]
     heard: dict[str, Any] | None  # The warden's log, if it has one.
     started: float
-    usable: bool  # The worker lives on.
+
+    @property
+    def usable(self) -> bool:
+        """Whether the worker lives on."""
+        return bool(self.report)
 
     @property
     def transcript(self) -> Transcript:
@@ -118,9 +122,7 @@ def execute(
         stream(message)
     ending: Any = "died" if not report else "error" if report["error"] else "complete"
     end = stopped[0] if stopped else ending
-    return Execution(
-        end=end, folder=folder, report=report, heard=heard, started=started, usable=bool(report)
-    )
+    return Execution(end=end, folder=folder, report=report, heard=heard, started=started)
 
 
 def ignored_folders(project: Path, request: Request) -> list[str]:

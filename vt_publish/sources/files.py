@@ -14,7 +14,7 @@ from vt_publish.project import relative
 from vt_publish.results import digest
 from vt_publish.sources import notebook, parameters
 from vt_publish.sources.modules import local_modules
-from vt_publish.sources.notebook import Cell
+from vt_publish.sources.notebook import Cell, runs
 from vt_publish.workflows.steps import Context, Step, essence, make_step
 from vt_publish.workflows.versions import Version, version_id
 
@@ -107,10 +107,6 @@ class Source:
             )
             trunk = trunk if step.branch else step
         return steps
-
-
-def runs(cell: Cell) -> bool:
-    return cell.type == "code" and "skip-execution" not in cell.tags
 
 
 def kernel_name(name: str | None) -> str | None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from vt_publish.sources.files import Source, runs
+from vt_publish.sources.files import Source
+from vt_publish.sources.notebook import runs
 from vt_publish.workflows.pipelines import Pipeline
 
 _PACKAGE = "vt-publish"

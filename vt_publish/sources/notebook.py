@@ -27,6 +27,10 @@ class Cell:
     attachments: dict[str, Any] = field(default_factory=dict)
 
 
+def runs(cell: Cell) -> bool:
+    return cell.type == "code" and "skip-execution" not in cell.tags
+
+
 def read_cells(path: Path) -> list[Cell]:
     """A script without markers is one cell."""
     text = read_text(path)

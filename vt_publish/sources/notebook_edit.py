@@ -17,7 +17,7 @@ from typing import Any, TypeAlias, TypeVar
 from vt_publish.code import unix_lines
 from vt_publish.errors import Location, VtError
 from vt_publish.files import replacing
-from vt_publish.sources.notebook import notebook_cells
+from vt_publish.sources.notebook import notebook_cells, runs
 
 CELL_TYPES = ("code", "markdown", "raw")
 _SAVE_ATTEMPTS = 20
@@ -124,7 +124,7 @@ class Notebook:
                 index=cell.index, source=cell.source, may_raise="raises-exception" in cell.tags
             )
             for cell in cells
-            if cell.type == "code" and "skip-execution" not in cell.tags
+            if runs(cell)
         ]
 
     def store(

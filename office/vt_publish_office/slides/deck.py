@@ -110,7 +110,7 @@ class Deck(Host):
                 yield SlideTable(story, shape, anchor)
                 continue
             if typed := find_in_alt_text(properties):
-                if shape.tag == qn("p:sp") and not any(leaf.text for leaf in every(shape, "a:t")):
+                if _is_empty(shape):
                     yield slots.EmptyShape(story, shape, *typed)
                 else:
                     where = "the alt text of a table, a chart or a shape with text"
@@ -204,7 +204,7 @@ class Deck(Host):
         )
         for shape in found:
             role = find(shape, shapes.PLACEHOLDER)
-            empty = shape.tag == qn("p:sp") and not any(leaf.text for leaf in every(shape, "a:t"))
+            empty = _is_empty(shape)
             if role is not None and role.get("type") in roles and empty:
                 return shape
         room = self._free_room(story)
@@ -214,6 +214,10 @@ class Deck(Host):
         shape = slots.new_text_box(self, story, room, "Result")
         tree.insert(len(tree) - len(tree.findall(qn("p:extLst"))), shape)
         return shape
+
+
+def _is_empty(shape: Element) -> bool:
+    return shape.tag == qn("p:sp") and not any(leaf.text for leaf in every(shape, "a:t"))
 
 
 def _typed_slots(story: Story, shape: Element, results: set[Element]) -> list[Item]:
