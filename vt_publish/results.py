@@ -1,7 +1,7 @@
 """Results and the records of how they were made. All of it may be published.
 
-Nothing here holds an absolute path, a user, a host, a date or an environment value, so the same
-run gives the same bytes anywhere. What must stay private is in `store.runs`.
+Nothing here holds an absolute path, a user, a date or an environment value, nor a host outside a
+link, so the same run gives the same bytes anywhere. What must stay private is in `store.runs`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import ast
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from vt_publish.outputs import Output, output_from_json, output_to_json
@@ -43,6 +43,14 @@ class Input(NamedTuple):
     detail: str = ""
 
 
+class Module(NamedTuple):
+    """One of the workflow's modules behind an output."""
+
+    name: str
+    upstream: tuple[int, ...] = ()  # Positions in `Record.modules`.
+    reads: tuple[str, ...] = ()  # The paths of its inputs.
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
     """What one step ran and read. Steps that ran before it are reached through `parent`."""
@@ -56,6 +64,7 @@ class Record:
     written: tuple[str, ...] = ()  # Paths in the project.
     packages: dict[str, str] = field(default_factory=dict)  # New in this step; "python" too.
     sample: str = ""  # Tells apart two runs that read the same and came out differently.
+    modules: tuple[Module, ...] = ()  # For an output of a dataflow workflow.
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -68,14 +77,18 @@ class Record:
             "written": self.written,
             "packages": self.packages,
             "sample": self.sample,
+            **({"modules": self.modules} if self.modules else {}),
         }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], parent: Record | None) -> Record:
         inputs = tuple(Input(*item) for item in data["inputs"])
-        return cls(
-            **{**data, "inputs": inputs, "written": tuple(data["written"]), "parent": parent}
+        modules = tuple(
+            Module(name, tuple(upstream), tuple(reads))
+            for name, upstream, reads in data.get("modules", ())
         )
+        parts = {"inputs": inputs, "written": tuple(data["written"]), "modules": modules}
+        return cls(**{**data, **parts, "parent": parent})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,6 +106,8 @@ class Result:
     flow: str | None = None  # The dataflow workflow, in a file that has them.
     selection: str = ""  # The output's name or the value's expression.
     inline: bool = False  # The code stands in the document itself.
+    wfid: int | None = None  # On a shared server. Its paths are then not this project's.
+    number: int | None = None  # What that server calls the version.
 
     @property
     def steps(self) -> list[Record]:
@@ -129,7 +144,11 @@ class Result:
             "params": {name: _plain(value) for name, value in self.params.items()},
             "inputs": [{"path": item.path, "sha256": item.sha256} for item in self.files],
             "packages": self.packages,
+            **self._shared(),
         }
+
+    def _shared(self) -> dict[str, int | None]:
+        return {} if self.wfid is None else {"wfid": self.wfid, "number": self.number}
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -144,6 +163,7 @@ class Result:
             "flow": self.flow,
             "selection": self.selection,
             "inline": self.inline,
+            **self._shared(),
         }
 
     @classmethod
@@ -155,6 +175,16 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Served:
+    """What a document keeps about a result from a shared server, to be built without it."""
+
+    server: str = ""  # A digest of its address.
+    link: str = ""  # The result's page there, if the document links to it.
+    code: str = ""  # What `show=code` lists.
+    files: dict[str, str] = field(default_factory=dict)  # What `embedworkflow` embeds.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Entry:
     """A result as a document keeps it, with what is needed to tell whether it is still true."""
 
@@ -163,6 +193,7 @@ class Entry:
     result: Result
     witnesses: tuple[Record, ...]  # The last steps that had to run to make the selection.
     landmarks: tuple[str, ...] = ()  # For a numbered selection: a digest of each thing numbered.
+    served: Served | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -171,6 +202,7 @@ class Entry:
             "result": self.result.to_json(),
             "witnesses": [record.id for record in self.witnesses],
             "landmarks": self.landmarks,
+            **({"served": asdict(self.served)} if self.served else {}),
         }
 
     @classmethod
@@ -181,6 +213,7 @@ class Entry:
             result=Result.from_json(data["result"], records),
             witnesses=tuple(records[name] for name in data["witnesses"]),
             landmarks=tuple(data["landmarks"]),
+            served=Served(**data["served"]) if "served" in data else None,
         )
 
 
