@@ -45,6 +45,7 @@ TEST_PACKAGES = {
     "poppler-utils": "pdftotext",
     "libreoffice-impress": "loimpress",
     "libreoffice-writer": "lowriter",
+    "chromium": "chromium",
     "r-cran-irkernel": "Rscript -e library(IRkernel)",
 }
 

@@ -19,6 +19,7 @@ from vt_publish.catalogue import Catalogue
 from vt_publish.errors import Location
 from vt_publish.errors import VtError as VtError
 from vt_publish.files import write_if_changed
+from vt_publish.html_tables import html_table
 from vt_publish.outputs import Image, Table, Text, plain_value
 from vt_publish.project import find_project, private_folder
 from vt_publish.references import FIGURES, PRINTED, Display, Reference, make_reference
@@ -65,15 +66,7 @@ class RunResult:
             data = base64.b64encode(path.read_bytes()).decode()
             pieces.append(f'<img src="data:image/{kind};base64,{data}">')
         if self._table is not None:
-            grid = display.lay_out(self._table, Display())
-            rows = [
-                [f'<th colspan="{h.span}">{html.escape(h.text)}</th>' for h in row]
-                for row in grid.header
-            ]
-            rows += [[f"<td>{html.escape(cell)}</td>" for cell in row] for row in grid.rows]
-            pieces.append(
-                "<table>" + "".join(f"<tr>{''.join(row)}</tr>" for row in rows) + "</table>"
-            )
+            pieces.append(html_table(display.lay_out(self._table, Display())))
         elif text := self.stdout if self.value is None else str(self.value):
             pieces.append(f"<pre>{html.escape(text)}</pre>")
         return "\n".join(pieces)

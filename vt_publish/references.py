@@ -169,7 +169,7 @@ def make_reference(
             display=_display(given, spec, extra),
             **texts,
         )
-        _check(reference)
+        check_reference(reference)
     except VtError as error:
         raise error.at(origin) from None
     return reference
@@ -212,7 +212,7 @@ def value_path(expression: str) -> list[tuple[str, Any]] | None:
     return None if node.id.startswith("_") else [("name", node.id), *reversed(parts)]
 
 
-def _check(reference: Reference) -> None:
+def check_reference(reference: Reference) -> None:
     if reference.source is None:
         if reference.kind == "source" or not reference.trusted:
             remedy = "Add filename=plots.py, or wfid= with a name from the settings."
