@@ -191,6 +191,13 @@ def literal(text: str) -> str:
     return repr(text) if inner == text else literal(inner)
 
 
+def port_expression(text: str) -> str:
+    """A vistrail's output, `5.value`, as Python: `module_5.value`. Other text is unchanged."""
+    if spaced := re.fullmatch(r"(\d+)\.([^\W\d]\w*(?: \w+)+)", text):
+        return f"module_{spaced[1]}[{spaced[2]!r}]"
+    return re.sub(r"""(?<![\w."'])(\d+)\.(?![eE][-+]?\d|[jJ]\b)(?=[^\W\d])""", r"module_\1.", text)
+
+
 def value_path(expression: str) -> list[tuple[str, Any]] | None:
     """Break `fit.params["slope"]` into ("name" | "attribute" | "index", key) parts.
 
@@ -198,7 +205,7 @@ def value_path(expression: str) -> list[tuple[str, Any]] | None:
     """
     parts: list[tuple[str, Any]] = []
     try:
-        node = ast.parse(expression, mode="eval").body
+        node = ast.parse(port_expression(expression), mode="eval").body
         while not isinstance(node, ast.Name):
             if isinstance(node, ast.Attribute) and not node.attr.startswith("_"):
                 parts.append(("attribute", node.attr))
