@@ -60,7 +60,7 @@ def write_pages(site: Site) -> None:
     for name in outdated:
         result = shown[name].result
         assert result is not None
-        page = frame.replace(_BODY, _body(site, result))
+        page = _page(site, frame, result)
         write_if_changed(
             outdir / name, page.encode(app.config.html_output_encoding, "xmlcharrefreplace")
         )
@@ -95,8 +95,8 @@ def _frame(app: Sphinx) -> str:
         return path.read_text(encoding=app.config.html_output_encoding)
 
 
-def _body(site: Site, result: Result) -> str:
-    from vt_publish.provenance.pages import page_body, title
+def _page(site: Site, frame: str, result: Result) -> str:
+    from vt_publish.provenance.pages import page_body, style, title
 
     def image_url(name: str) -> str:
         if not (copy := Path(site.app.outdir, "_images", name)).exists():
@@ -109,4 +109,5 @@ def _body(site: Site, result: Result) -> str:
         document=relative(site.conf.parent, site.run.settings.project),
         image_url=image_url,
     )
-    return f"<section><h1>{_TITLE}</h1>\n<p>{escape(title(result))}</p>\n{body}</section>"
+    section = f"<section><h1>{_TITLE}</h1>\n<p>{escape(title(result))}</p>\n{body}</section>"
+    return frame.replace("</head>", f"<style>{style()}</style></head>", 1).replace(_BODY, section)

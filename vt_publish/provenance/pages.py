@@ -1,35 +1,38 @@
-"""The provenance page of a result. It shows only what the result's own record holds."""
+"""The provenance page of a result. It shows only what the result's own record holds.
+
+The static page, the page in a Sphinx site and the server's all have this body and this style. The
+body has no scripts and no styles of its own, so that a strict host can take it.
+"""
 
 from __future__ import annotations
 
 import functools
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from html import escape
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
 from vt_publish import display
-from vt_publish.outputs import Image, Table, Text, Value
+from vt_publish.html_tables import html_table
+from vt_publish.outputs import Image, Output, Table, Value
+from vt_publish.provenance.lineage import INPUT_KINDS, lineage
+from vt_publish.provenance.sketch import sketch
 from vt_publish.references import Display
 from vt_publish.results import Result
 from vt_publish.store.folder import image_name
 
-_KINDS = {
-    "file": "data file",
-    "module": "local module",
-    "outside": "file outside the project",
-    "stored": "stored data",
-    "folder": "folder listing",
-    "variable": "environment variable",
-}
+_TEMPLATES = Path(__file__).with_name("templates")
+_PDF_WIDTH = 720  # In pixels.
 
 
-def page(result: Result, *, with_code: bool, document: str) -> str:
+def page(
+    result: Result, *, with_code: bool, document: str, drafts: Mapping[str, Result] | None = None
+) -> str:
     """A whole page, to stand beside the result's image files."""
-    body = page_body(result, with_code=with_code, document=document)
-    return _template("page.html").render(result=result, title=title(result), body=body)
+    body = page_body(result, with_code=with_code, document=document, drafts=drafts)
+    return _template("page.html").render(title=title(result), style=style(), body=body)
 
 
 def page_body(
@@ -38,19 +41,46 @@ def page_body(
     with_code: bool = True,
     document: str = "",
     image_url: Callable[[str], str] | None = str,
+    command: str | None = None,
+    workflow_url: str = "",
+    drafts: Mapping[str, Result] | None = None,
 ) -> str:
     """The page without its heading, for a host's own theme.
 
     `image_url` turns the name of a file in the results folder into its address. With None, the
-    result itself is left out.
+    result itself is left out. `drafts` are those in which a result of this id came out otherwise.
     """
+
+    def shown(item: Result) -> str:
+        return outputs_html(item, image_url) if image_url else ""
+
+    steps = result.steps if with_code else []
+    is_numbered = len(steps) > 1 and not any(step.modules for step in steps)
+    listings = [
+        (number * is_numbered, step.code.strip("\n"))
+        for number, step in enumerate(steps, 1)
+        if step.code
+    ]
     return _template("body.html").render(
         result=result,
-        shown=[_shown(output, image_url) for output in result.outputs] if image_url else [],
-        steps=[step for step in result.steps if step.code] if with_code else [],
-        inputs=[(item, _KINDS[item.kind]) for item in result.inputs if item.kind in _KINDS],
-        command=command(result, document),
+        shown=shown(result),
+        drafts=[(name, shown(item)) for name, item in (drafts or {}).items()],
+        sketch=sketch(lineage(result, with_code=with_code)),
+        workflow_url=workflow_url,
+        listings=dict.fromkeys(listings),
+        inputs=[(i, INPUT_KINDS[i.kind]) for i in result.inputs if i.kind in INPUT_KINDS],
+        command=reproduce_command(result, document) if command is None else command,
     )
+
+
+def outputs_html(result: Result, image_url: Callable[[str], str]) -> str:
+    """Only the result itself: its figures, tables, numbers and text."""
+    return "\n".join(_shown(output, image_url) for output in result.outputs)
+
+
+@functools.cache
+def style() -> str:
+    return (_TEMPLATES / "provenance.css").read_text(encoding="utf-8")
 
 
 def prepare() -> None:
@@ -69,13 +99,15 @@ def title(result: Result) -> str:
     return ", ".join(filter(None, parts))
 
 
-def command(result: Result, document: str = "") -> str:
+def reproduce_command(result: Result, document: str = "") -> str:
     """What makes the result again, from the project's folder. `document` holds its inline code."""
-    if result.inline:
+    is_drawing = any(record.language == "dot" for record in result.records)
+    if result.inline or (is_drawing and document):
         return shlex.join(
             ["vt-publish", "build", document or result.workflow, "--rerun", result.id]
         )
-    words = ["vt-publish", "run", result.workflow, "--version", result.version]
+    source = result.workflow if result.wfid is None else str(result.wfid)
+    words = ["vt-publish", "run", source, "--version", str(result.number or result.version)]
     words += ["--workflow", result.flow] if result.flow else []
     words += ["--cell", result.cell] if result.cell else []
     words += [
@@ -83,25 +115,37 @@ def command(result: Result, document: str = "") -> str:
     ]
     words += [f"--args={shlex.join(result.args)}"] if result.args else []
     words += ["--output", result.selection] if result.selection else []
-    return shlex.join(words)
+    return shlex.join(words + ["--showworkflow"] * is_drawing)
 
 
-def _shown(output: Image | Table | Value | Text, image_url: Callable[[str], str]) -> dict[str, Any]:
+def page_image(image: Image) -> str | None:
+    """The rendition that a page shows: one that every browser can, if there is one."""
+    return min(sorted(image.files), key=lambda name: name.startswith("pdf"), default=None)
+
+
+def _shown(output: Output, image_url: Callable[[str], str]) -> str:
     if isinstance(output, Table):
-        return {"grid": display.lay_out(output, Display(index=bool(output.index)))}
+        grid = display.lay_out(output, Display(index=bool(output.index)))
+        return f'<div class="vt-wide">{html_table(grid)}</div>'
+    if isinstance(output, Value):
+        return f'<p class="vt-number">{escape(output.text)}</p>'
     if not isinstance(output, Image):
-        return {"text": output.plain or output.text if isinstance(output, Text) else output.text}
-    for rendition in sorted(output.files, key=lambda name: name.startswith("pdf"))[:1]:
-        url = image_url(image_name(rendition, output.files[rendition]))
-        return {
-            "pdf" if rendition.startswith("pdf") else "image": url,
-            "size": (output.width or 4, output.height or 3),
-        }
-    return {}
+        return f"<pre>{escape(output.plain or output.text)}</pre>"
+    if (rendition := page_image(output)) is None:
+        return ""
+    url = escape(image_url(image_name(rendition, output.files[rendition])))
+    if not rendition.startswith("pdf"):
+        return f'<p><img src="{url}" alt="The figure"></p>'
+    height = _PDF_WIDTH * float(output.height or 3) / float(output.width or 4)
+    return (
+        f'<p><object data="{url}#toolbar=0&amp;navpanes=0&amp;view=Fit" type="application/pdf"'
+        f' width="{_PDF_WIDTH}" height="{height:.0f}"><a href="{url}">The figure, as PDF</a>'
+        "</object></p>"
+    )
 
 
 @functools.cache
 def _template(name: str) -> jinja2.Template:
-    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    loader = jinja2.FileSystemLoader(_TEMPLATES)
     options = {"trim_blocks": True, "lstrip_blocks": True, "keep_trailing_newline": True}
     return jinja2.Environment(loader=loader, autoescape=True, **options).get_template(name)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""Dropping the runs that no document and no tag needs. Versions and stored data always stay."""
+"""Dropping the runs that no document, draft or tag needs. Versions and stored data always stay."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from vt_publish.disk import Disk
 from vt_publish.store.data import Data
 from vt_publish.store.database import Store
+from vt_publish.store.drafts import needed_by_drafts
 from vt_publish.store.folder import all_results_folders
 from vt_publish.store.histories import Histories
 from vt_publish.store.modules import ModuleCache, ModuleRun
@@ -18,8 +19,9 @@ def clean(store: Store, disk: Disk) -> tuple[int, int]:
     """Returns the number of runs dropped and of bytes freed. No server may be running."""
     if not store.index.path.exists():
         return 0, 0
-    entries = [entry for folder in all_results_folders(store, disk) for entry in folder.entries]
-    used = {record.id for entry in entries for record in entry.witnesses}
+    folders = all_results_folders(store, disk)
+    used, drafts_inputs = needed_by_drafts(store, folders)
+    used |= {step.id for folder in folders for entry in folder.entries for step in entry.witnesses}
     runs = list(store.all_runs())
     kept = _needed(runs, used | Histories(store).tagged_records())
     store.remove_runs({run.token for run in runs} - kept.keys())
@@ -32,6 +34,7 @@ def clean(store: Store, disk: Disk) -> tuple[int, int]:
     files: set[str | None] = {
         datum.sha256 for name in data.names() for datum in data.versions(name)
     }
+    files.update(drafts_inputs)
     staying: list[Run | ModuleRun] = [*kept.values(), *cache.all_runs()]
     files.update(name for run in staying for name in _files(run))
     doomed = [path for path in store.folder.glob("files/*/*") if path.name not in files]

@@ -64,6 +64,10 @@ class Data:
             if versions and versions[-1][2:] == (sha256, filename):
                 return versions[-1]
             datum = Datum(name, len(versions) + 1, sha256, filename)
-            content = json.dumps({"sha256": sha256, "filename": filename})
-            write_if_changed(self.folder(name) / f"{datum.version}.json", content, durable=True)
+            self.put(datum)
         return datum
+
+    def put(self, datum: Datum) -> None:
+        """Register a version under the number that it already has."""
+        content = json.dumps({"sha256": datum.sha256, "filename": datum.filename})
+        write_if_changed(self.folder(datum.name) / f"{datum.version}.json", content, durable=True)

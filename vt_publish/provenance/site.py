@@ -1,0 +1,56 @@
+"""The pages to publish at `link_base`: one for each result that a document or a draft links to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from vt_publish.outputs import Image, Output
+from vt_publish.provenance.editions import browsable
+from vt_publish.provenance.pages import page, page_image
+from vt_publish.results import Entry, Result
+from vt_publish.store.database import Store
+from vt_publish.store.drafts import Edition
+from vt_publish.store.folder import image_name
+
+
+def site_files(
+    editions: Sequence[Edition], store: Store, *, document: str, with_code: bool
+) -> dict[str, bytes]:
+    """By name. A link holds only an id, so a page also shows what other drafts had under it."""
+    holders: dict[str, list[tuple[Edition, Entry]]] = defaultdict(list)
+    for edition in editions:
+        linked = {use.result.content for use in edition.uses if use.result and use.linked}
+        for entry in edition.entries():
+            if entry.result.content in linked:
+                holders[entry.result.id].append((edition, entry))
+    files: dict[str, bytes] = {}
+    for name, found in holders.items():
+        shown: dict[str, Result] = {}
+        for edition, entry in found:
+            result = browsable(entry.result, entry.witnesses, store)
+            is_new = all(_looks(result) != _looks(other) for other in shown.values())
+            if is_new and edition.name not in shown:
+                shown[edition.name] = result
+                files |= _images(result, edition.images([entry]), store)
+        first = shown.pop(next(iter(shown)))
+        text = page(first, with_code=with_code, document=document, drafts=shown)
+        files[f"{name}.html"] = text.encode()
+    return files
+
+
+def _pictures(outputs: Sequence[Output]) -> list[tuple[str, str]]:
+    """The name and hash of each file that a page shows."""
+    chosen = ((o.files, page_image(o)) for o in outputs if isinstance(o, Image))
+    return [(image_name(name, files[name]), files[name]) for files, name in chosen if name]
+
+
+def _looks(result: Result) -> object:
+    return _pictures(result.outputs), [o for o in result.outputs if not isinstance(o, Image)]
+
+
+def _images(result: Result, stored: dict[str, bytes], store: Store) -> dict[str, bytes]:
+    return {
+        name: stored.get(name) or store.path(sha256).read_bytes()
+        for name, sha256 in _pictures(result.outputs)
+    }
