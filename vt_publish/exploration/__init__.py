@@ -1,0 +1,1 @@
+"""Comparing, carrying over and searching versions. Nothing here runs code or touches the disk."""
