@@ -71,6 +71,8 @@ class Answer:
     parts: tuple[Part, ...] = ()  # Ready to embed. Empty if `show=` hides the output.
     code: str = ""  # What `show=code` lists: its own code as it stands now.
     link: str | None = None  # A URL, or the page's path relative to the document's folder.
+    on_server: bool = False  # The link is to the page of the shared server that ran it.
+    notices: tuple[str, ...] = ()  # News that is no fault: a shared workflow has moved on.
     reasons: tuple[str, ...] = ()  # Why it is stale or unchecked, or why it was made again.
     warnings: tuple[str, ...] = ()
     error: VtError | None = None

@@ -42,15 +42,19 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
-def address_file(project: Path) -> Path:
+def state_folder() -> Path:
     if not (state := os.environ.get("VT_PUBLISH_STATE")):
         from platformdirs import user_state_dir
 
         state = user_state_dir("vt-publish", appauthor=False)
+    return Path(os.path.abspath(state))
+
+
+def address_file(project: Path) -> Path:
     import socket  # A home folder may be shared by several machines.
 
     name = _digest(os.path.realpath(project), socket.gethostname())
-    return Path(os.path.abspath(state), "servers", f"{name}.json")
+    return state_folder() / "servers" / f"{name}.json"
 
 
 def read_address(path: Path) -> Address | None:

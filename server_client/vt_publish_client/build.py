@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vt_publish.answers import Answer, Target
 from vt_publish.disk import Disk
 from vt_publish.environment import find_python, kernel_environment
-from vt_publish.errors import Location, VtError
+from vt_publish.errors import VtError
 from vt_publish.project import SETTINGS_FILE, relative
 from vt_publish.references import Reference
 from vt_publish.settings import load_settings
@@ -23,9 +24,15 @@ from vt_publish_client.delivery import Delivery
 from vt_publish_client.resolution import Resolution
 from vt_publish_client.verdicts import Verdict
 
+if TYPE_CHECKING:
+    from vt_publish_client.remote.calls import Calls
+
 
 class Build:
-    """`look` runs and writes nothing. What is forced runs once for each `id`."""
+    """`look` runs and writes nothing. What is forced runs once for each `id`.
+
+    With `scratch`, all code runs in a scratch view of the project.
+    """
 
     def __init__(
         self,
@@ -35,6 +42,7 @@ class Build:
         force: bool = False,
         rerun: Iterable[str] = (),
         look: bool = False,
+        scratch: bool = False,
         listener: Callable[[dict[str, Any]], None] | None = None,
         id: str | None = None,
     ) -> None:
@@ -46,13 +54,14 @@ class Build:
         weakref.finalize(self, self.store.index.close)
         self.frozen = (frozen or self.settings.frozen) and not force
         self.force, self.rerun, self.look, self.listener = force, tuple(rerun), look, listener
+        self.scratch = scratch
         self.id = id or os.urandom(8).hex()
         self.executed: list[str] = []  # The label of each step that ran.
         self.named: set[str] = set()  # Those of `rerun` that some reference has answered to.
         self.variables: set[str] = set()  # The environment variables that were consulted.
         self.wanted: set[str] = set()  # Files that its documents' code reads, or tried to.
         self.wrote = False  # Code that ran has written files.
-        self.always = False  # Something is to run in every build.
+        self.always = False  # Something is to run, or be asked of a server, in every build.
         self._workflows: dict[tuple[str, str], dict[str, str]] = {}
 
     def resolve(
@@ -74,10 +83,10 @@ class Build:
             for reference, outcome in zip(references, outcomes, strict=True)
         ]
         for verdict, answer in zip(outcomes, answers, strict=True):
-            if isinstance(verdict, Verdict) and verdict.plan.source and answer.result:
-                self._workflows[answer.result.workflow, answer.result.id] = (
-                    verdict.plan.source.version.files
-                )
+            if isinstance(verdict, Verdict) and answer.result:
+                source, served = verdict.plan.source, delivery.entries[verdict.plan.slot].served
+                if files := source.version.files if source else served and served.files:
+                    self._workflows[answer.result.workflow, answer.result.id] = files
         if not self.look:  # A failed reference may be a slip of the pen, so it costs no result.
             built = document.parent if document.name == "conf.py" else document
             name = relative(built, self.settings.project)
@@ -92,6 +101,7 @@ class Build:
         if not (
             self.look
             or self.frozen
+            or self.settings.server
             or self.store.index.path.exists()
             or (self.results_folder(document) / MANIFEST).exists()
         ):
@@ -165,20 +175,22 @@ class Build:
         from vt_publish_client.connection import Unreachable
         from vt_publish_client.local import connect
 
-        if self.settings.run == "server":
-            place = Location(str(self.settings.project / SETTINGS_FILE))
-            raise VtError(
-                "this release runs code only locally", "unsupported", 'Set run = "local".', place
-            )
         for _ in range(2):
             with (
                 contextlib.suppress(Unreachable),
                 contextlib.closing(connect(self.settings.project, batch.caller)) as server,
             ):
-                return server.call("/api/batches", batch.to_json(), self._hear)
+                return server.call("/api/batches", batch.to_json(), self.hear)
         raise VtError("the local server died twice", "server", "Run: vt-publish doctor")
 
-    def _hear(self, event: dict[str, Any]) -> None:
+    @functools.cached_property
+    def calls(self) -> Calls:
+        """To the shared server."""
+        from vt_publish_client.remote.calls import Calls
+
+        return Calls(self)
+
+    def hear(self, event: dict[str, Any]) -> None:
         if event["event"] == "state" and event["state"] == "running" and not event["minor"]:
             self.executed.append(event["label"])
         if self.listener is not None:

@@ -41,7 +41,7 @@ class Delivery:
         self.sources[slot] = best.folder if best.entry else self.folder
         if best.from_store:
             references = [verdict.plan.reference for verdict in group]
-            entry = parts.trimmed(entry, references, self.target, previous)
+            entry = parts.trimmed(entry, references, self.target, parts.forms(previous))
             if previous and self._says_the_same(previous, entry):
                 entry = replace(previous, landmarks=entry.landmarks)  # So that git shows nothing.
         self.entries[slot] = replace(entry, slot=slot)
@@ -84,7 +84,9 @@ class Delivery:
     def _new_pages(self, document: str, stored: set[int]) -> Iterator[tuple[str, bytes]]:
         same_setting = _has_code(self.folder.entries) == self.with_code
         linked = [
-            item.plan.slot for item in self.verdicts if self.target.pages and self._link(item)
+            item.plan.slot
+            for item in self.verdicts
+            if self.target.pages and self._link(item) and not self._server_page(item)
         ]
         for result in {
             self.entries[slot].result.id: self.entries[slot].result for slot in linked
@@ -128,12 +130,12 @@ class Delivery:
             is_outdated = (
                 before is not None or not previous or previous.result.id != entry.result.id
             )
-            if is_outdated and verdict.from_store:
+            if is_outdated and (verdict.from_store or (verdict.fetched and not verdict.folder)):
                 state = "stale" if look else state
                 fallback = "a newer result is ready" if previous else "it has not been built"
-                reasons = (
-                    reasons or self.resolution.judge.why_not(verdict.plan, previous) or [fallback]
-                )
+                if not reasons and not (previous and previous.result.wfid):
+                    reasons = self.resolution.judge.why_not(verdict.plan, previous)
+                reasons = reasons or [fallback]
         return Answer(
             reference=reference,
             state="stale" if error else state,
@@ -141,6 +143,8 @@ class Delivery:
             parts=shown,
             code=verdict.plan.code,
             link=self._link(verdict),
+            on_server=bool(self._server_page(verdict)),
+            notices=tuple(verdict.notices),
             reasons=tuple(reasons),
             warnings=(*verdict.warnings, *_renumbered(verdict)),
             error=error.at(reference.origin) if error else None,
@@ -157,11 +161,18 @@ class Delivery:
         except VtError as error:
             return (), error
 
+    def _server_page(self, verdict: Verdict) -> str:
+        entry = self.entries.get(verdict.plan.slot)
+        is_wanted = not self.settings.link_base and self.settings.provenance != "none"
+        return entry.served.link if entry and entry.served and is_wanted else ""
+
     def _link(self, verdict: Verdict) -> str | None:
         entry = self.entries.get(verdict.plan.slot)
         is_linked = not verdict.plan.job.is_value and self.settings.provenance != "none"
         if entry is None or not entry.result.outputs or not is_linked:
             return None
+        if page := self._server_page(verdict):
+            return page
         base = self.settings.link_base or relative(self.folder.path, self.folder.path.parent.parent)
         return f"{base.rstrip('/')}/{entry.result.id}.html"
 

@@ -67,12 +67,18 @@ def serves(result: Result, reference: Reference, target: Target, *, strictly: bo
     return True
 
 
+def forms(entry: Entry | None) -> tuple[str, ...]:
+    """The renditions in which an entry keeps its pictures, and "html" if any is interactive."""
+    pictures = images(entry.result.outputs if entry else ())
+    names = {name for image in pictures for name in (*image.files, *["html"] * bool(image.html))}
+    return tuple(sorted(names))
+
+
 def trimmed(
-    entry: Entry, references: Sequence[Reference], target: Target, earlier: Entry | None
+    entry: Entry, references: Sequence[Reference], target: Target, earlier: Iterable[str]
 ) -> Entry:
-    """Only what these references show, and the forms of the same pictures that were kept before."""
-    olds = images(earlier.result.outputs if earlier else ())
-    had = {name for image in olds for name in image.files}
+    """Only what these references show, and the `forms` of its pictures that were kept before."""
+    had = set(earlier)
 
     def trim(output: Output) -> Output:
         if isinstance(output, Table):
@@ -93,7 +99,7 @@ def trimmed(
                 for n in (*renditions(item, target), _main(output, item, target))
             }
             files = {name: output.files[name] for name in sorted(output.files) if name in names}
-            html = output.html if target.interactive or any(image.html for image in olds) else ""
+            html = output.html if target.interactive or "html" in had else ""
             return replace(output, files=files, names=(), html=html)
         return output
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -17,11 +17,12 @@ from vt_publish.freshness import Freshness
 from vt_publish.planning import Plan, Planner
 from vt_publish.references import Reference
 from vt_publish.results import ancestry
-from vt_publish.store.folder import ResultsFolder
+from vt_publish.store.folder import Kept, ResultsFolder
 from vt_publish.store.runs import leaves_files
 from vt_publish.workflows.jobs import Batch, Job
 from vt_publish_client import parts
 from vt_publish_client.feeds import Feeds
+from vt_publish_client.remote.shared import is_foreign, shared_plan
 from vt_publish_client.verdicts import Judge, Verdict
 
 if TYPE_CHECKING:
@@ -31,28 +32,56 @@ _MOST_CALLS = 12
 
 
 class Resolution:
-    def __init__(self, build: Build, folder: ResultsFolder | None, target: Target) -> None:
-        """Without a document's folder, only the private store is used."""
-        self.build, self.target = build, target
+    def __init__(
+        self,
+        build: Build,
+        folder: ResultsFolder | None,
+        target: Target,
+        *,
+        versions: Iterable[Kept] = (),
+        serving: bool = False,
+    ) -> None:
+        """Without a document's folder, only the private store is used.
+
+        A shared server is `serving`: it passes nothing on, and has its caller's `versions`.
+        """
+        self.build, self.target, self.serving = build, target, serving
         self.folder = folder or ResultsFolder(build.store.folder / "no" / "results", build.disk)
         self.caller = build.caller()
         nearby = (lambda: [folder, *folder.neighbours()]) if folder else None
+        if serving:
+            self.folder.versions += versions
+            nearby = [self.folder].copy
         self.catalogue = Catalogue(build.settings, build.store, build.disk, nearby)
         self.planner = Planner(self.catalogue)
         self.plans: dict[int, Plan] = {}
         self.failures: dict[int, tuple[VtError, list[str]]] = {}  # With the paths that it tried.
         self.regenerated: set[str] = set()
         self.asked: set[str] = set()  # The roots of the trees that --force or --rerun name.
+        self.had: Collection[int] = ()
+        self.offline: VtError | None = None  # Why code that is to run on a server cannot.
         self.feeds = Feeds({}, self.lookup)
         self.judge = self._new_judge()
 
-    def resolve(self, references: Sequence[Reference]) -> list[Verdict | VtError]:
-        errors: dict[int, VtError] = {}
+    def resolve(
+        self,
+        references: Sequence[Reference],
+        *,
+        forced: Collection[int] = (),
+        had: Collection[int] = (),
+    ) -> list[Verdict | VtError]:
+        """A server's caller wants the `forced` to run, and has earlier results for the `had`."""
+        settled: dict[int, Verdict | VtError] = {}
+        shared, self.had = {}, had
         for index, reference in enumerate(references):
             try:
-                self.plans[index] = self._plan(reference)
+                if plan := self._shared_plan(reference):
+                    shared[index] = plan
+                else:
+                    self.plans[index] = self._plan(reference, index in forced)
             except VtError as error:
-                errors[index] = error
+                settled[index] = error
+        settled |= self._ask_server(shared)
         verdicts = self._judge_all()
         reasons = {
             index: verdict.reasons for index, verdict in verdicts.items() if verdict.must_run
@@ -69,7 +98,39 @@ class Resolution:
             verdicts = self._judge_all()
         for index, verdict in verdicts.items():
             self._conclude(verdict, reasons.get(index))
-        return [errors.get(index) or verdicts[index] for index in range(len(references))]
+        return [settled.get(index) or verdicts[index] for index in range(len(references))]
+
+    @property
+    def running(self) -> bool:
+        return not (self.build.look or self.build.frozen or self.offline)
+
+    def _shared_plan(self, reference: Reference) -> Plan | None:
+        """A stand-in for the plan that a shared server makes, if the workflow is one of its."""
+        if self.serving or not is_foreign(reference, self.catalogue):
+            return None
+        plan = shared_plan(reference)
+        return plan if self.build.settings.server or plan.slot in self.folder.by_slot else None
+
+    def _ask_server(self, shared: dict[int, Plan]) -> dict[int, Verdict | VtError]:
+        """What it does not answer stays in `plans`, to be judged here."""
+        sends = self.build.settings.run == "server" and not self.serving
+        own = {index: plan for index, plan in self.plans.items() if sends and plan.root}
+        if not shared and not own:
+            return {}
+        from vt_publish_client.remote.asking import Asking
+
+        asking = Asking(self)
+        found = asking.verdicts(shared, own)
+        for index, outcome in found.items():
+            self.plans.pop(index, None)
+            if isinstance(outcome, Verdict):
+                self._conclude(outcome, None)
+        if own and asking.trouble:
+            self.offline = asking.trouble
+            for index, plan in self.plans.items():
+                if plan.root not in self.asked:
+                    self.plans[index] = replace(plan, job=replace(plan.job, forced=()))
+        return found
 
     def lookup(self, plan: Plan) -> Lookup:
         view = view_of(plan.job)
@@ -79,7 +140,6 @@ class Resolution:
                 build.disk, self.caller.python, self.caller.environ, plan.job.pinned
             )
             freshness.variables = build.variables
-            running = not build.look and not build.frozen
             self._lookups[view] = Lookup(
                 build.store,
                 freshness,
@@ -87,20 +147,26 @@ class Resolution:
                 jobs,
                 build.id,
                 plan.job.scratch,
-                running=running,
+                running=self.running,
             )
         return self._lookups[view]
 
     def _new_judge(self) -> Judge:
         self._lookups: dict[str, Lookup] = {}
         self.build.disk.status(str(self.build.store.marker))
-        return Judge(self.build.store, self.folder, self.target, self.lookup, look=self.build.look)
+        look = self.build.look and not self.serving  # A server has no stored drawings to compare.
+        return Judge(self.build.store, self.folder, self.target, self.lookup, look=look)
 
-    def _plan(self, reference: Reference) -> Plan:
+    def _plan(self, reference: Reference, forced: bool) -> Plan:
         plan, build = self.planner.plan(reference), self.build
-        job = replace(plan.job, renditions=parts.renditions(reference, self.target))
+        renditions = parts.renditions(reference, self.target)
+        job = replace(plan.job, renditions=renditions, scratch=plan.job.scratch or build.scratch)
         previous = self.folder.by_slot.get(plan.slot)
-        if build.force or build.is_named(reference, previous.result.id if previous else None):
+        if (
+            forced
+            or build.force
+            or build.is_named(reference, previous.result.id if previous else None)
+        ):
             self.asked.add(plan.root)
             job = replace(job, forced=self._roots(job))
         elif build.look or build.frozen:
@@ -116,7 +182,7 @@ class Resolution:
         self.judge = self._new_judge()
         verdicts = {index: self.judge.verdict(plan) for index, plan in self.plans.items()}
         self.feeds = Feeds(verdicts, self.lookup)
-        if not self.build.look and not self.build.frozen and self._regenerate():
+        if self.running and self._regenerate():
             return self._judge_all()
         self._keep_samples_apart(verdicts)
         self._hold(verdicts)
@@ -151,8 +217,8 @@ class Resolution:
         """Keep stale results that are on hold, and those that could not be made without them."""
         stale = [
             v
-            for v in verdicts.values()
-            if v.must_run and v.previous and v.plan.root not in self.asked
+            for index, v in verdicts.items()
+            if v.must_run and (v.previous or index in self.had) and v.plan.root not in self.asked
         ]
         held = {v.plan.job.inputs_of for v in stale if "hold" in v.plan.reference.flags}
         for verdict in stale if held else ():
@@ -181,7 +247,8 @@ class Resolution:
         return forced
 
     def _may_run(self, verdict: Verdict) -> bool:
-        return not self.build.look and (not self.build.frozen or verdict.plan.root in self.asked)
+        is_asked = verdict.plan.root in self.asked and not self.build.look and not self.offline
+        return self.running or is_asked
 
     def _with_company(self, due: list[int], verdicts: dict[int, Verdict]) -> list[int]:
         """Add the fresh jobs of the same trees, which a replay that differs would make stale."""
@@ -229,7 +296,10 @@ class Resolution:
                 f"{label} is stale, but on hold: {why}. Run it with: --rerun {name}"
             )
         elif verdict.must_run and not self.build.look:
-            if self._may_run(verdict):
+            if self.offline:
+                message = f"{label} is stale: {why}; and {self.offline.message}"
+                verdict.error = VtError(message, self.offline.code, self.offline.remedy)
+            elif self._may_run(verdict):
                 remedy = "Stop whatever keeps changing its input, or work on a copy."
                 verdict.error = VtError(
                     f"{label} is out of date after every run: {why}", "unsettled", remedy
@@ -237,6 +307,9 @@ class Resolution:
             else:
                 remedy = "A frozen build runs nothing. Build without frozen, where the data is."
                 verdict.error = VtError(f"{label} is stale: {why}", "stale", remedy)
+        elif verdict.entry and self.offline and verdict.plan.root:
+            verdict.state = "unchecked"
+            verdict.reasons = [f"not rechecked, as {self.offline.message}"]
         elif verdict.entry and verdict.from_store:
             inputs = (item for record in verdict.entry.witnesses for item in record.inputs)
             self.build.always |= not self.build.look and bool(must_repeat(inputs))

@@ -38,6 +38,8 @@ class Verdict:
     warnings: list[str] = field(default_factory=list)
     error: VtError | None = None
     held: bool = False
+    fetched: bool = False  # A shared server judged it.
+    notices: list[str] = field(default_factory=list)
 
     @property
     def must_run(self) -> bool:
@@ -45,7 +47,7 @@ class Verdict:
 
     @property
     def from_store(self) -> bool:
-        return self.entry is not None and self.folder is None
+        return self.entry is not None and self.folder is None and not self.fetched
 
     def use(self, stored: Stored, doubts: Iterable[str] = ()) -> Verdict:
         self.folder, self.entry = stored
@@ -100,7 +102,7 @@ class Judge:
             return verdict
         only_lacks_a_format = all(lookup.run(key) for key in found.keys)
         for item in stored if only_lacks_a_format and not lookup.running else ():
-            if self._serves(item, plan, strictly=False) and _is_current(item[1], lookup):
+            if self.serves(item, plan, strictly=False) and _is_current(item[1], lookup):
                 return verdict.use(item)
         ours = previous is not None and previous.plan == plan_id and self.made_here(previous)
         reasons = [*found.reasons] * ours or self.why_not(plan, previous) or verdict.reasons
@@ -143,7 +145,7 @@ class Judge:
         return (
             same
             and not self.made_here(previous)
-            and self._serves((self.folder, previous), plan, strictly=False)
+            and self.serves((self.folder, previous), plan, strictly=False)
         )
 
     def _select(self, plan: Plan, lookup: Lookup, stored: list[Stored]) -> Selection | Needs:
@@ -158,7 +160,7 @@ class Judge:
             usable = [
                 item[1]
                 for item in stored
-                if item[0] is self.folder and self._serves(item, plan, strictly=not self.look)
+                if item[0] is self.folder and self.serves(item, plan, strictly=not self.look)
             ]
             return drawn(plan, found, lookup, usable, look=self.look)
         wanted = {
@@ -186,7 +188,7 @@ class Judge:
             objections += must_repeat(
                 item for step in steps for item in step.inputs if item.kind == "uncached"
             )
-        if not objections and not self._serves(
+        if not objections and not self.serves(
             stored, verdict.plan, strictly=lookup.running and not lacks_data
         ):
             objections = ["it is not stored in the form that is wanted"]
@@ -215,7 +217,7 @@ class Judge:
             self._changes[id(lookup), record.id] = lookup.freshness.changes_since(record)
         return self._changes[id(lookup), record.id]
 
-    def _serves(self, stored: Stored, plan: Plan, *, strictly: bool) -> bool:
+    def serves(self, stored: Stored, plan: Plan, *, strictly: bool) -> bool:
         folder, entry = stored
         whole = all(folder.has(name, sha256) for name, sha256 in images_of(entry).items())
         return whole and parts.serves(entry.result, plan.reference, self.target, strictly=strictly)

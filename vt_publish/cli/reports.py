@@ -33,7 +33,7 @@ def summarise(report: Report, *, look: bool) -> dict[str, Any]:
         "written": report.written,
         "results": [_result(answer) for answer in answers],
         "changes": list(dict.fromkeys(filter(None, map(_change, answers)))),
-        "notes": list(report.notes),
+        "notes": [*dict.fromkeys(text for a in answers for text in a.notices), *report.notes],
         "errors": [error.to_json() for error in errors.values()],
         "messages": [*reversed(warnings.values()), *reversed(once.values())],
     }

@@ -61,6 +61,12 @@ class Kept(NamedTuple):
         moves = {name: tag.moves for name, tag in sorted(self.tags.items())}
         return {**asdict(self.version), "tags": moves, "latest": self.latest}
 
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Kept:
+        tags = {name: Tag(data["id"], int(moves)) for name, moves in data["tags"].items()}
+        version = {key: value for key, value in data.items() if key not in ("tags", "latest")}
+        return cls(Version(**version), tags, bool(data["latest"]))
+
 
 def all_results_folders(store: Store, disk: Disk) -> list[ResultsFolder]:
     """Those of the documents built here, and any others near the top of the project."""
@@ -123,11 +129,7 @@ class ResultsFolder:
                     self.entries.append(entry)
         for data in lines["version"]:
             with damage:
-                tags = {
-                    name: Tag(data["id"], int(moves)) for name, moves in data.pop("tags").items()
-                }
-                latest = bool(data.pop("latest"))
-                self.versions.append(Kept(Version(**data), tags, latest))
+                self.versions.append(Kept.from_json(data))
 
     def neighbours(self) -> list[ResultsFolder]:
         """The folders of other documents beside this one, which a renamed copy can draw on."""
