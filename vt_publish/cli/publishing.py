@@ -181,7 +181,10 @@ class _Export:
     def _own_files(self) -> list[Path]:
         """The document's sources, and what was built from them."""
         path, built = self.document.path, self._built()
-        sources = {Path(answer.reference.origin.file) for answer in self.report.answers}
+        references = [answer.reference for answer in self.report.answers]
+        sources = {Path(reference.origin.file) for reference in references}
+        named = (Path(os.path.normpath(r.folder / r.filename)) for r in references if r.filename)
+        sources.update(file for file in named if file.suffix.lower() == ".vtl")
         made = [built]
         if path.is_dir():
             made = [path / "conf.py", *built.rglob("[!.]*")]

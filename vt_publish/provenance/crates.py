@@ -10,6 +10,7 @@ import hashlib
 import json
 import mimetypes
 import os
+import shlex
 import time
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ _PROFILES = {
     _WORKFLOW_CRATE: "Workflow RO-Crate",
 }
 _SHA256 = "https://w3id.org/ro/terms/workflow-run#sha256"
-_DONE = {"@id": "http://schema.org/CompletedActionStatus"}
+_DONE = "http://schema.org/CompletedActionStatus"
 _NO_LICENCE = "No licence is granted. Ask the authors before you reuse this."
 
 
@@ -125,6 +126,7 @@ class _Crate:
                 entity["exampleOfWork"] = slot
                 self.main.append_to(side, slot)
         build = self._add("#build", "CreateAction", name=f"Build {self.name}", actionStatus=_DONE)
+        build["description"] = shlex.join(["vt-publish", "build", self.name])
         build["instrument"], build["result"] = self.main, built
         if data:
             build["object"] = data

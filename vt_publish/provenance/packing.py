@@ -26,6 +26,7 @@ from vt_publish.results import Input, Result, ancestry
 from vt_publish.store.data import Data
 from vt_publish.store.drafts import Edition, inputs_of
 from vt_publish.store.folder import Kept, ResultsFolder
+from vt_publish.workflows.versions import Version
 
 _PIN = re.compile(r"[A-Za-z0-9][\w.-]*==[\w.!+-]+", re.ASCII)
 
@@ -115,16 +116,16 @@ class Packing:
         if history is None or history.head is None:
             self.left_out[workflow] = "it is outside the project; move it inside to include it"
             return
-        latest = history.version(history.head)
-        files = {name: text.encode() for name, text in latest.files.items()}
-        if path.is_file():
-            for name, content in (files or {workflow: path}).items():
-                if self._may_take(name, self.project / name):
-                    self.members[f"{PROJECT}/{name}"] = Member("code", content)
-            if not files:  # A vistrail holds its own versions.
-                return
-        if (name := str(result.version)) in history.nodes:
-            version = history.version(name)
+        files: Mapping[str, bytes | Path] = {workflow: path}
+        if not history.is_vistrail:
+            texts = history.version(history.head).files
+            files = {name: text.encode() for name, text in texts.items()}
+        for name, content in files.items() if path.is_file() else ():
+            if self._may_take(name, self.project / name):
+                self.members[f"{PROJECT}/{name}"] = Member("code", content)
+        if (name := result.version) in history.nodes:
+            is_in_file = history.nodes[name].is_original
+            version = Version(workflow=workflow, id=name) if is_in_file else history.version(name)
             if all(self._may_take(file, self.project / file) for file in version.files):
                 tags = {tag: history.tags[tag] for tag in history.tags_of(name)}
                 is_latest = version.pipeline is not None and name == history.head
@@ -228,4 +229,6 @@ def _tidy(path: str) -> str:
 def _matches(path: str, pattern: str) -> bool:
     """By its path, its base name or a folder above it."""
     whole = PurePosixPath(path)
-    return any(fnmatch(str(name), _tidy(pattern)) for name in (whole, whole.name, *whole.parents))
+    return any(
+        fnmatch(str(name), _tidy(pattern)) for name in (whole, whole.name, *whole.parents[:-1])
+    )

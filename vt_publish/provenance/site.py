@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from vt_publish.outputs import Image, Output
+from vt_publish.image_labels import labelled
+from vt_publish.outputs import Image
 from vt_publish.provenance.editions import browsable
 from vt_publish.provenance.pages import page, page_image
 from vt_publish.results import Entry, Result
@@ -32,25 +33,26 @@ def site_files(
             is_new = all(_looks(result) != _looks(other) for other in shown.values())
             if is_new and edition.name not in shown:
                 shown[edition.name] = result
-                files |= _images(result, edition.images([entry]), store)
+                files.update(_images(result, edition.images([entry]), store))
         first = shown.pop(next(iter(shown)))
         text = page(first, with_code=with_code, document=document, drafts=shown)
         files[f"{name}.html"] = text.encode()
     return files
 
 
-def _pictures(outputs: Sequence[Output]) -> list[tuple[str, str]]:
-    """The name and hash of each file that a page shows."""
-    chosen = ((o.files, page_image(o)) for o in outputs if isinstance(o, Image))
-    return [(image_name(name, files[name]), files[name]) for files, name in chosen if name]
+def _pictures(result: Result) -> list[tuple[int, str, str]]:
+    """The number, rendition and hash of each picture that a page shows."""
+    images = enumerate(output for output in result.outputs if isinstance(output, Image))
+    return [(n, name, image.files[name]) for n, image in images if (name := page_image(image))]
 
 
 def _looks(result: Result) -> object:
-    return _pictures(result.outputs), [o for o in result.outputs if not isinstance(o, Image)]
+    return _pictures(result), [o for o in result.outputs if not isinstance(o, Image)]
 
 
-def _images(result: Result, stored: dict[str, bytes], store: Store) -> dict[str, bytes]:
-    return {
-        name: stored.get(name) or store.path(sha256).read_bytes()
-        for name, sha256 in _pictures(result.outputs)
-    }
+def _images(result: Result, stored: dict[str, bytes], store: Store) -> Iterator[tuple[str, bytes]]:
+    for number, rendition, sha256 in _pictures(result):
+        if (name := image_name(rendition, sha256)) in stored:
+            yield name, stored[name]
+        else:
+            yield name, labelled(store.path(sha256).read_bytes(), result, number, rendition)
