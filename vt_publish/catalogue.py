@@ -16,12 +16,12 @@ from vt_publish.errors import VtError, suggest
 from vt_publish.project import relative
 from vt_publish.references import Reference
 from vt_publish.settings import Settings
-from vt_publish.sources import confinement
-from vt_publish.sources.files import Source, load_source
+from vt_publish.sources import confinement, vistrails
+from vt_publish.sources.files import Source, load_source, require
 from vt_publish.store.database import Store
 from vt_publish.store.folder import Kept, ResultsFolder, all_results_folders
 from vt_publish.store.histories import Histories
-from vt_publish.workflows.versions import History, Version
+from vt_publish.workflows.versions import History, Version, is_number
 
 
 class Catalogue:
@@ -39,6 +39,8 @@ class Catalogue:
         self._sources: dict[object, Source] = {}
         self._files: dict[Path, dict[str | None, Source]] = {}
         self._histories: dict[str, History] = {}
+        self._contents: dict[str, bytes] = {}  # Of the vistrails that have been read.
+        self._own_tags: dict[str, set[str]] = {}  # The tags that each of those has itself.
 
     def source(self, reference: Reference) -> Source:
         """What a reference names, at the version that it names."""
@@ -49,6 +51,7 @@ class Catalogue:
             reference.version,
             reference.tag,
             reference.kernel,
+            reference.trusted,
         )
         if named not in self._sources or not reference.trusted:
             path = self._path(reference)
@@ -59,19 +62,22 @@ class Catalogue:
     def history(self, workflow: str) -> History:
         """With the file as it is now as its latest version, whether or not that is stored yet."""
         if workflow not in self._histories:
-            history = self._histories[workflow] = self.histories.load(workflow)
+            path = Path(os.path.normpath(self.settings.project / workflow))
+            original = self._original(workflow, path) if vistrails.is_vistrail(path) else None
+            history = self._histories[workflow] = self.histories.load(workflow, original)
             for kept in self._kept:
                 if kept.version.workflow == workflow:
                     _merge(kept, history)
-            path = Path(os.path.normpath(self.settings.project / workflow))
             if path.is_file() and path.suffix.casefold() in (".py", ".ipynb", ".r"):
                 current = self._current(path, None).version
                 history.head = history.add(current, history.head).id
         return self._histories[workflow]
 
     def record(self, version: Version) -> None:
-        """Make this the latest version of its workflow."""
-        if self.histories.head(version.workflow) != version.id:
+        """Make this the latest version of its workflow. Of a vistrail, keep a copy."""
+        if version.workflow in self._contents:
+            self.histories.keep_vistrail(version.workflow, self._contents[version.workflow])
+        elif self.histories.head(version.workflow) != version.id:
             history = self.history(version.workflow)
             history.add(version, history.head)
             self.histories.save(
@@ -80,7 +86,9 @@ class Catalogue:
 
     def travelling(self, source: Source, *, named: bool, tagged: bool) -> list[Kept]:
         """The versions of a source that a document must carry: perhaps this one, and all tagged."""
-        workflow, is_pipeline = source.version.workflow, source.version.pipeline is not None
+        workflow = source.version.workflow
+        is_pipeline = source.version.pipeline is not None and source.vistrail is None
+        named |= source.linked
         has_tags = self.histories.tags(workflow) or any(
             kept.tags and kept.version.workflow == workflow for kept in self._kept
         )
@@ -95,20 +103,24 @@ class Catalogue:
             for kept in self._kept
             if kept.version.workflow == workflow
         }
-        return [
-            Kept(
-                carried.get(name) or history.version(name),  # Its comments stay as they were.
-                {tag: history.tags[tag] for tag in history.tags_of(name)},
-                is_pipeline and name == history.head,
-            )
-            for name in ids
-        ]
+        in_file = self._own_tags.get(workflow, ())
+        found = []
+        for name in ids:
+            tags = {tag: history.tags[tag] for tag in history.tags_of(name)}
+            tags = {key: tag for key, tag in tags.items() if tag.moves or key not in in_file}
+            if not is_number(name):
+                version = carried.get(name) or history.version(name)  # Its comments stay.
+                found.append(Kept(version, tags, is_pipeline and name == history.head))
+            elif tags:  # A vistrail carries its own versions and tags.
+                found.append(Kept(Version(workflow=workflow, id=name), tags))
+        return found
 
     def pipelines(self) -> list[str]:
         carried = (
             kept.version.workflow for kept in self._kept if kept.version.pipeline is not None
         )
-        return list(dict.fromkeys([*self.histories.pipelines(), *carried]))
+        names = dict.fromkeys([*self.histories.pipelines(), *carried])
+        return [name for name in names if not vistrails.is_vistrail(name)]
 
     @functools.cached_property
     def _kept(self) -> list[Kept]:
@@ -121,6 +133,49 @@ class Catalogue:
             first = next(iter(known.values()), None)
             known[kernel] = load_source(path, self.disk, kernel, first.version if first else None)
         return known[kernel]
+
+    def _original(self, workflow: str, path: Path) -> History:
+        """The history in a vistrail file; if that is gone, in the store's copy."""
+        content = None if self.disk.rely_on(str(path)) else self.histories.vistrail(workflow)
+        if content is None:
+            require(path, self.disk)
+            content = vistrails.load(path)
+        history = vistrails.read(content, workflow)
+        self._contents[workflow], self._own_tags[workflow] = content, set(history.tags)
+        return history
+
+    def _vistrail(self, path: Path, reference: Reference) -> Source:
+        version, tag = reference.version, reference.tag
+        link = None
+        if path.suffix.casefold() == ".vtl" or not reference.pinned:
+            require(path, self.disk)
+        if path.suffix.casefold() == ".vtl":
+            link = vistrails.read_link(vistrails.load(path), path.name)
+        if link is not None:
+            path = self._follow(link, path, reference)
+            version, tag = (version, tag) if reference.pinned else (link.version, link.tag)
+        history = self.history(relative(path, self.settings.project))
+        return Source(
+            path=path,
+            version=history.version(history.find(version, tag=tag)),
+            vistrail=history,
+            linked=bool(version or tag) and not reference.pinned,
+        )
+
+    def _follow(self, link: vistrails.Link, path: Path, reference: Reference) -> Path:
+        project = self.settings.project
+        registered = {name: project / file for name, file in self.settings.workflows.items()}
+        refusal = None
+        for place in link.places(path, registered):
+            try:
+                if not reference.trusted:
+                    confinement.check_path(str(place), project, link.filename)
+            except VtError as error:
+                refusal = error
+                continue
+            if vistrails.is_vistrail(place) and self.disk.rely_on(str(place)) and place.is_file():
+                return Path(os.path.realpath(place.parent), place.name)
+        raise refusal or link.lost(path.name)
 
     def _path(self, reference: Reference) -> Path | None:
         """The file that a reference names, or None for a stored pipeline."""
@@ -141,6 +196,8 @@ class Catalogue:
         return Path(os.path.realpath(path.parent), path.name) if is_file else None
 
     def _load(self, path: Path | None, reference: Reference) -> Source:
+        if path is not None and vistrails.is_vistrail(path):
+            return self._vistrail(path, reference)
         if path is not None and not reference.pinned:
             return self._current(path, reference.kernel)
         history = self.history(
@@ -156,9 +213,8 @@ class Catalogue:
 
 def _merge(kept: Kept, history: History) -> None:
     is_new = kept.version.id not in history.nodes
-    history.add(kept.version, None)
-    for name, tag in kept.tags.items():
-        if name not in history.tags or tag.moves > history.tags[name].moves:
-            history.tags[name] = tag
+    if not is_number(kept.version.id):
+        history.add(kept.version, None)
+    history.adopt(kept.tags)
     if kept.latest and (is_new or history.head is None):  # A co-author has gone on from ours.
         history.head = kept.version.id

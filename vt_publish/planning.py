@@ -11,7 +11,14 @@ from pathlib import Path
 from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
 from vt_publish.project import relative, within
-from vt_publish.references import EVERYTHING, FIGURES, PRINTED, Reference, value_path
+from vt_publish.references import (
+    EVERYTHING,
+    FIGURES,
+    PRINTED,
+    Reference,
+    port_expression,
+    value_path,
+)
 from vt_publish.results import digest
 from vt_publish.sources.declared import declared_inputs
 from vt_publish.sources.files import Source, kernel_name
@@ -41,6 +48,8 @@ class Plan:
     def id(self) -> str:
         """Names the steps and the selection."""
         job, pinned = self.job, self.reference.pinned and self.version
+        if self.source is not None and self.source.vistrail is not None:
+            pinned = False  # A number says nothing that the steps do not.
         selection = (job.output, job.is_value, job.hidden, job.whole, self.dot)
         return digest(job.targets, job.state, job.evaluate, selection, pinned)
 
@@ -146,7 +155,7 @@ class Planner:
             job,
             whole=whole,
             hidden=job.hidden or wired_only,
-            scratch=bool(reference.params or reference.pinned),
+            scratch=bool(reference.params or reference.pinned or source.linked),
             pinned=source.version.files if reference.pinned else {},
             inputs_of=roots[0],
             forced=roots if "buildalways" in reference.flags else (),
@@ -167,7 +176,7 @@ class Planner:
             tree = (
                 source.steps(params, reference.args)
                 if flow is None
-                else dict(enumerate(flow_steps(source, flow, params)))
+                else dict(enumerate(flow_steps(source, flow, params, self.catalogue.settings)))
             )
             self._trees[variant] = {number: self._add(step) for number, step in tree.items()}
         return self._trees[variant]
@@ -230,7 +239,7 @@ class Planner:
             step = make_step(
                 state,
                 kind,
-                output,
+                port_expression(output),
                 context,
                 label=f"the value {output}",
                 origin=reference.code_origin,

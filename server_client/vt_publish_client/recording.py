@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from vt_publish.planning import Plan
+from vt_publish.store import ledger
 from vt_publish.workflows.versions import Version, pipeline_version
 from vt_publish_client.resolution import Resolution
 from vt_publish_client.verdicts import Verdict
@@ -14,10 +15,21 @@ def record_versions(resolution: Resolution, verdicts: Sequence[Verdict], *, whol
     """`whole` says that these are all of a document's references."""
     catalogue = resolution.catalogue
     ours = [verdict for verdict in verdicts if verdict.from_store]
+    ledger.enter(
+        resolution.build.store,
+        (
+            item.entry
+            for item in ours
+            if item.entry
+            and not (item.previous and item.previous.result.id == item.entry.result.id)
+        ),
+    )
     for plan in {id(verdict.plan.source): verdict.plan for verdict in ours}.values():
-        if plan.source is not None and not plan.reference.pinned:
+        if plan.source is None:
+            continue
+        if plan.source.vistrail or not plan.reference.pinned:
             catalogue.record(plan.source.version)
-        if plan.source is not None and plan.flow == "" and plan.root:
+        if plan.flow == "" and plan.root and not plan.source.vistrail:
             _record_upgrade(resolution, plan.source.version, plan)
     if whole and any(verdict.plan.source is None for verdict in ours):
         for version in resolution.planner.document_versions():

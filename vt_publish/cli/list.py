@@ -18,6 +18,7 @@ from vt_publish.references import Reference
 from vt_publish.sources.files import Source
 from vt_publish.sources.flows import workflow_names
 from vt_publish.sources.parameters import assignments
+from vt_publish.workflows.pipelines import parameters
 from vt_publish_client import Build
 from vt_publish_client.resolution import Resolution
 
@@ -79,12 +80,18 @@ def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
         replace(reference, workflow=args.workflow or next(iter(workflows), None))
     )
     kept = offers(plan.job, resolution.lookup(plan))
+    history, pipeline = (
+        resolution.catalogue.history(source.version.workflow),
+        source.version.pipeline,
+    )
+    params = _defaults(workflows[plan.flow]) if plan.flow else _literals(source)
     return {
         "workflow": plan.workflow,
-        "version": plan.version,
-        "versions": list(resolution.catalogue.history(source.version.workflow).nodes),
+        "version": history.public(plan.version),
+        "versions": [history.public(name) for name in history.nodes],
+        "tags": {name: history.public(tag.version) for name, tag in sorted(history.tags.items())},
         "workflows": list(workflows),
-        "params": _defaults(workflows[plan.flow]) if plan.flow else _literals(source),
+        "params": params if pipeline is None else parameters(pipeline),
         "cells": [
             {
                 "index": cell.index,
@@ -126,6 +133,7 @@ def _defaults(function: ast.FunctionDef) -> dict[str, str]:
 
 def _describe(source: dict[str, Any]) -> list[str]:
     lines = [f"{source['workflow']}, version {source['version']}"]
+    lines += [f"  tag        {name} ({version})" for name, version in source["tags"].items()]
     lines += [f"  workflow   {name}" for name in source["workflows"]]
     lines += [f"  parameter  {name} = {value[:60]}" for name, value in source["params"].items()]
     for cell in source["cells"]:
@@ -138,7 +146,7 @@ def _describe(source: dict[str, Any]) -> list[str]:
     lines += [
         f"  {kind:<10} {', '.join(source[kind])}" for kind in ("tables", "values") if source[kind]
     ]
-    if earlier := [name for name in source["versions"] if name != source["version"]]:
+    if earlier := [str(name) for name in source["versions"] if name != source["version"]]:
         lines.append(f"  earlier    {', '.join(earlier[-10:])}")
     if not source["fresh"]:
         lines.append(f"Its outputs are listed after a run: vt-publish run {source['workflow']}")

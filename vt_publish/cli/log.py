@@ -33,17 +33,19 @@ def _versions(opened: Opened, everything: bool) -> list[dict[str, Any]]:
     history, tags = opened.history, defaultdict(list)
     for name, tag in sorted(history.tags.items()):
         tags[tag.version].append(name)
+    intact = {node.id for node, _ in history.walk()} if history.is_vistrail else history.nodes
     return [
         {
-            "version": node.id,
-            "parent": node.parent,
+            "version": history.public(node.id),
+            "parent": node.parent and history.public(node.parent),
+            "label": node.label,
             "tags": tags[node.id],
             "notes": node.notes,
             "user": node.user,
             "date": node.date,
             "latest": node.id == history.head,
             "pruned": node.pruned,
-            "actions": len(node.actions),
+            "actions": len(node.actions) if node.id in intact else None,
         }
         for node in (history.nodes.values() if everything else history.visible())
     ]
@@ -63,11 +65,11 @@ def _tree_lines(versions: list[dict[str, Any]]) -> list[str]:
             + ["(pruned)"] * item["pruned"]
         )
         words = [
-            item["version"],
+            str(item["version"]),
             item["date"].replace("T", " ")[:16],
             item["user"],
             *labels,
-            " ".join(item["notes"].split()),
+            " ".join(item["notes"].split()) or item["label"],
         ]
         lines.append(
             f"{indent.removesuffix('| ' * bool(join))}{join}* {'  '.join(filter(None, words))}"

@@ -13,8 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    opened = open_history(args)
-    tags = {name: tag.version for name, tag in sorted(opened.history.tags.items())}
+    history = open_history(args).history
+    tags = {name: history.public(tag.version) for name, tag in sorted(history.tags.items())}
     if args.json:
         print_json(tags)
     else:

@@ -1,9 +1,9 @@
-"""A script or notebook, at one version, and the steps that run it."""
+"""A script, notebook or pipeline, at one version, and the steps that run it."""
 
 from __future__ import annotations
 
 import tokenize
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,14 +12,14 @@ from vt_publish.errors import Location, VtError, shorten, suggest
 from vt_publish.files import read_text
 from vt_publish.project import relative
 from vt_publish.results import digest
-from vt_publish.sources import notebook, parameters
+from vt_publish.sources import notebook, parameters, vistrails
 from vt_publish.sources.modules import local_modules
 from vt_publish.sources.notebook import Cell, runs
+from vt_publish.workflows.pipelines import Pipeline
 from vt_publish.workflows.steps import Context, Step, essence, make_step
-from vt_publish.workflows.versions import Version, version_id
+from vt_publish.workflows.versions import History, Version, version_id
 
 _KERNELS = {".py": None, ".pyw": None, ".r": "ir"}
-_VISTRAILS = (".vt", ".vtl", ".xml")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,10 +29,40 @@ class Source:
     cells: list[Cell] = field(default_factory=list)
     marked: bool = False  # False for a plain script, which is one cell.
     kernel: str | None = None
+    vistrail: History | None = field(default=None, compare=False)  # If it is a version of one.
+    linked: bool = False  # A link chose the version, so it does not follow edits.
 
     @property
     def text(self) -> str:
         return self.version.files.get(self.version.workflow, "")
+
+    def upgrades(self) -> list[Pipeline]:
+        """The same workflow as its vistrail has it for newer packages, newest first."""
+        if self.vistrail is None:
+            return []
+        names = reversed(self.vistrail.upgrades(self.version.id))
+        return [self.vistrail.version(name).pipeline or {} for name in names]
+
+    def link(self, flags: Collection[str], folder: Path) -> str:
+        """A vistrail's version as a .vtl that is to lie in `folder`, as a reference's flags ask."""
+        assert self.vistrail is not None
+        only_cells = "showspreadsheetonly" in flags
+        return vistrails.link_to(
+            self.vistrail,
+            self.version.id,
+            filename=self.path.name if "embedworkflow" in flags else relative(self.path, folder),
+            embed="embedworkflow" in flags,
+            whole="includefulltree" in flags,
+            execute=only_cells or "execute" in flags,
+            showSpreadsheetOnly=only_cells,
+        ).decode()
+
+    def embedded(self, flags: Collection[str]) -> dict[str, str]:
+        """The files that `embedworkflow` puts in a document, by path in the project."""
+        if self.vistrail is None:
+            return self.version.files
+        name = Path(self.version.workflow).with_suffix(".vtl").as_posix()
+        return {name: self.link(flags, self.path.parent)} if "embedworkflow" in flags else {}
 
     def context(self, args: tuple[str, ...]) -> Context:
         workflow = self.version.workflow
@@ -126,7 +156,7 @@ def load_source(path: Path, disk: Disk, kernel: str | None, old: Version | None 
     elif suffix in _KERNELS or kernel:
         cells, kernel = notebook.script_cells(text, path), kernel or _KERNELS[suffix]
     else:
-        remedy = "Name a .py, .ipynb or .R file, or say which kernel runs it with kernel=."
+        remedy = "Name a .py, .ipynb, .R or .vt file, or say which kernel runs it with kernel=."
         raise VtError(f"{path.name} is not a script or a notebook", "unknown-source", remedy)
     kernel, marked = kernel_name(kernel), is_notebook or bool(cells)
     cells = cells if marked else [Cell(index=0, type="code", source=text, line=1)]
@@ -140,19 +170,20 @@ def load_source(path: Path, disk: Disk, kernel: str | None, old: Version | None 
     return Source(path=path, version=old, cells=cells, marked=marked, kernel=kernel)
 
 
-def _read(path: Path, disk: Disk) -> str:
+def require(path: Path, disk: Disk) -> None:
+    """Refuse a source that is not there."""
     if disk.rely_on(str(path)) is None or not path.is_file():
         nearby = [name for name in disk.names(str(path.parent)) or () if "." in name[1:]]
-        sources = [name for name in nearby if Path(name).suffix.casefold() in (*_KERNELS, ".ipynb")]
+        suffixes = (*_KERNELS, ".ipynb", *vistrails.SUFFIXES)
+        sources = [name for name in nearby if Path(name).suffix.casefold() in suffixes]
         remedy = (
             f"{suggest(path.name, sorted(sources), 'sources there')} Paths start at the document."
         )
         raise VtError(f"there is no file {shorten(path)}", "missing-file", remedy)
-    if path.suffix.casefold() in _VISTRAILS:
-        remedy = "Name a script or a notebook."
-        raise VtError(
-            f"this release cannot run VisTrails files: {path.name}", "unsupported", remedy
-        )
+
+
+def _read(path: Path, disk: Disk) -> str:
+    require(path, disk)
     try:
         if path.suffix.casefold() != ".py":
             return read_text(path)

@@ -1,4 +1,8 @@
-"""Version trees in the private store. Nothing in them is ever overwritten or removed."""
+"""Version trees in the private store. Nothing in them is ever overwritten or removed.
+
+A vistrail's own versions stay in its file, of which the store has a copy. A row for one of them has
+no actions, and holds only the note or the pruning that was added here.
+"""
 
 from __future__ import annotations
 
@@ -6,37 +10,57 @@ import json
 import os
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from vt_publish.errors import VtError
 from vt_publish.results import Record
 from vt_publish.store.database import Store
-from vt_publish.workflows.versions import Change, History, Tag
+from vt_publish.workflows.versions import Change, History, Tag, is_number
+
+_INSERT = "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 class Histories:
     def __init__(self, store: Store) -> None:
         self.store, self.index = store, store.index
 
-    def load(self, workflow: str) -> History:
+    def load(self, workflow: str, original: History | None = None) -> History:
+        """`original` is the history in the workflow's own file, which ours is added to."""
         head, tags = self.head(workflow), self.tags(workflow)  # First: both name stored versions.
-        query = "SELECT id, parent, actions, user, date, notes, pruned FROM versions"
+        history = original or History(workflow=workflow, head=head)
+        nodes = history.nodes
+        taken = {node.number for node in nodes.values()}
+        query = "SELECT id, parent, actions, user, date, notes, pruned, number FROM versions"
         query += " WHERE workflow = ? ORDER BY rowid"
-        nodes = {
-            name: Change(
-                id=name,
-                parent=parent,
-                actions=json.loads(actions),
-                user=user,
-                date=date,
-                notes=notes,
-                pruned=bool(pruned),
-            )
-            for name, parent, actions, user, date, notes, pruned in self.index.query(
-                query, workflow
-            )
-        }
-        return History(workflow=workflow, nodes=nodes, tags=tags, head=head)
+        for name, parent, actions, user, date, notes, pruned, number in self.index.query(
+            query, workflow
+        ):
+            if actions is not None:
+                nodes[name] = Change(
+                    id=name,
+                    parent=parent if parent in nodes else None,
+                    actions=json.loads(actions),
+                    user=user,
+                    date=date,
+                    number=None if number in taken else number,
+                )
+            if name in nodes:
+                _annotate(nodes[name], notes, pruned)
+        history.adopt(tags)
+        return history
+
+    def vistrail(self, workflow: str) -> bytes | None:
+        """The file as it was when it was last used."""
+        rows = self.index.query("SELECT content FROM vistrails WHERE workflow = ?", workflow)
+        return rows[0][0] if rows else None
+
+    def keep_vistrail(self, workflow: str, content: bytes) -> None:
+        if self.vistrail(workflow) != content:
+            with self.index.writing() as database:
+                database.execute(
+                    "INSERT OR REPLACE INTO vistrails VALUES (?, ?)", (workflow, content)
+                )
 
     def head(self, workflow: str) -> str | None:
         rows = self.index.query("SELECT id FROM heads WHERE workflow = ?", workflow)
@@ -60,17 +84,13 @@ class Histories:
         date = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         new = []
         for node in history.ancestry(version):
-            if node.date:
+            if node.date or node.is_original:
                 break
             new.append(node)
-        rows = [
-            (history.workflow, n.id, n.parent, json.dumps(n.actions), user, date, n.notes, 0)
-            for n in reversed(new)
-        ]
+        rows = [_row(history, replace(node, user=user, date=date)) for node in reversed(new)]
+        head = head and not history.is_vistrail  # A vistrail says which is its latest.
         with self.index.writing() as database:
-            database.executemany(
-                "INSERT OR IGNORE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows
-            )
+            database.executemany(f"{_INSERT} ON CONFLICT DO NOTHING", rows)
             if head:
                 database.execute(
                     "INSERT OR REPLACE INTO heads VALUES (?, ?, ?)",
@@ -79,6 +99,26 @@ class Histories:
         for node in new:
             node.user, node.date = user, date
         history.head = version if head else history.head
+        self.store.touch()
+
+    def keep(self, history: History) -> None:
+        """Store a tree that came from elsewhere: its users, dates, numbers, notes and tags too."""
+        workflow = history.workflow
+        rows = [_row(history, node) for node in history.nodes.values() if not node.is_original]
+        tags = [(workflow, name, tag.version, tag.moves) for name, tag in history.tags.items()]
+        with self.index.writing() as database:
+            database.executemany(
+                f"{_INSERT} ON CONFLICT DO UPDATE SET notes = excluded.notes,"
+                " pruned = excluded.pruned, number = excluded.number",
+                rows,
+            )
+            database.executemany("INSERT OR REPLACE INTO tags VALUES (?, ?, ?, ?)", tags)
+            if history.head is not None and not history.is_vistrail:
+                is_pipeline = history.version(history.head).pipeline is not None
+                database.execute(
+                    "INSERT OR REPLACE INTO heads VALUES (?, ?, ?)",
+                    (workflow, history.head, is_pipeline),
+                )
         self.store.touch()
 
     def tag(self, history: History, version: str, name: str, *, move: bool = False) -> None:
@@ -114,14 +154,17 @@ class Histories:
     ) -> None:
         self.save(history, version, head=False)
         with self.index.writing() as database:
+            if is_number(version):
+                database.execute(
+                    "INSERT OR IGNORE INTO versions (workflow, id) VALUES (?, ?)",
+                    (history.workflow, version),
+                )
             database.execute(
                 "UPDATE versions SET notes = coalesce(?, notes), pruned = coalesce(?, pruned)"
                 " WHERE workflow = ? AND id = ?",
                 (notes, pruned, history.workflow, version),
             )
-        node = history.nodes[version]
-        node.notes = node.notes if notes is None else notes
-        node.pruned = node.pruned if pruned is None else pruned
+        _annotate(history.nodes[version], notes, pruned)
         self.store.touch()
 
     def note_uses(self, uses: Iterable[tuple[str, str, Record]]) -> None:
@@ -151,3 +194,13 @@ class Histories:
             for run in self.store.runs_of_record(record):
                 return found, (run.flow or {})["graph"]
         return None
+
+
+def _row(history: History, node: Change) -> tuple[object, ...]:
+    facts = (node.user, node.date, node.notes, node.pruned, node.number)
+    return (history.workflow, node.id, node.parent, json.dumps(node.actions), *facts)
+
+
+def _annotate(node: Change, notes: str | None, pruned: int | None) -> None:
+    node.notes = node.notes if notes is None else notes
+    node.pruned = node.pruned if pruned is None else bool(pruned)

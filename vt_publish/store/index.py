@@ -32,7 +32,8 @@ CREATE TABLE IF NOT EXISTS log (workflow TEXT, data TEXT);
 CREATE INDEX IF NOT EXISTS log_by_workflow ON log (workflow);
 CREATE TABLE IF NOT EXISTS versions (
     workflow TEXT, id TEXT, parent TEXT, actions TEXT, user TEXT, date TEXT, notes TEXT,
-    pruned INTEGER, PRIMARY KEY (workflow, id));
+    pruned INTEGER, number INTEGER, PRIMARY KEY (workflow, id));
+CREATE TABLE IF NOT EXISTS vistrails (workflow TEXT PRIMARY KEY, content BLOB);
 CREATE TABLE IF NOT EXISTS heads (workflow TEXT PRIMARY KEY, id TEXT, is_pipeline INTEGER);
 CREATE TABLE IF NOT EXISTS tags (
     workflow TEXT, name TEXT, id TEXT, moves INTEGER, PRIMARY KEY (workflow, name));

@@ -1,6 +1,6 @@
 """Changes between two versions. A version's content is a flat mapping of named JSON objects.
 
-An action is ["add" | "change", name, object], ["delete", name], or, for text,
+An action is ["add" | "change", name, object], ["delete", name], ["clear", ""], or, for text,
 ["edit", name, [[first line, end line, new lines], ...]].
 """
 
@@ -27,8 +27,9 @@ def changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Action]:
     return actions
 
 
-def replay(actions: Iterable[Action]) -> Objects:
-    objects: Objects = {}
+def replay(actions: Iterable[Action], objects: Objects | None = None) -> Objects:
+    """From nothing; or from `objects`, which are changed in place."""
+    objects = {} if objects is None else objects
     lines: dict[str, list[str]] = {}  # Text that is being edited, so that an edit costs its size.
     for verb, name, *rest in actions:
         if verb == "edit":
@@ -38,11 +39,29 @@ def replay(actions: Iterable[Action]) -> Objects:
                 lines[name][start:end] = new
             continue
         lines.pop(name, None)
-        if verb == "delete":
+        if verb == "clear":
+            objects.clear()
+            lines.clear()
+        elif verb == "delete":
             del objects[name]
         else:
             objects[name] = rest[0]
-    return objects | {name: "\n".join(text) for name, text in lines.items()}
+    objects |= {name: "\n".join(text) for name, text in lines.items()}
+    return objects
+
+
+def undoing(actions: Iterable[Action], objects: Objects) -> list[Action]:
+    """What leads back to `objects` once `actions` have been replayed on them."""
+    named: dict[str, bool] = {}  # Whether each is there afterwards.
+    for verb, name, *_ in actions:
+        if verb == "clear":
+            return [["clear", ""], *changes({}, objects)]
+        named[name] = verb != "delete"
+    return [
+        ["change", name, objects[name]] if name in objects else ["delete", name]
+        for name, remains in named.items()
+        if remains or name in objects
+    ]
 
 
 def _edits(old: str, new: str) -> list[list[Any]]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import html
+import re
 from collections import Counter, defaultdict
-from typing import Any
 
-from vt_publish.workflows.pipelines import Pipeline
+from vt_publish.workflows.pipelines import Module, Pipeline
 from vt_publish.workflows.versions import History
 
 _STYLE = """\
@@ -17,7 +17,9 @@ node [fontname="Helvetica", fontsize=11, shape=box, style="rounded,filled", colo
 edge [fontname="Helvetica", fontsize=9, color="#44546a", fontcolor="#44546a", arrowsize=0.7];"""
 _PORTS = ("InputPort", "OutputPort")
 _PORT_STYLE = 'shape=ellipse, style=filled, fillcolor="#fdf1d6", margin="0.05,0.03"'
-_UNNAMED = ("value", "InternalPipe")
+_UNNAMED = ("value", "InternalPipe", "self", "Instance")
+_UNREADABLE = ("source", "TransferFunction", "SetTransferFunction")  # Encoded, in a vistrail.
+_PATH = re.compile(r"^(?:~|[A-Za-z]:|\w+:)?[/\\].*[/\\]")  # The folders of a path or an address.
 _MOST_PARAMETERS = 6
 
 
@@ -37,21 +39,27 @@ def pipeline_dot(pipeline: Pipeline) -> str:
     return _digraph(lines)
 
 
-def _module(module: dict[str, Any]) -> str:
-    values = {item["name"]: ", ".join(item["params"]) for item in module["functions"]}
+def _module(module: Module) -> str:
+    values = [(item["name"], ", ".join(item["params"])) for item in module["functions"]]
     if module["name"] in _PORTS:
-        return f"label=<{_text(values.get('name', ''))}>, {_PORT_STYLE}"
-    rows = [_text(f"{name} = {value}") for name, value in values.items()]
+        return f"label=<{_text(dict(values).get('name', module['name']))}>, {_PORT_STYLE}"
+    if "variable" in module:
+        values = [("variable", module["variable"]["name"])]
+    rows = [_text(module["name"])] * ("label" in module)
+    rows += [
+        _text(f"{name} = {_PATH.sub('…/', value)}" if value else name)
+        for name, value in values
+        if not (name in _UNREADABLE and any("types" in item for item in module["functions"]))
+    ]
     rows[_MOST_PARAMETERS:] = ["…"] * (len(rows) > _MOST_PARAMETERS)
     details = "".join(f'<br/><font point-size="9">{row}</font>' for row in rows)
-    return f"label=<<b>{_text(module['name'])}</b>{details}>" + ", peripheries=2" * (
-        "kind" in module
-    )
+    title = _text(module.get("label", module["name"]))
+    return f"label=<<b>{title}</b>{details}>" + ", peripheries=2" * ("kind" in module)
 
 
 def tree_dot(history: History, marked: str) -> str:
     """Runs of versions with no tag, note or branch are folded into one dashed line."""
-    nodes = history.visible()
+    nodes = history.visible(marked)
     children = Counter(node.parent for node in nodes)
     tagged = {tag.version for tag in history.tags.values()}
     above: dict[str | None, tuple[str | None, int]] = {None: (None, 0)}  # Nearest drawn; distance.
@@ -65,7 +73,10 @@ def tree_dot(history: History, marked: str) -> str:
         above[node.id] = (node.id, 0)
         names = [f"<b>{_text(name)}</b>" for name in history.tags_of(node.id)]
         notes = [_text(node.notes.partition("\n")[0])] * bool(node.notes)
-        small = [f'<font point-size="9">{text}</font>' for text in (*notes, node.id[:8])]
+        small = [
+            f'<font point-size="9">{text}</font>'
+            for text in (*notes, str(history.public(node.id))[:8])
+        ]
         colour = ', fillcolor="#fdf1d6", penwidth=2' * (node.id == marked)
         lines.append(f'"{node.id}" [label=<{"<br/>".join([*names, *small])}>{colour}];')
         folded = f' [style=dashed, label=" {skipped} more"]' * bool(skipped)

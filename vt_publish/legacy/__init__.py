@@ -1,0 +1,1 @@
+"""All that serves only VisTrails files. The core reaches it through `sources.vistrails` alone."""

@@ -1,0 +1,68 @@
+"""XML from a file that anyone may have made, and the limits on such files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TypeAlias
+
+from lxml import etree
+
+from vt_publish.errors import VtError
+
+Element: TypeAlias = etree._Element
+
+MOST_BYTES = 64 << 20  # Of a file, and of all that we unpack from it.
+MOST_MEMBERS = 20_000
+MOST_NESTING = 32  # Of groups and subworkflows.
+MOST_MODULES = 50_000  # In one group or subworkflow, with all those inside it.
+
+
+def damaged(fact: str, remedy: str = "Get an intact copy, or save it again.") -> VtError:
+    return VtError(fact, "bad-vistrail", remedy)
+
+
+def too_large(fact: str) -> VtError:
+    return VtError(fact, "too-large", "That is the limit for VisTrails files.")
+
+
+def check_size(size: int, what: str) -> None:
+    if size > MOST_BYTES:
+        raise too_large(f"{what} is larger than {MOST_BYTES >> 20} MB")
+
+
+def load(path: Path) -> bytes:
+    check_size(path.stat().st_size, path.name)
+    return path.read_bytes()
+
+
+def parse(data: bytes, name: str) -> Element:
+    """Entities are never fetched or expanded, and libxml2's limits on depth and length hold."""
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
+    has_entities = damaged(f"{name} declares XML entities", "Remove its <!DOCTYPE>.")
+    try:
+        root = etree.fromstring(data.lstrip(), parser)
+    except etree.XMLSyntaxError as error:
+        if b"<!ENTITY" in data:
+            raise has_entities from None
+        if "XML_PARSE_HUGE" in error.msg:
+            fact = f"{name} nests more than 256 elements, or has a text of more than 10 MB"
+            raise too_large(fact) from None
+        raise damaged(f"{name} is not well-formed XML: {error.msg}") from None
+    declarations = root.getroottree().docinfo.internalDTD
+    if declarations is not None and declarations.entities():
+        raise has_entities
+    return root
+
+
+def integer(element: Element, attribute: str, default: int | None = None) -> int:
+    """Old files leave numbers empty, which is an error only where there is no `default`."""
+    text = element.get(attribute, "")
+    try:
+        if len(text) < 12:
+            return int(text)
+    except ValueError:
+        pass
+    if default is None:
+        place = f"<{element.tag}> on line {element.sourceline}"
+        raise damaged(f'{place} has {attribute}="{text:.20}", which is not a number')
+    return default
