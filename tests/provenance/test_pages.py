@@ -79,6 +79,12 @@ def test_a_long_session_and_a_crowd_of_files_are_folded():
     assert "497 more" in found
 
 
+def test_modules_that_make_no_graph_are_one_box():
+    for upstream in (0, 9):
+        step = Record(id="a", key="", modules=(Module("loop", (upstream,)),))
+        assert labels(drawing(made_by(step))) == ["this output", "plots.py"]
+
+
 def test_without_code_the_drawing_quotes_none():
     step = Record(id="b", key="", parent=Record(id="a", key="", code="password = 1"))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import sys
 from collections import Counter
@@ -16,9 +17,11 @@ from vt_publish.catalogue import Catalogue
 from vt_publish.cli.documents import adapter, adapter_name, make_build
 from vt_publish.cli.output import count, print_json
 from vt_publish.errors import Location, VtError, shorten
+from vt_publish.project import find_project, relative
 from vt_publish.provenance.changes import Change, changed_cells, compare
 from vt_publish.provenance.editions import edition_of, keep_origins
 from vt_publish.store import drafts
+from vt_publish.store.database import Store
 from vt_publish.store.drafts import Edition, Use
 from vt_publish.store.folder import ResultsFolder, results_folder
 from vt_publish.store.histories import Histories
@@ -58,15 +61,15 @@ class Document:
 
 
 def is_document(name: str) -> bool:
-    """A Markdown page of a Sphinx site is a part of one, with no results of its own."""
-    kind = adapter_name(name)
-    if kind is None or not os.path.exists(name):
+    """A chapter, or a page of a site, is only a part of one: it has cells, but no results."""
+    if adapter_name(name) is None or not os.path.exists(name):
         return False
-    if os.path.isdir(name) or not kind.endswith("markup"):
+    path, project = Path(os.path.realpath(name)), Path(find_project(name))
+    if path.is_dir() or results_folder(path).is_dir():
         return True
-    path = Path(os.path.abspath(name))
-    is_in_site = any((folder / "conf.py").exists() for folder in path.parents)
-    return results_folder(path).is_dir() or not is_in_site
+    store = Store(project)
+    with contextlib.closing(store.index):
+        return Histories(store).head(relative(path, project)) is None
 
 
 def names_of_drafts(args: argparse.Namespace, document: str) -> list[str]:

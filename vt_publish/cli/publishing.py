@@ -81,18 +81,21 @@ class _Export:
         self.hidden = self._hidden(whole)
         self.edition = self._public(whole)
 
-    def _hidden(self, edition: Edition) -> set[str]:
-        """The subjects that a Sphinx site does not show, as under an `only` that is false."""
+    def _hidden(self, edition: Edition) -> set[tuple[str, str]]:
+        """The references that a Sphinx site does not show, as under an `only` that is false."""
         if not self.document.path.is_dir() or self.settings.provenance == "none":
             return set()
         from vt_publish_sphinx.provenance import page_path
 
-        linked = [(use, use.result) for use in edition.uses if use.result and use.linked]
-        shown = {u.subject for u, r in linked if (self._built() / page_path(r.id)).exists()}
-        return {use.subject for use, _ in linked} - shown
+        return {
+            (use.subject, use.variant)
+            for use in edition.uses
+            if use.result and use.linked and not (self._built() / page_path(use.result.id)).exists()
+        }
 
     def _public(self, edition: Edition) -> Edition:
-        return replace(edition, uses=tuple(u for u in edition.uses if u.subject not in self.hidden))
+        uses = (use for use in edition.uses if (use.subject, use.variant) not in self.hidden)
+        return replace(edition, uses=tuple(uses))
 
     def _built(self) -> Path:
         """The finished file, or the folder of a site."""
@@ -163,6 +166,8 @@ class _Export:
             packing.members[f"{bundles.RESULTS}/{name}"] = Member("results", content)
         packing.describe("README.md", _README.format(document=self.name, published=published))
         self._list(packing)
+        if self.settings.provenance == "none":
+            self.notes.append('with provenance = "none", the document cannot be verified')
         if not args.dry_run:
             assert self.report.output is not None
             main = self._placed(path / "conf.py" if path.is_dir() else path)

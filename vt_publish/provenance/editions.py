@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -85,7 +86,8 @@ def in_project(item: Input, disk: Disk) -> Path | None:
 
 
 def archived(item: Input, store: Store) -> Path | None:
-    return store.find(item.sha256) if len(item.sha256) == 64 else None
+    path = store.path(item.sha256)
+    return path if re.fullmatch("[0-9a-f]{64}", item.sha256) and path.is_file() else None
 
 
 def keep_origins(edition: Edition, catalogue: Catalogue) -> list[str]:
@@ -94,7 +96,7 @@ def keep_origins(edition: Edition, catalogue: Catalogue) -> list[str]:
     results = (entry.result for entry in entries)
     for workflow, version in {(r.workflow, r.version) for r in results if has_source(r)}:
         history = catalogue.history(workflow)
-        for known in {version, history.head} & history.nodes.keys():
+        for known in history.nodes.keys() & {version, history.head or version}:
             catalogue.histories.save(history, known, head=False)
     missing = []
     for item in inputs_of(entries):

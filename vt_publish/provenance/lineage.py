@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from graphlib import TopologicalSorter
+from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
 
 from vt_publish.outputs import Image, Output, Table, Value
@@ -45,10 +45,13 @@ def noun(outputs: Sequence[Output]) -> str:
 def lineage(result: Result, *, with_code: bool) -> list[Box]:
     """Each box comes after those above it, so the result is the last."""
     graph = _Graph(result, with_code)
-    ends = graph.add_steps()
-    if len(graph.boxes) > _MOST_BOXES:
+    try:
+        ends = graph.add_steps()
+    except (CycleError, LookupError):  # A record from elsewhere can be damaged.
+        ends = []
+    if not ends or len(graph.boxes) > _MOST_BOXES:
         graph = _Graph(result, with_code)
-        modules = max(len(step.modules) for step in result.steps)
+        modules = max((len(step.modules) for step in result.steps), default=0)
         size = f"{modules} modules" if modules else f"{len(result.steps)} steps"
         ends = [graph.add("all", Box("step", graph.source, size, graph.inputs(result.inputs)))]
     return [*graph.boxes.values(), Box("result", f"this {noun(result.outputs)}", "", ends)]
@@ -106,9 +109,10 @@ class _Graph:
             module = step.modules[at]
             look = digest(module.name, module.reads, [keys[up] for up in module.upstream])
             alike[look] += 1
-            reads = [*module.reads, *(() if keys else sorted(unclaimed))]
             above = [self.boxes[keys[up]] for up in module.upstream]
-            above += self.inputs(by_path[path] for path in reads if path in by_path)
+            above += self.inputs(by_path[path] for path in module.reads if path in by_path)
+            if at == 0 and (common := self.inputs(by_path[path] for path in sorted(unclaimed))):
+                above.append(self.add(None, Box("step", self.source, "the file itself", common)))
             keys[at] = look, alike[look]
             self.add(keys[at], Box("step", module.name, "", above))
         return self.boxes[keys[0]]
