@@ -21,6 +21,9 @@ class Image:
     drawable: bool = False  # Whether running again can give any other rendition.
     html: str = ""  # An interactive form, for hosts that can show one.
     problem: str = ""  # What to do about it, when there are no files.
+    # Its place in a vistrail's spreadsheet: "sheet", "row" and "column" from 1, and the spans
+    # "rows" and "columns". What the workflow leaves open is absent.
+    cell: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

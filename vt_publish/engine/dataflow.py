@@ -7,6 +7,7 @@ record of its own, from its module and those before it, so an edit elsewhere lea
 
 from __future__ import annotations
 
+import importlib.util
 import json
 import os
 from collections.abc import Callable, Iterable
@@ -16,17 +17,19 @@ from typing import Any
 from vt_publish.engine.inputs import Inputs
 from vt_publish.engine.recording import Lineage, Observed, read_digest
 from vt_publish.engine.reuse import Node, Reuse
+from vt_publish.engine.sheets import in_sheet_order
 from vt_publish.engine.shown import Shown
 from vt_publish.errors import VtError
 from vt_publish.kernels.transcript import Message
 from vt_publish.project import relative
-from vt_publish.results import Input, Record, digest
+from vt_publish.results import Input, Module, Record, digest
 from vt_publish.runtime.mime import MODULE
 from vt_publish.store.data import Data
 from vt_publish.store.modules import ModuleRun
 from vt_publish.store.runs import leaves_files
 
 _ENVIRONMENT = ("package", "interpreter", "variable", "search")
+_KEPT_NOTES = ("landmark", "artifact", "on_disk", "is_result")
 
 
 def setting_of(lineage: Lineage, folder: str) -> str:
@@ -65,7 +68,16 @@ class Dataflow:
         self.writers: dict[str, str] = {}  # The last module to write each file, so far.
 
     def orders(self, view: str | None) -> dict[str, Any]:
+        """The ids to "compute" and those "cached", and the places of the "values" that are needed.
+
+        "spare" has the places of the other values, in case a document asks for one. "lent" is the
+        folder of our own libraries that a dialect asked for, as the author may lack them.
+        """
+        kept = {name: run.value for name, run in self.reuse.good.items() if run.value}
+        lent = (importlib.util.find_spec(name) for name in self.wired.get("borrowed", ()))
         return {
+            "spare": {name: str(self.store.folder.parent / path) for name, path in kept.items()},
+            "lent": [str(Path(spec.origin).parents[1]) for spec in lent if spec and spec.origin],
             "compute": self.reuse.compute,
             "cached": list(self.reuse.good),
             "values": self.reuse.values,
@@ -92,10 +104,12 @@ class Dataflow:
             report = reports.get(name)
             if report is not None:
                 inputs = observed.section(name)
+                inputs.public.update(Input(*item) for item in report.get("inputs", ()))
                 _inherit(inputs, earlier, lingering, node, report)
                 observed.inputs.absorb(inputs)
                 if report["error"]:
-                    self.errors[name] = explain(report["error"], f"the module {node['label']}")
+                    label = report["error"].get("module") or node["label"]
+                    self.errors[name] = explain(report["error"], f"the module {label}")
                     self.runs.pop(name, None)
                 else:
                     shown = new_shown()
@@ -171,6 +185,7 @@ class Dataflow:
             folder=self.cache.name(report["folder"]) if "folder" in report else None,
             random=report["random"],
             shown=shown.items,
+            variables=report.get("variables", {}),
         )
 
     def _may_keep(self, node: Node, report: dict[str, Any], inputs: Inputs) -> bool:
@@ -179,6 +194,8 @@ class Dataflow:
         And what happens in a scratch view is not done for the project.
         """
         writers = {self.writers[item.path] for item in inputs.public if item.path in self.writers}
+        if any(item.kind == "uncached" for item in inputs.public):  # It found that out itself.
+            return False
         if report["drift"] or (writers and not writers.issubset(self._ancestry(node["id"]))):
             return False
         return not (self.reuse.scratch and (leaves_files(inputs.writes) or node["keep"]))
@@ -198,6 +215,7 @@ class Dataflow:
         inputs, nodes = observed.inputs, self.reuse.nodes
         inputs.private |= self.reuse.missing
         for run in self.runs.values():
+            observed.report.setdefault("variables", {}).update(run.variables)
             inputs.public.update(run.public)
             inputs.private.update(run.private)
             inputs.writes.update(run.writes)
@@ -229,8 +247,8 @@ class Dataflow:
             for item in self.runs[name].shown
         ]
         recorded = {name for name in (*outputs.values(), *pictured) if name in self.runs}
-        return shown, {
-            "outputs": outputs,
+        return in_sheet_order(shown), {
+            "outputs": {**self.wired.get("variables", {}), **outputs},
             "records": {name: self._record(name).to_json() for name in sorted(recorded)},
             "errors": {name: error.to_json() for name, error in self.errors.items()},
             "tokens": [run.token for run in self.runs.values()],
@@ -241,7 +259,7 @@ class Dataflow:
         if output["kind"] == "image":
             names = [name for name, port in self.named.get(module, ()) if port == item.get("port")]
             output = {**output, "names": [*names, *output.get("names", ())]}
-        kept = {name: note for name, note in item.items() if name in ("landmark", "artifact")}
+        kept = {name: note for name, note in item.items() if name in _KEPT_NOTES}
         return {"output": output, "module": module, **kept}
 
     def _ancestry(self, module: str) -> list[str]:
@@ -274,6 +292,18 @@ class Dataflow:
                 sorted({*common, *(item for name in names for item in self.runs[name].public)})
             ),
             packages=packages,
+            modules=self._outline(names),
+        )
+
+    def _outline(self, names: list[str]) -> tuple[Module, ...]:
+        places = {name: place for place, name in enumerate(names)}
+        return tuple(
+            Module(
+                self.reuse.nodes[name]["name"],
+                tuple(places[up] for up in dict.fromkeys(self.reuse.nodes[name]["upstream"])),
+                tuple(sorted({item.path for item in self.runs[name].public})),
+            )
+            for name in names
         )
 
 

@@ -163,8 +163,10 @@ class Observed:
         for path, before in self.setting.declared.items():
             if self.inputs.name(path) not in self.inputs.writes:
                 self.inputs.add_file(path, stable=self.disk.status(path) == before)
-        for name in (self.report.get("flow") or {}).get("programs", ()):
+        wired = self.report.get("flow") or {}
+        for name in wired.get("programs", ()):
             self.inputs.private.add(freshness.program(name, self.setting.caller.environ))
+        self.inputs.public.update(Input("uncached", name) for name in wired.get("uncached", ()))
 
     def _add_imports(self) -> None:
         """A new local module would take the place of one imported, or of one that was missing."""

@@ -6,6 +6,7 @@ serial       which figure of the session it is a picture of
 provisional  it was only left open, so in a whole source a later picture of it replaces this one
 landmark     a digest of its titles and labels
 module, port which module of a workflow showed it
+is_result    a workflow's output module showed it, so it stands in for figures if there are none
 on_disk      the code wrote the file, and did not show it
 last         it is the value of the cell's closing expression
 """
@@ -143,14 +144,15 @@ def _choose(job: Job, items: list[Item], lookup: Lookup) -> list[Item] | None:
         return []
     if name == EVERYTHING:
         return shown
+    results = figures or [(key, item) for key, item in shown if item.get("is_result")]
     if name == FIGURES:
-        return figures
+        return results
     if name == PRINTED:
         return [(key, item) for key, item in items if item["output"].get("type") == "printed"]
     if name is None and job.whole:
-        if not figures:
+        if not results:
             raise _no_such_output("made no figure", job, items, lookup)
-        return figures
+        return results
     if name is None and job.figure and figures:  # Without what the last plotting call returned.
         stray = [i for _, i in shown if i.get("last") and i["output"].get("type") == "plain"]
         return [(key, item) for key, item in shown if item not in stray] or figures
@@ -209,7 +211,8 @@ def _variable(job: Job, items: list[Item], lookup: Lookup) -> list[Item] | Needs
 def kept_node(job: Job, run: Run, store: Store) -> dict[str, Any] | None:
     """What the run kept for `job.output`: {} if nothing, None if there is no such variable."""
     variables = _variables(store, run.variables)
-    path = value_path(job.output or "")
+    is_name = job.output in (variables or ())  # A vistrail's outputs may have spaces in theirs.
+    path = [("name", job.output)] if is_name else value_path(job.output or "")
     if variables is None or path is None:
         return {}
     name = path[0][1]

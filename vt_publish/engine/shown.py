@@ -21,6 +21,7 @@ from vt_publish.runtime.mime import IMAGE, TABLE
 from vt_publish.store.database import Store
 
 _SUFFIXES = {".png": "png", ".jpg": "jpg", ".jpeg": "jpg", ".svg": "svg", ".pdf": "pdf"}
+_NOTES = ("port", "on_disk", "is_result")
 _MOST_WRITTEN_IMAGES = 50
 _PIXELS_PER_INCH = 96
 
@@ -39,7 +40,6 @@ class Shown:
     def add_messages(self, messages: Iterable[Message]) -> None:
         for message in messages:
             kind, content = message["type"], message["content"]
-            port = (content.get("metadata") or {}).get("port")  # Of a workflow's module.
             if kind == "stream":
                 if content["name"] == "stdout":
                     notes = {"artifact": content["artifact"]} if "artifact" in content else {}
@@ -52,8 +52,14 @@ class Shown:
                 self._add_data(
                     content["data"], content.get("metadata") or {}, kind == "execute_result"
                 )
-            if port and self.items:
-                self.items[-1]["port"] = port
+            if self.items:
+                self._annotate(self.items[-1], content.get("metadata") or {})
+
+    def _annotate(self, item: dict[str, Any], metadata: dict[str, Any]) -> None:
+        """Add what a workflow's module said of its output."""
+        item.update((name, metadata[name]) for name in _NOTES if metadata.get(name))
+        if metadata.get("vt_cell") and item["output"]["kind"] == "image":
+            item["output"]["cell"] = metadata["vt_cell"]
 
     def add_written_images(self, paths: Iterable[str]) -> None:
         """Pictures that the code saved without matplotlib."""

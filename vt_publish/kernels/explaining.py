@@ -10,6 +10,7 @@ from typing import Any
 from vt_publish.errors import Location, VtError
 from vt_publish.kernels.execution import Execution
 from vt_publish.kernels.transcript import clean
+from vt_publish.runtime.mime import MODULE
 
 Cells = Mapping[str, tuple[Location | None, str]]  # The place and code of each name in a traceback.
 
@@ -26,6 +27,8 @@ def explain(
     """The error, and the last line that the execution reached in each cell."""
     raised = execution.report.get("error")
     detail, lines = place_frames(raised["traceback"], cells) if raised else ("", {})
+    if raised is None and (module := execution.transcript.last(MODULE)):
+        label = f"the module {module['label']} of {label}"
     if execution.end == "timeout":
         message = f"{label} ran for longer than its limit of {timeout:g} s"
         error = VtError(message, "timeout", "Raise timeout=, or remove it.", None, tidy(detail))

@@ -71,6 +71,11 @@ class Transcript:
             yield {"type": event["type"], "content": event["content"]}
         yield from self._new_text(sizes, whole=final)
 
+    def last(self, kind: str) -> dict[str, Any] | None:
+        """The content of the latest message of this type."""
+        found = [event["content"] for event, _ in self._events(0) if event["type"] == kind]
+        return found[-1] if found else None
+
     def _new_text(self, sizes: dict[str, int], whole: bool) -> Iterator[Message]:
         for name in STREAMS:
             start = max(self._passed[name], sizes[name] - _LIVE_LIMIT)

@@ -11,14 +11,14 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-_OURS = os.path.dirname(os.path.dirname(__file__))  # The folder of vt_publish itself.
+OURS = os.path.dirname(os.path.dirname(__file__))  # The folder of vt_publish itself.
 SITE_FOLDERS = [
     folder for folder in (*site.getsitepackages(), site.getusersitepackages()) if folder in sys.path
 ]
 LIBRARY_FOLDERS = sorted(
     {
         spelling(folder)
-        for folder in (*SITE_FOLDERS, sysconfig.get_path("stdlib"), _OURS)
+        for folder in (*SITE_FOLDERS, sysconfig.get_path("stdlib"), OURS)
         for spelling in (os.path.abspath, os.path.realpath)
     }
 )
@@ -95,7 +95,7 @@ class _Watcher:
 class _LastResort:
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         if name == "vt_publish":  # For its decorators, in an environment that lacks it.
-            return PathFinder.find_spec(name, [os.path.dirname(_OURS)])
+            return PathFinder.find_spec(name, [os.path.dirname(OURS)])
         frame: FrameType | None = sys._getframe(1)
         while frame is not None and "importlib" in frame.f_code.co_filename:
             frame = frame.f_back

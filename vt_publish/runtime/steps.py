@@ -119,6 +119,7 @@ def _run(request: dict[str, Any], report: dict[str, Any]) -> None:
                 cells.run_script(tree, filename)
         elif kind in ("define", "wire", "flow"):
             report["flow"] = _run_flow(request)
+            report["warnings"] += (report["flow"] or {}).pop("warnings", [])
         elif kind == "lookup":
             report["value"] = _value(values.follow(code, cells.namespace()), request)
         elif kind == "value":
@@ -222,7 +223,7 @@ def _describe(error: BaseException) -> dict[str, Any]:
     """An exception as a Jupyter error, without our own frames."""
     with tracker.paused():
         summary = traceback.TracebackException.from_exception(error)
-    ours = os.path.dirname(__file__)
+    ours = imports.OURS + os.sep
     part: traceback.TracebackException | None = summary
     while part is not None:
         part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(ours)]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from .scalars import kind_of, scalar
@@ -9,8 +11,18 @@ from .scalars import kind_of, scalar
 MOST_CELLS = 100_000
 
 
+@dataclass(frozen=True)
+class Columns:
+    """A table for code that has no data frame library."""
+
+    names: Sequence[str]
+    cells: Sequence[Sequence[Any]]
+
+
 def size(value: Any) -> int | None:
     """The number of cells, or None if this is no data frame."""
+    if isinstance(value, Columns):
+        return sum(map(len, value.cells))
     kind = kind_of(value, "pandas.Styler", "pandas.DataFrame", "pandas.Series", "polars.DataFrame")
     if kind is None:
         return None
@@ -19,6 +31,9 @@ def size(value: Any) -> int | None:
 
 
 def table(value: Any) -> dict[str, Any]:
+    if isinstance(value, Columns):
+        named = zip(value.names, value.cells)
+        return {"kind": "table", "columns": [_column([name], cells) for name, cells in named]}
     if kind_of(value, "polars.DataFrame"):
         columns = [_column([part.name], part.to_list()) for part in value.get_columns()]
         return {"kind": "table", "columns": columns}

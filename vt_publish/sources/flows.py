@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import ast
 import json
+import os
 from collections.abc import Mapping
+from typing import Any
 
 from vt_publish.code import parse
 from vt_publish.errors import Location, VtError, suggest
+from vt_publish.settings import Settings
 from vt_publish.sources.files import Source
+from vt_publish.workflows import pipelines
 from vt_publish.workflows.steps import Context, Step, make_step
+
+_VISTRAIL_COMPILER = "legacy.runtime.wiring"  # Only the kernel loads it.
+_DOWNLOADERS = ("DownloadFile", "HTTPFile", "HTTPDirectory")
 
 
 def workflow_names(source: Source) -> dict[str, ast.FunctionDef]:
@@ -42,21 +49,54 @@ def chosen_workflow(source: Source, name: str | None) -> str | None:
     return name
 
 
-def flow_steps(source: Source, name: str, params: Mapping[str, str]) -> list[Step]:
+def flow_steps(
+    source: Source, name: str, params: Mapping[str, str], settings: Settings | None = None
+) -> list[Step]:
     """The last two are the wiring and the running."""
     version, origin = source.version, Location(str(source.path))
     title = f"{source.path.name} workflow {name}" if name else version.workflow
     steps = []
+    wanted: dict[str, Any]
     if version.pipeline is None:
         context, wanted = source.context(()), {"workflow": name}
         steps.append(
             make_step(None, "define", source.text, context, label=source.path.name, origin=origin)
         )
+    elif version.pipeline.get("dialect") == "vistrails":
+        context = source.context(())
+        wanted = _vistrail(source, version.pipeline, context, settings)
     else:
         context = Context(folder=".", workflow=version.workflow, version=version.id)
-        wanted = {"pipeline": version.pipeline}  # type: ignore[dict-item]
+        wanted = {"pipeline": version.pipeline}
     code = json.dumps({**wanted, "params": dict(params)}, sort_keys=True)
     steps.append(
         make_step(steps[0] if steps else None, "wire", code, context, label=title, origin=origin)
     )
     return [*steps, make_step(steps[-1], "flow", "", context, label=title, origin=origin)]
+
+
+def _vistrail(
+    source: Source, pipeline: pipelines.Pipeline, context: Context, settings: Settings
+) -> dict[str, Any]:
+    """The mirrors are part of the step, so a change to them is a change to the workflow."""
+    stored = pipelines.essential(pipeline)
+    folder = settings.project / context.folder
+    mirrors = {
+        url: path
+        if os.path.isabs(path) or "://" in path
+        else os.path.relpath(settings.project / path, folder).replace(os.sep, "/")
+        for url, path in (settings.mirrors.items() if _downloads(stored) else ())
+    }
+    return {
+        "compiler": _VISTRAIL_COMPILER,
+        "pipeline": stored,
+        "upgrades": [pipelines.essential(other) for other in source.upgrades()],
+        "mirrors": mirrors,
+    }
+
+
+def _downloads(pipeline: pipelines.Pipeline) -> bool:
+    return any(
+        _downloads(module["pipeline"]) if "pipeline" in module else module["name"] in _DOWNLOADERS
+        for module in pipeline["modules"]
+    )

@@ -30,6 +30,7 @@ class ModuleRun:
     folder: str | None = None  # Likewise: where a program wrote its files.
     random: bool = False
     shown: list[dict[str, Any]] = field(default_factory=list)
+    variables: dict[str, Any] = field(default_factory=dict)  # As `runtime.values` keeps them.
 
 
 class ModuleCache:

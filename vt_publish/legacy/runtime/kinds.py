@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ...runtime.flow import registry
 
 if TYPE_CHECKING:
-    from .calls import Call
+    from .calls import Call, Surroundings
+    from .modules import Module
 
 PREFIX = "org.vistrails.vistrails."
 VARIANT = "Variant"
@@ -22,6 +23,10 @@ class Port(NamedTuple):
     type: str = VARIANT
     depth: int = 0
     default: Any = None  # What `Call.get` gives while the port has no value.
+
+
+def _nothing(*_: object) -> None:
+    return None
 
 
 @dataclass(eq=False)
@@ -38,6 +43,9 @@ class Kind:
     mutates: bool = False  # It may change the objects that it is given.
     cache: bool = True  # False makes it run in every build, with all that follows it.
     controls: tuple[str, ...] = ()  # Inputs that take a module, which this one then runs itself.
+    streams: Callable[[Module], bool] | None = None  # Whether it takes all of a loop at once.
+    # What else its outputs depend on, asked before the run; and whether it is sure to run.
+    outlook: Callable[[Module, Surroundings, bool], object] = _nothing
     doc: str = ""
 
 

@@ -40,6 +40,7 @@ class Spec:
     persist: bool = False
     programs: tuple[str, ...] = ()
     package: Any = None  # A `registry.Package`, unless it is the author's own.
+    text: str = ""  # The code to publish, where `definition` is no function of the author's.
 
     def part(self, value: Any, port: str) -> Any:
         if port == VALUE:

@@ -153,14 +153,18 @@ def started(package: Package) -> Iterator[None]:
             package.clean_up()
 
 
-def _installed(identifier: str) -> Package:
+def entry_points() -> dict[str, Any]:
     everything: Any = importlib.metadata.entry_points()
     group = (
         everything.select(group=ENTRY_POINTS)
         if hasattr(everything, "select")
         else everything.get(ENTRY_POINTS, ())
     )
-    points = {point.name: point for point in group}
+    return {point.name: point for point in group}
+
+
+def _installed(identifier: str) -> Package:
+    points = entry_points()
     if identifier not in points:
         remedy = nearest(identifier, [*points, authoring.BASIC], "packages")
         remedy += " Else install the distribution that has it."

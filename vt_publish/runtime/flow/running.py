@@ -42,7 +42,8 @@ _MOST_PARTS = 100
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        if kind_of(value, "matplotlib.Artist"):  # It would look different once its style is gone.
+        # One would look different once its style is gone, and the other would lose its pipeline.
+        if kind_of(value, "matplotlib.Artist", "vtkmodules.vtkObjectBase"):
             raise pickle.PicklingError
         return NotImplemented
 
@@ -73,7 +74,7 @@ def _parts(value: Any, depth: int = 2) -> tuple[Any, ...]:
 
 
 class Execution:
-    """`orders` has "compute" and "cached" (ids), "values" (their places), "folder" and "limit"."""
+    """`orders` are those of `engine.dataflow`. A dialect may change how values are passed on."""
 
     def __init__(
         self,
@@ -87,6 +88,7 @@ class Execution:
         self.compute, self.cached = set(orders["compute"]), set(orders["cached"])
         self.drifted: set[Node] = set()  # With all that follows from them.
         self.reports: dict[str, dict[str, Any]] = {}
+        self.warnings: list[str] = []
         self.values: dict[Node, Any] = {}
         self.broken: set[Node] = set()
         self.packages = registry.with_requirements(
@@ -143,7 +145,7 @@ class Execution:
         commands.work_folder = lambda: self._new_folder(report)
         drift = self.signer.drift(node.spec) if self.drifted else ""
         tracker.section(str(node.id))
-        display.emit(mime.MODULE, {"id": str(node.id)})
+        display.emit(mime.MODULE, {"id": str(node.id), "label": node.label})
         try:
             with self.ambient.isolated(self.signer.streams[node]):
                 entropy.begin(f"{self.orders['seed']} {node.id}")

@@ -1,16 +1,21 @@
-"""The three steps of a workflow: define its file, wire its graph, and run its modules."""
+"""The three steps of a workflow: define its file, wire its graph, and run its modules.
+
+A pipeline in another dialect names a "compiler": a module of vt-publish whose `compile_graph`
+makes a `Compiled`.
+"""
 
 from __future__ import annotations
 
 import ast
 import contextlib
+import importlib
 import inspect
 import json
 import os
 import sys
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import cells, imports
 from ..tracking import tracker
@@ -23,10 +28,26 @@ from .running import Execution
 from .signatures import Signer
 from .upgrades import upgraded
 
+_MOUNT = "_vt_mounted"
+
+
+class Compiled(NamedTuple):
+    """`notes` go to the server with the graph, and may have these:
+
+    variables  further names that a document can ask for, each with the module that sets it
+    borrowed   libraries of ours that its modules need
+    uncached   names of what the wiring itself must look at again in every build
+    """
+
+    graph: Graph
+    notes: dict[str, Any]
+    execution: Callable[..., Execution] = Execution
+
+
 _file: types.ModuleType | None = None
 _sources: list[str | bytes] = []  # The text of the file, and of every local module loaded so far.
 _variables: set[str] = set()  # Of the environment, as the file read them.
-_graph = Graph()
+_compiled = Compiled(Graph(), {})
 _signer: Signer
 
 
@@ -47,31 +68,25 @@ def define(request: dict[str, Any]) -> None:
 
 def wire(request: dict[str, Any]) -> dict[str, Any]:
     """What the server needs to know of the graph. No module runs."""
-    global _graph, _signer
-    wanted = json.loads(request["code"])
-    params = {name: ast.literal_eval(text) for name, text in wanted["params"].items()}
-    if "pipeline" in wanted:
-        description = upgraded(wanted["pipeline"])
-        _graph = descriptions.load(description, params)
-    else:
-        _graph = wire_up(_workflow(wanted["workflow"]), params)
-        description = descriptions.describe(_graph, _variables | tracker.variables)
+    global _compiled, _signer
+    _compiled = _compile(json.loads(request["code"]), request)
+    graph = _compiled.graph
     packages = registry.with_requirements(
-        [node.spec.package for node in _graph.nodes if node.spec.package]
+        [node.spec.package for node in graph.nodes if node.spec.package]
     )
-    _graph.check()
-    _check_data_names()
+    graph.check()
+    _check_data_names(graph)
     _note_local_modules()
     signer = _signer = Signer(request["view"] and request["view"][0])
-    consumers = _graph.consumers()
+    consumers = graph.consumers()
     codes: dict[Any, tuple[int, str]] = {}
-    nodes = [_summary(node, signer, codes, bool(consumers[node])) for node in _graph.nodes]
+    nodes = [_summary(node, signer, codes, bool(consumers[node])) for node in graph.nodes]
     return {
-        "graph": description,
+        **_compiled.notes,
         "nodes": nodes,
         "codes": [code for _, code in codes.values()],
         "outputs": {
-            name: [str(source.node.id), source.port] for name, source in _graph.outputs.items()
+            name: [str(source.node.id), source.port] for name, source in graph.outputs.items()
         },
         "setting": Ambient().digest(_sources),
         "programs": sorted(
@@ -83,9 +98,31 @@ def wire(request: dict[str, Any]) -> dict[str, Any]:
 def run(request: dict[str, Any], describe: Callable[[BaseException], Any]) -> dict[str, Any]:
     """The outputs become the session's variables. Returns a report for each module computed."""
     orders = {**request["orders"], "seed": request["seed"]}
-    execution = Execution(_graph, _signer, orders, describe)
+    execution = _compiled.execution(_compiled.graph, _signer, orders, describe)
     cells.namespace().update(execution.run())
-    return {"modules": execution.reports}
+    return {"modules": execution.reports, "warnings": execution.warnings}
+
+
+def _compile(wanted: dict[str, Any], request: dict[str, Any]) -> Compiled:
+    params = {name: ast.literal_eval(text) for name, text in wanted["params"].items()}
+    if "compiler" in wanted:
+        compiled: Compiled = _mounted(wanted["compiler"]).compile_graph(wanted, params, request)
+        return compiled
+    if "pipeline" in wanted:
+        description = upgraded(wanted["pipeline"])
+        return Compiled(descriptions.load(description, params), {"graph": description})
+    graph = wire_up(_workflow(wanted["workflow"]), params)
+    return Compiled(graph, {"graph": descriptions.describe(graph, _variables | tracker.variables)})
+
+
+def _mounted(name: str) -> Any:
+    """Load a module of vt-publish by path, so that its relative imports find this very runtime."""
+    runtime = __name__.rsplit(".", 2)[0]
+    for loaded in [key for key in sys.modules if f"{key}.".startswith(f"{runtime}.")]:
+        sys.modules[f"{_MOUNT}.runtime{loaded[len(runtime) :]}"] = sys.modules[loaded]
+    root = sys.modules.setdefault(_MOUNT, types.ModuleType(_MOUNT))
+    root.__path__ = [imports.OURS]
+    return importlib.import_module(f"{_MOUNT}.{name}")
 
 
 def _workflow(name: str) -> Any:
@@ -101,10 +138,10 @@ def _workflow(name: str) -> Any:
     return found[name]
 
 
-def _check_data_names() -> None:
+def _check_data_names(graph: Graph) -> None:
     """The server needs them before any module runs."""
     kept = set()
-    for node in (node for node in _graph.nodes if node.spec in (KEEP, STORED)):
+    for node in (node for node in graph.nodes if node.spec in (KEEP, STORED)):
         name = node.constants.get("name")
         if not name or node.links.keys() - {"value"}:
             message = f"{node.label} needs a fixed name and version"
@@ -127,7 +164,7 @@ def _summary(
     spec = node.spec
     signature, stateful = signer.sign(node)
     if spec not in codes:
-        codes[spec] = len(codes), _own_code(spec.definition)
+        codes[spec] = len(codes), spec.text or _own_code(spec.definition)
     return {
         "id": str(node.id),
         "name": spec.name,

@@ -28,13 +28,13 @@ def upgraded(pipeline: dict[str, Any]) -> dict[str, Any]:
                 if rule.name == module["name"] and version_key(rule.start) <= have < version_key(
                     rule.end
                 ):
-                    _apply(rule, module, pipeline)
+                    apply(rule, module, pipeline)
             if version_key(module.get("version", "")) <= version_key(package.version):
                 module["version"] = package.version
     return pipeline
 
 
-def _apply(rule: Rule, module: dict[str, Any], pipeline: dict[str, Any]) -> None:
+def apply(rule: Rule, module: dict[str, Any], pipeline: dict[str, Any]) -> None:
     module.update(name=rule.to or rule.name, version=rule.end)
     for function in module["functions"]:
         convert = rule.parameters.get(function["name"], str)

@@ -1,0 +1,76 @@
+"""Real vistrails give the results that the original gave."""
+
+import json
+import shutil
+
+import pytest
+from PIL import Image
+from support import REPOSITORY, shared
+
+import vt_publish as vt
+from legacy.building import one_project
+
+KNOWN = REPOSITORY.parent / "shared" / "vistrails" / "runnable.json"
+ROWS = json.loads(KNOWN.read_bytes()) if KNOWN.exists() else []
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    files = shared("vistrails") / "files"
+    for project in one_project(tmp_path_factory):
+        shutil.copytree(files, project.root, dirs_exist_ok=True)
+        urls = json.loads((files / "data" / "urls.json").read_bytes())
+        mirrors = "".join(f'"{url}" = "data/{name}"\n' for url, name in urls.items())
+        project.write("vt-publish.toml", f"[mirrors]\n{mirrors}")
+        yield project
+
+
+def same(found, expected, tolerance):
+    if isinstance(expected, list):
+        pairs = zip(found, expected, strict=True)
+        return isinstance(found, list) and all(same(*pair, tolerance) for pair in pairs)
+    if isinstance(expected, float):
+        return found == pytest.approx(expected, abs=tolerance)
+    return found == expected and type(found) is type(expected)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['file']}-{row['version']}")
+def test_a_real_version_gives_its_known_result(samples, row):
+    path = samples / row["file"]
+    before = path.read_bytes()
+
+    def run(**options):
+        return vt.run(path, version=row["version"], params=row.get("inputs"), **options)
+
+    if "error" in row:
+        with pytest.raises(vt.VtError) as raised:
+            run()
+        assert raised.value.code == row["error"]
+        return
+    result = run()
+
+    assert len(result.images) == row["images"]
+    for image in result.images:
+        with Image.open(image) as picture:
+            assert len(picture.convert("RGB").getcolors(1 << 24)) > 1
+    assert result.stdout == row.get("stdout", result.stdout)
+    assert bool(result.stdout) or "stdout_example" not in row
+    assert bool(result.value) == bool(row.get("html_documents"))
+    for output, expected in row.get("values", {}).items():
+        found = run(output=output).value
+        assert same(found, expected, row.get("tolerance", 1e-9)), (output, found)
+    assert path.read_bytes() == before
+
+
+def test_the_command_line_gives_a_modules_output_without_running_again(samples):
+    command = ("run", "api_simplemath.vt", "--param", "in_a=3", "--param", "in_b=5")
+
+    assert samples.json(*command, "--output", "out_times")["value"] == 15
+    again = samples.json(*command, "--output", "0.value")
+    assert (again["value"], again["executed"]) == (8, [])
+
+
+def test_a_missing_package_is_named(samples):
+    refused = samples.vt("run", "r_stats.vt", expect=1).stderr
+
+    assert "vistrails.rpy" in refused and "[missing-package]" in refused
