@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from vt_publish.disk import Disk
@@ -21,6 +22,7 @@ from vt_publish.sources.files import Source, load_source, require
 from vt_publish.store.database import Store
 from vt_publish.store.folder import Kept, ResultsFolder, all_results_folders
 from vt_publish.store.histories import Histories
+from vt_publish.store.published import published
 from vt_publish.workflows.versions import History, Version, is_number
 
 
@@ -61,6 +63,8 @@ class Catalogue:
 
     def history(self, workflow: str) -> History:
         """With the file as it is now as its latest version, whether or not that is stored yet."""
+        if self._published is not None and self._published.workflow == workflow:
+            return self._published
         if workflow not in self._histories:
             path = Path(os.path.normpath(self.settings.project / workflow))
             original = self._original(workflow, path) if vistrails.is_vistrail(path) else None
@@ -75,6 +79,8 @@ class Catalogue:
 
     def record(self, version: Version) -> None:
         """Make this the latest version of its workflow. Of a vistrail, keep a copy."""
+        if self._published is not None and self._published.workflow == version.workflow:
+            return
         if version.workflow in self._contents:
             self.histories.keep_vistrail(version.workflow, self._contents[version.workflow])
         elif self.histories.head(version.workflow) != version.id:
@@ -126,6 +132,11 @@ class Catalogue:
     def _kept(self) -> list[Kept]:
         return [kept for folder in self._folders() for kept in folder.versions]
 
+    @functools.cached_property
+    def _published(self) -> History | None:
+        """On a shared server, where a workflow has a history and no file."""
+        return published(self.disk)
+
     def _current(self, path: Path, kernel: str | None) -> Source:
         """Each file is read once, so a save during the build cannot pass for what was built."""
         known = self._files.setdefault(path, {})
@@ -145,22 +156,17 @@ class Catalogue:
         return history
 
     def _vistrail(self, path: Path, reference: Reference) -> Source:
-        version, tag = reference.version, reference.tag
-        link = None
+        link, named = None, reference
         if path.suffix.casefold() == ".vtl" or not reference.pinned:
             require(path, self.disk)
         if path.suffix.casefold() == ".vtl":
             link = vistrails.read_link(vistrails.load(path), path.name)
         if link is not None:
             path = self._follow(link, path, reference)
-            version, tag = (version, tag) if reference.pinned else (link.version, link.tag)
+            named = named if named.pinned else replace(named, version=link.version, tag=link.tag)
         history = self.history(relative(path, self.settings.project))
-        return Source(
-            path=path,
-            version=history.version(history.find(version, tag=tag)),
-            vistrail=history,
-            linked=bool(version or tag) and not reference.pinned,
-        )
+        source = self._stored(path, history, named)
+        return replace(source, linked=named.pinned and not reference.pinned)
 
     def _follow(self, link: vistrails.Link, path: Path, reference: Reference) -> Path:
         project = self.settings.project
@@ -196,6 +202,9 @@ class Catalogue:
         return Path(os.path.realpath(path.parent), path.name) if is_file else None
 
     def _load(self, path: Path | None, reference: Reference) -> Source:
+        shared = self._published
+        if path and shared and shared.workflow == relative(path, self.settings.project):
+            return self._stored(path, shared, reference)
         if path is not None and vistrails.is_vistrail(path):
             return self._vistrail(path, reference)
         if path is not None and not reference.pinned:
@@ -205,9 +214,14 @@ class Catalogue:
         )
         if path is not None and not history.nodes:
             return self._current(path, reference.kernel)  # It will say what is wrong.
+        return self._stored(path or self.settings.project / history.workflow, history, reference)
+
+    def _stored(self, path: Path, history: History, reference: Reference) -> Source:
         version = history.version(history.find(reference.version, tag=reference.tag))
-        if path is None:
-            return Source(path=self.settings.project / version.workflow, version=version)
+        if version.pipeline is not None:
+            return Source(
+                path=path, version=version, vistrail=history if history.is_vistrail else None
+            )
         return load_source(path, self.disk, reference.kernel, version)
 
 

@@ -19,11 +19,13 @@ from vt_publish.runtime.flow.authoring import BASIC
 from vt_publish.runtime.flow.graphs import VALUE, Spec
 from vt_publish.runtime.flow.upgrades import upgraded
 from vt_publish.runtime.values import Refused
+from vt_publish.sources import vistrails
 from vt_publish.workflows.drawings import pipeline_dot, tree_dot
 from vt_publish.workflows.pipelines import Pipeline
-from vt_publish.workflows.versions import Change, History, pipeline_version
+from vt_publish.workflows.versions import Change, History, pipeline_version, public_version
 
 _PIPE = "InternalPipe"
+Name = int | str | None
 
 
 class Drawing:
@@ -39,34 +41,35 @@ class Drawing:
 
 
 class WorkflowHistory:
-    """A workflow's version tree. Versions are named by id or by tag; None is the latest."""
+    """A workflow's version tree. Versions are named by number, id or tag; None is the latest."""
 
     def __init__(self, catalogue: Catalogue, name: str, *, is_pipeline: bool) -> None:
-        self.name, self.is_pipeline = name, is_pipeline
         self._catalogue, self._store = catalogue, catalogue.histories
         self._tree: History = catalogue.history(name)
+        self.name, self.is_pipeline = name, is_pipeline or self._tree.is_vistrail
 
     @property
-    def latest(self) -> str | None:
-        return self._tree.head
+    def latest(self) -> Name:
+        """Of a vistrail, the latest in its file."""
+        return self._tree.head and public_version(self._tree.head)
 
     @property
-    def tags(self) -> dict[str, str]:
-        return {name: tag.version for name, tag in self._tree.tags.items()}
+    def tags(self) -> dict[str, int | str]:
+        return {name: public_version(tag.version) for name, tag in self._tree.tags.items()}
 
     def versions(self, *, pruned: bool = False) -> list[Change]:
         return list(self._tree.nodes.values()) if pruned else self._tree.visible()
 
-    def tag(self, name: str, version: str | None = None, *, move: bool = False) -> None:
-        self._store.tag(self._tree, self._tree.find(version), name, move=move)
+    def tag(self, name: str, version: Name = None, *, move: bool = False) -> None:
+        self._store.tag(self._tree, self._find(version), name, move=move)
 
-    def note(self, text: str, version: str | None = None) -> None:
-        self._store.annotate(self._tree, self._tree.find(version), notes=text)
+    def note(self, text: str, version: Name = None) -> None:
+        self._store.annotate(self._tree, self._find(version), notes=text)
 
-    def prune(self, version: str, *, undo: bool = False) -> None:
-        self._store.annotate(self._tree, self._tree.find(version), pruned=not undo)
+    def prune(self, version: int | str, *, undo: bool = False) -> None:
+        self._store.annotate(self._tree, self._find(version), pruned=not undo)
 
-    def pipeline(self, version: str | None = None) -> Pipeline:
+    def pipeline(self, version: Name = None) -> Pipeline:
         if not self.is_pipeline:
             raise VtError(
                 f"{self.name} is a file",
@@ -75,12 +78,14 @@ class WorkflowHistory:
             )
         if version is None and self._tree.head is None:
             return {"modules": [], "connections": []}
-        return self._tree.version(self._tree.find(version)).pipeline or {}
+        return self._tree.version(self._find(version)).pipeline or {}
 
-    def edit(self, version: str | None = None) -> Edit:
+    def edit(self, version: Name = None) -> Edit:
         """Start from a version. If packages have moved on, its upgrade becomes a version first."""
         old = self.pipeline(version)
-        parent = self._tree.find(version) if old["modules"] or version else self._tree.head
+        if "dialect" in old:
+            return Edit(self, self._find(version), old)
+        parent = self._find(version) if old["modules"] or version else self._tree.head
         with _refusals(self._catalogue.settings.project):
             new = upgraded(old)
         if new != old:
@@ -89,13 +94,18 @@ class WorkflowHistory:
 
     def commit(self, pipeline: Pipeline, parent: str | None, note: str) -> str:
         version = pipeline_version(self.name, pipeline)
+        if self._tree.is_vistrail and self._tree.version(self._find(parent)).content == version.id:
+            return self._find(parent)
         node = self._tree.add(version, parent)
         node.notes = node.notes or note
         self._store.save(self._tree, version.id, head=True, is_pipeline=True)
         return version.id
 
-    def draw(self, version: str | None = None) -> Drawing:
+    def draw(self, version: Name = None) -> Drawing:
         return Drawing(pipeline_dot(self.pipeline(version)))
+
+    def _find(self, version: Name) -> str:
+        return self._tree.find(None if version is None else str(version))
 
     def _repr_svg_(self) -> str:
         return Drawing(tree_dot(self._tree, self._tree.head or ""))._repr_svg_()
@@ -107,26 +117,27 @@ class Edit:
     def __init__(self, history: WorkflowHistory, parent: str | None, pipeline: Pipeline) -> None:
         self._history, self._parent = history, parent
         self._project = history._catalogue.settings.project
+        pipeline = copy.deepcopy(pipeline)  # Its parts are the history's own.
         self._modules: dict[int, dict[str, Any]] = {
             item["id"]: item for item in pipeline["modules"]
         }
         self._connections: list[list[Any]] = pipeline["connections"]
+        self._dialect = {key: pipeline[key] for key in pipeline.keys() & {"dialect"}}
         self._next = max(self._modules, default=-1) + 1
 
     @property
     def pipeline(self) -> Pipeline:
         return copy.deepcopy(
-            {"modules": list(self._modules.values()), "connections": self._connections}
+            {
+                "modules": list(self._modules.values()),
+                "connections": self._connections,
+                **self._dialect,
+            }
         )
 
     def add(self, module: Any, /, **parameters: Any) -> int:
         """Add "PACKAGE:NAME", a basic module's name, or a module of one of the project's files."""
-        package, name = self._identify(module)
-        with _refusals(self._project):
-            found = registry.find(package)
-            if package != BASIC or name not in ("InputPort", "OutputPort"):
-                found.spec(name)
-        number = self._insert({"package": package, "name": name, "version": found.version})
+        number = self._insert(vistrails.new_module(module) if self._dialect else self._new(module))
         try:
             for port, value in parameters.items():
                 self.set(number, port, value)
@@ -135,15 +146,21 @@ class Edit:
             raise
         return number
 
-    def add_subworkflow(self, history: WorkflowHistory, version: str | None = None) -> int:
+    def add_subworkflow(self, history: WorkflowHistory, version: Name = None) -> int:
         """Another pipeline as one module, fixed at that version."""
-        fixed = {"kind": "abstraction", "internal_version": history._tree.find(version)}
+        if history._tree.is_vistrail != bool(self._dialect):
+            message = "a vistrail and a pipeline made in Python cannot hold each other"
+            raise VtError(message, "bad-workflow", "Build the part again with add and connect.")
+        fixed = {"kind": "abstraction", "internal_version": history._find(version)}
         return self._insert(
             {"package": BASIC, "name": history.name, "pipeline": history.pipeline(version), **fixed}
         )
 
     def set(self, module: int, port: str, value: Any) -> None:
         self._check(module, port, "inputs")
+        if self._dialect:
+            vistrails.set_function(self._modules[module], port, value)
+            return
         self.unset(module, port)
         text = os.fspath(value) if isinstance(value, str | os.PathLike) else repr(value)
         is_text = isinstance(value, str | os.PathLike)
@@ -162,12 +179,15 @@ class Edit:
         found = self._module(module)
         found["functions"] = [item for item in found["functions"] if item["name"] != port]
 
-    def connect(self, source: int, target: int, port: str, *, output: str = VALUE) -> None:
-        """Feed a port of `target` from `source`, in the place of any earlier connection."""
+    def connect(
+        self, source: int, target: int, port: str, *, output: str = VALUE, also: bool = False
+    ) -> None:
+        """Feed a port of `target` from `source`. In a vistrail, `also` keeps its earlier feeds."""
         output = _PIPE if self._module(source)["name"] == "InputPort" else output
         self._check(source, output, "outputs")
         self._check(target, port, "inputs")
-        self.disconnect(target, port)
+        if not (also and self._dialect):
+            self.disconnect(target, port)
         self._connections.append([source, output, target, port])
 
     def disconnect(self, target: int, port: str) -> None:
@@ -192,7 +212,11 @@ class Edit:
         inner = Edit(
             self._history,
             None,
-            {"modules": [self._modules.pop(n) for n in sorted(inside)], "connections": []},
+            {
+                "modules": [self._modules.pop(n) for n in sorted(inside)],
+                "connections": [],
+                **self._dialect,
+            },
         )
         number = self._insert({"package": BASIC, "name": name, "kind": "group"})
         outer = []
@@ -227,6 +251,14 @@ class Edit:
         number, self._next = self._next, self._next + 1
         self._modules[number] = {"id": number, "namespace": "", "functions": [], **module}
         return number
+
+    def _new(self, module: Any) -> dict[str, Any]:
+        package, name = self._identify(module)
+        with _refusals(self._project):
+            found = registry.find(package)
+            if package != BASIC or name not in ("InputPort", "OutputPort"):
+                found.spec(name)
+        return {"package": package, "name": name, "version": found.version}
 
     def _identify(self, module: Any) -> tuple[str, str]:
         if isinstance(module, str):
@@ -263,6 +295,8 @@ class Edit:
                 for f in item["functions"]
                 if f["name"] == "name"
             ]
+        elif self._dialect:  # Only a kernel knows an old module's ports.
+            ports = [port]
         elif module["package"] == BASIC and module["name"] in ("InputPort", "OutputPort"):
             ports = ["name", "Default", _PIPE]
         else:

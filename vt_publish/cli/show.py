@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import argparse
 import sys
-from pathlib import Path
 from typing import Any
 
 from vt_publish.cli.histories import Opened, add_source, open_history
 from vt_publish.cli.output import print_json
-from vt_publish.sources.files import Source
+from vt_publish.sources.files import source_at
 from vt_publish.sources.flows import chosen_workflow
 from vt_publish.sources.graphs import static_pipeline
-from vt_publish.sources.notebook import script_cells
 from vt_publish.workflows.pipelines import as_stored
 from vt_publish.workflows.versions import History
 
@@ -69,16 +67,7 @@ def _vistrail(history: History) -> dict[str, Any]:
 
 
 def _pipeline(opened: Opened, args: argparse.Namespace) -> dict[str, Any]:
-    source = opened.source
-    if source is None:
-        version = opened.history.version(opened.version)
-        path = Path(version.workflow)
-        source = Source(
-            path=path,
-            version=version,
-            cells=script_cells(version.files[version.workflow], path),
-            marked=True,
-        )
+    source = opened.source or source_at(opened.history.version(opened.version))
     name = chosen_workflow(source, args.workflow)
     if not name:
         return static_pipeline(source)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tokenize
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vt_publish.disk import Disk
@@ -145,9 +145,33 @@ def kernel_name(name: str | None) -> str | None:
 
 def load_source(path: Path, disk: Disk, kernel: str | None, old: Version | None = None) -> Source:
     """The file as it is now, or as it was at an `old` version."""
-    workflow, suffix = relative(path, disk.project), path.suffix.casefold()
-    is_notebook = notebook.is_notebook(path)
-    text = old.files[workflow] if old else _read(path, disk)
+    workflow = relative(path, disk.project)
+    source = _parsed(path, workflow, old.files[workflow] if old else _read(path, disk), kernel)
+    if old is not None:
+        return replace(source, version=old)
+    code = [cell.source for cell in source.cells if cell.type == "code"]
+    return _identified(source, {} if source.kernel else local_modules(code, path.parent, disk))
+
+
+def source_at(version: Version) -> Source:
+    """A stored version, with no look at the disk. A document's cells are read as a script."""
+    path = Path(version.workflow)
+    if version.pipeline is not None:
+        return Source(path=path, version=version)
+    text = version.files[version.workflow]
+    if notebook.is_notebook(path) or path.suffix.casefold() in _KERNELS:
+        return replace(_parsed(path, version.workflow, text, None), version=version)
+    return Source(path=path, version=version, cells=notebook.script_cells(text, path), marked=True)
+
+
+def files_version(workflow: str, files: Mapping[str, str]) -> Version:
+    """The version that a source and its local modules make, as if they were read from files."""
+    return _identified(_parsed(Path(workflow), workflow, files[workflow], None), files).version
+
+
+def _parsed(path: Path, workflow: str, text: str, kernel: str | None) -> Source:
+    """Its version has no id yet."""
+    is_notebook, suffix = notebook.is_notebook(path), path.suffix.casefold()
     if is_notebook:
         cells, kernelspec = notebook.notebook_cells(text, path)
         text = notebook.bare_notebook(cells, kernelspec)
@@ -158,16 +182,23 @@ def load_source(path: Path, disk: Disk, kernel: str | None, old: Version | None 
     else:
         remedy = "Name a .py, .ipynb, .R or .vt file, or say which kernel runs it with kernel=."
         raise VtError(f"{path.name} is not a script or a notebook", "unknown-source", remedy)
-    kernel, marked = kernel_name(kernel), is_notebook or bool(cells)
-    cells = cells if marked else [Cell(index=0, type="code", source=text, line=1)]
-    if old is None:
-        code = [cell for cell in cells if cell.type == "code"]
-        modules = {} if kernel else local_modules([cell.source for cell in code], path.parent, disk)
-        modules.pop(workflow, None)
-        content = [" ".join([*cell.tags, essence(cell.source, kernel)]) for cell in code]
-        files = {workflow: text, **modules}
-        old = Version(workflow=workflow, id=version_id(content, modules), files=files)
-    return Source(path=path, version=old, cells=cells, marked=marked, kernel=kernel)
+    marked = is_notebook or bool(cells)
+    return Source(
+        path=path,
+        version=Version(workflow=workflow, id="", files={workflow: text}),
+        cells=cells if marked else [Cell(index=0, type="code", source=text, line=1)],
+        marked=marked,
+        kernel=kernel_name(kernel),
+    )
+
+
+def _identified(source: Source, files: Mapping[str, str]) -> Source:
+    own = source.version
+    modules = {name: text for name, text in files.items() if name != own.workflow}
+    code = [cell for cell in source.cells if cell.type == "code"]
+    content = [" ".join([*cell.tags, essence(cell.source, source.kernel)]) for cell in code]
+    version = replace(own, id=version_id(content, modules), files=own.files | modules)
+    return replace(source, version=version)
 
 
 def require(path: Path, disk: Disk) -> None:

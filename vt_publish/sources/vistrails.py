@@ -15,6 +15,8 @@ def is_vistrail(path: str | os.PathLike[str]) -> bool:
 
 if TYPE_CHECKING:
     from vt_publish.legacy.bundles import write_bundle as write_bundle
+    from vt_publish.legacy.editing import new_module as new_module
+    from vt_publish.legacy.editing import set_function as set_function
     from vt_publish.legacy.links import Link as Link
     from vt_publish.legacy.links import link_to as link_to
     from vt_publish.legacy.links import read as read
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "write_bundle": "bundles",
+        **dict.fromkeys(("new_module", "set_function"), "editing"),
         "load": "parsing",
         **dict.fromkeys(("Link", "link_to", "read", "read_link", "single", "write_link"), "links"),
         **dict.fromkeys(("write_workflow", "write_xml"), "writing"),

@@ -88,13 +88,14 @@ def all_modules(pipeline: Pipeline) -> Iterator[Module]:
         yield from all_modules(module["pipeline"]) if "pipeline" in module else ()
 
 
-def aliases(pipeline: Pipeline) -> dict[str, str]:
-    """The parameters that have a name to be set by, with their values."""
+def aliases(pipeline: Pipeline) -> dict[str, tuple[str, str]]:
+    """The parameters that have a name to be set by, each with its text and its type's bare name."""
     return {
-        alias: value
+        alias: (value, [*kind.split(":"), kind][1])
         for module in all_modules(pipeline)
         for item in module["functions"]
-        for alias, value in zip(item.get("aliases", ()), item["params"], strict=False)
+        if "aliases" in item
+        for alias, value, kind in zip(item["aliases"], item["params"], item["types"], strict=True)
         if alias
     }
 
@@ -107,7 +108,7 @@ def parameters(pipeline: Pipeline) -> dict[str, str]:
         if module["name"] == "InputPort"
     ]
     named = {port["name"]: port.get("Default", "") for port in ports if port.get("name")}
-    return named | aliases(pipeline)
+    return named | {name: text for name, (text, _) in aliases(pipeline).items()}
 
 
 def essential(pipeline: Pipeline) -> Pipeline:

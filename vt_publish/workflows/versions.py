@@ -114,8 +114,9 @@ class History:
     def is_vistrail(self) -> bool:
         return "schema" in self.facts
 
-    def version(self, name: str) -> Version:
-        objects = self.objects(name)
+    def version(self, name: str, objects: Objects | None = None) -> Version:
+        """`objects` saves replaying it, if they are at hand, as in `walk`."""
+        objects = self.objects(name) if objects is None else objects
         files = {key[len(_FILE) :]: text for key, text in objects.items() if key.startswith(_FILE)}
         if files:
             first = {self.workflow: files[self.workflow]} if self.workflow in files else {}
