@@ -134,7 +134,8 @@ def test_each_type_of_document_equals_its_own_draft(planted, document):
 
 def test_a_drafts_name_also_tags_the_documents_cells(planted):
     for name in ("paper.tex", "site/index.rst"):
-        assert "submitted" in planted.vt("tags", name).stdout
+        assert planted.json("tags", name)["submitted"]
+    assert planted.json("tags", "report.docx") == {"submitted": None}
 
 
 def result(name="r", **record):

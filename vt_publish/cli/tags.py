@@ -1,11 +1,13 @@
-"""`vt-publish tags`."""
+"""`vt-publish tags`: the names of a source's versions, or of a document's drafts and cells."""
 
 from __future__ import annotations
 
 import argparse
 
+from vt_publish.cli.drafts import is_document, names_of_drafts
 from vt_publish.cli.histories import add_source, open_history
 from vt_publish.cli.output import print_json
+from vt_publish.errors import VtError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,13 +15,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    history = open_history(args).history
-    tags = {name: history.public(tag.version) for name, tag in sorted(history.tags.items())}
+    has_drafts = is_document(args.source)
+    drafts = names_of_drafts(args, args.source) if has_drafts else []
+    tags: dict[str, int | str | None] = dict.fromkeys(drafts)
+    try:
+        history = open_history(args).history
+        tags |= {name: history.public(tag.version) for name, tag in sorted(history.tags.items())}
+    except VtError as error:
+        if not (has_drafts and error.code == "no-history"):
+            raise
     if args.json:
         print_json(tags)
-    else:
-        print(
-            "\n".join(f"{version}  {name}" for name, version in tags.items())
-            or "There are no tags."
-        )
+        return 0
+    lines = [
+        f"{'' if version is None else f'{version}  '}{name}" + " (a draft)" * (name in drafts)
+        for name, version in tags.items()
+    ]
+    print("\n".join(lines) or "There are no tags.")
     return 0
