@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _parameter(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
-    if not equals or not name.strip().isidentifier():
+    if not equals or not name.strip():
         raise argparse.ArgumentTypeError(f'"{text}" is not NAME=VALUE')
     return name.strip(), ast.literal_eval(literal(value))
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from vt_publish.code import parse
 from vt_publish.errors import Location, VtError, suggest
+from vt_publish.project import PRIVATE_FOLDER
 from vt_publish.settings import Settings
 from vt_publish.sources.files import Source
 from vt_publish.workflows import pipelines
@@ -50,7 +51,7 @@ def chosen_workflow(source: Source, name: str | None) -> str | None:
 
 
 def flow_steps(
-    source: Source, name: str, params: Mapping[str, str], settings: Settings | None = None
+    source: Source, name: str, params: Mapping[str, str], settings: Settings
 ) -> list[Step]:
     """The last two are the wiring and the running."""
     version, origin = source.version, Location(str(source.path))
@@ -92,6 +93,7 @@ def _vistrail(
         "pipeline": stored,
         "upgrades": [pipelines.essential(other) for other in source.upgrades()],
         "mirrors": mirrors,
+        "private": PRIVATE_FOLDER,
     }
 
 

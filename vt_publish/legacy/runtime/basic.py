@@ -152,7 +152,6 @@ library.add(
         {"source": Port("String")},
         product=SELF,
         mutates=True,
-        streams=scripts.is_streaming,
         doc="Runs Python 2 code, with its own ports as variables.",
     )
 )

@@ -64,7 +64,6 @@ class Call:
         self.wanted = module.wanted
         self.outputs: Outputs = {}
         self.keep = True  # False keeps the outputs out of the cache.
-        self.batch: list[Call] = []  # For a streaming script: a call for each item.
         self._values: dict[str, list[Any]] = {}
         for item in given:
             self._values.setdefault(item.port, []).append(item.value)

@@ -12,8 +12,14 @@ from . import python2
 IMMUTABLE = ("Integer", "Float", "String", "Boolean", "Color", "CellLocation", "SheetReference")
 PATHS = ("File", "Path", "Directory", "OutputPath")
 _OLD_TYPES = {
-    "int": "Integer", "float": "Float", "double": "Float", "str": "String", "bool": "Boolean",
-    "ListOfElements": "List", "Module": "Variant", "": "Variant",
+    "int": "Integer",
+    "float": "Float",
+    "double": "Float",
+    "str": "String",
+    "bool": "Boolean",
+    "ListOfElements": "List",
+    "Module": "Variant",
+    "": "Variant",
 }
 
 

@@ -94,20 +94,11 @@ class Scope:
             _with_items(arrivals, chosen, depth - 1)
             for chosen in _combinations(module, items, is_stream)
         ]
-        if depth == 1 and rounds and module.kind.streams and module.kind.streams(module):
-            calls = [Call(module, [a.given for a in row], self.surroundings) for row in rounds]
-            calls[0].batch = calls
-            if any(isinstance(value, Stream) for value in self._computed(calls[0]).values()):
-                return calls[0].outputs
-            results = [call.outputs for call in calls]
-        else:
-            results = [self._looped(module, row) for row in rounds]
-        names = dict.fromkeys(name for outputs in results for name in outputs)
+        results = [self._looped(module, row) for row in rounds]
+        possible = [[*module.kind.outputs, *module.specs["output"], *sorted(module.wanted)]]
+        names = dict.fromkeys(name for ports in results or possible for name in ports)
         gather = Stream if is_stream else list
-        return {
-            name: gather(outputs.get(name) for outputs in results)
-            for name in (names if results else sorted(module.wanted))
-        }
+        return {name: gather(outputs.get(name) for outputs in results) for name in names}
 
     def _repeated(self, module: Module, given: list[Given]) -> Outputs:
         controls = {name: text.strip() for name, text in module.controls.items() if text.strip()}

@@ -43,7 +43,6 @@ class Kind:
     mutates: bool = False  # It may change the objects that it is given.
     cache: bool = True  # False makes it run in every build, with all that follows it.
     controls: tuple[str, ...] = ()  # Inputs that take a module, which this one then runs itself.
-    streams: Callable[[Module], bool] | None = None  # Whether it takes all of a loop at once.
     # What else its outputs depend on, asked before the run; and whether it is sure to run.
     outlook: Callable[[Module, Surroundings, bool], object] = _nothing
     doc: str = ""

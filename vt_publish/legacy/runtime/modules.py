@@ -109,8 +109,10 @@ class Pipeline:
                 else Module(item, *kinds[item["id"]], within)
             )
         for source, output, target, into in data["connections"]:
-            if source in by_id and target in by_id:
-                _connect(Feed(by_id[source], by_id[source].own_output(output), by_id[target], into))
+            for absent in {source, target} - by_id.keys():
+                message = f"a connection leads to module {absent}{within}, which does not exist"
+                raise Refused(message, "bad-workflow", "Choose another version of the file.")
+            _connect(Feed(by_id[source], by_id[source].own_output(output), by_id[target], into))
         self.modules = _in_order(list(by_id.values()))
         self.sinks = [module for module in by_id.values() if not module.uses]
         self.inputs = [module for module in by_id.values() if module.is_a("InputPort")]

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from . import python2, stand_ins
-from .calls import Call, ModuleError
+from .calls import Call, Given, ModuleError
 from .constants import Stream
 from .modules import SELF, Module
 
@@ -29,10 +29,6 @@ def source_of(module: Module) -> str:
     return urllib.parse.unquote(module.text("source") or "")
 
 
-def is_streaming(module: Module) -> bool:
-    return "# pragma: streaming" in source_of(module)
-
-
 def run_source(call: Call, names: Mapping[str, Any] | None = None) -> None:
     """Inputs that have a value become variables, and outputs are read back from theirs."""
     source = urllib.parse.unquote(call.get("source", ""))
@@ -49,7 +45,9 @@ def run_source(call: Call, names: Mapping[str, Any] | None = None) -> None:
         **(names or {}),
         **dict.fromkeys(outputs),
         **{port: call.get(port) for port in call.ports if port != "source"},
-        "fail": fail, "cache_this": lambda: None, SELF: script,
+        "fail": fail,
+        "cache_this": lambda: None,
+        SELF: script,
     }
     try:
         exec(code, space)
@@ -73,11 +71,7 @@ class Script:
         self._call, self.label, self.list_depth = call, call.label, 0
         self.interpreter = SimpleNamespace(filePool=stand_ins.FilePool())
         self.logging = stand_ins.Silent()
-        self.streamed_ports = {
-            port: _Items([item.get(port) for item in call.batch])
-            for port in {feed.input for feed in call.module.feeds if feed.excess > 0}
-            if call.batch
-        }
+        self.streamed_ports = {port: _Items(items) for port, items in _streams(call).items()}
 
     def __getattr__(self, name: str) -> Any:
         if name not in _OLDER_SPELLINGS:
@@ -144,15 +138,28 @@ class Script:
 
     def set_streaming(self, generator: Callable[[Script], Iterator[Any]]) -> None:
         """Advance the generator once for each item, which its module then has as its input."""
-        module = Script(self._call)
+        call, streams = self._call, _streams(self._call)
+        others = [item for item in call.given if item.port not in streams]
+        module = Script(call)
         steps = generator(module)
-        for module._call in self._call.batch or [self._call]:
+        call.outputs.update((port, Stream()) for port in call.specs("output"))
+        for items in zip(*streams.values()):
+            given = [*others, *map(Given, streams, items)]
+            module._call = Call(call.module, given, call.surroundings)
             next(steps, None)
+            for port, value in module._call.outputs.items():
+                call.outputs.setdefault(port, Stream()).append(value)
 
     def annotate(self, *_: Any) -> None:
         """The original's log and type checks have no counterpart."""
 
     typeChecking = setInputValues = annotate
+
+
+def _streams(call: Call) -> dict[str, Any]:
+    """The inputs that were streamed; failing any, the lists that connections brought."""
+    lists = {x.port: x.value for x in call.given if x.connected and isinstance(x.value, list)}
+    return {port: items for port, items in lists.items() if isinstance(items, Stream)} or lists
 
 
 class _Items:

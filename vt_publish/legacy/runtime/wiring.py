@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 from collections import Counter
 from typing import Any
 
@@ -30,13 +31,13 @@ def compile_graph(
     wanted: dict[str, Any], params: dict[str, Any], request: dict[str, Any]
 ) -> Compiled:
     pipeline = _first_that_loads([wanted["pipeline"], *wanted["upgrades"]], params)
-    surroundings = Surroundings(wanted["mirrors"], request["ignored"][0])
+    project = request["view"][1] if request["view"] else request["project"]
+    surroundings = Surroundings(wanted["mirrors"], os.path.join(project, wanted["private"]))
     scope, certain = Scope(surroundings), _certain(pipeline)
     nodes: dict[Module, Node] = {}
     units: dict[Node, Unit] = {}
     for module in (module for module in pipeline.modules if module in certain):
-        own = upstream([module], lambda feed: feed.source not in certain)
-        unit = Unit(own)
+        unit = Unit(upstream([module], lambda feed: feed.source not in certain))
         nodes[module] = _node(unit, nodes, scope)
         units[nodes[module]] = unit
     _tie(units)
@@ -119,7 +120,7 @@ def _sources(own: list[Module], nodes: dict[Module, Node]) -> list[Module]:
     for feed in feeds:
         if feed.input == "FunctionPort" and feed.source in nodes:
             feeds += feed.source.feeds
-    return list(dict.fromkeys(feed.source for feed in feeds if feed.source not in own))
+    return list(dict.fromkeys(feed.source for feed in feeds if feed.source in nodes))
 
 
 def _facts(module: Module, places: dict[Module, Any]) -> list[Any]:

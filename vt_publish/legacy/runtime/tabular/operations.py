@@ -16,11 +16,20 @@ from ..showing import show_table
 from ..tables import TableObject
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "==": operator.eq, "!=": operator.ne, "<": operator.lt, ">": operator.gt,
-    "<=": operator.le, ">=": operator.ge, "=~": lambda cell, wanted: re.search(wanted, cell),
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "=~": lambda cell, wanted: re.search(wanted, cell),
 }
 _AGGREGATES: dict[str, Callable[[list[Any]], Any]] = {
-    "sum": sum, "count": len, "average": statistics.fmean, "min": min, "max": max
+    "sum": sum,
+    "count": len,
+    "average": statistics.fmean,
+    "min": min,
+    "max": max,
 }
 
 
