@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vt_publish import display
+from vt_publish import display, image_labels
 from vt_publish.answers import Target
 from vt_publish.catalogue import Catalogue
 from vt_publish.errors import Location
@@ -25,6 +25,7 @@ from vt_publish.project import find_project, private_folder
 from vt_publish.references import FIGURES, PRINTED, Display, Reference, make_reference
 from vt_publish.results import Result
 from vt_publish.store.folder import image_name
+from vt_publish.workflows.versions import public_version
 from vt_publish_client import Build, parts
 from vt_publish_client.connection import Listener
 from vt_publish_client.recording import record_versions
@@ -45,7 +46,7 @@ class RunResult:
 
     result: str
     workflow: str
-    version: str
+    version: int | str  # A number in a vistrail and on a shared server, else an id.
     images: list[Path]
     stdout: str
     value: Any = None  # Of `output`. A table is {"columns": [...], "index": [...], "data": [...]}.
@@ -53,6 +54,8 @@ class RunResult:
     inputs: list[dict[str, str]] = field(default_factory=list)
     executed: list[str] = field(default_factory=list)  # Empty if it all came from the cache.
     warnings: list[str] = field(default_factory=list)
+    wfid: int | None = None  # On the shared server that ran it.
+    link: str | None = None  # Its page there.
     _table: Table | None = field(default=None, repr=False)
 
     def to_json(self) -> dict[str, Any]:
@@ -78,7 +81,7 @@ def run(
     params: Mapping[str, Any] | None = None,
     output: str | int | None = None,
     cell: str | int | None = None,
-    version: str | None = None,
+    version: int | str | None = None,
     tag: str | None = None,
     workflow: str | None = None,
     args: Sequence[str] = (),
@@ -123,23 +126,50 @@ def run(
         source_reference(source, build, {**options, "output": f"{{{name}}}"})
         for name in (FIGURES if output is None else output, PRINTED)
     ]
-    chosen, printed = _resolve(build, references)
-    assert chosen.entry is not None and chosen.plan.source is not None
+    chosen, printed = resolve_all(build, references)
+    return run_result(build, chosen, printed, out=out)
+
+
+def resolve_all(build: Build, references: Sequence[Reference]) -> list[Verdict | VtError]:
+    """Bring many references up to date in one batch. A failure is an outcome, and is not raised."""
+    resolution = Resolution(build, None, _TARGET)
+    outcomes = resolution.resolve(references)
+    record_versions(
+        resolution, [item for item in outcomes if isinstance(item, Verdict)], whole=False
+    )
+    return outcomes
+
+
+def run_result(
+    build: Build,
+    chosen: Verdict | VtError,
+    printed: Verdict | VtError | None = None,
+    *,
+    out: StrPath | None = None,
+) -> RunResult:
+    """Raises if `chosen` failed. What was `printed` may have: an unrelated module can raise."""
+    if isinstance(chosen, VtError):
+        raise chosen
+    if chosen.error:
+        raise chosen.error
+    assert chosen.entry is not None
     main, plan = chosen.entry.result, chosen.plan
     others = [item for item in main.outputs if not isinstance(item, Image)]
-    texts = printed.entry.result.outputs if printed.entry else ()
+    texts = printed.entry.result.outputs if isinstance(printed, Verdict) and printed.entry else ()
     summary = main.summary()
     return RunResult(
         result=main.id,
         workflow=main.workflow,
-        version=plan.version,
-        images=_write_images(main, references[0], build, out),
+        version=public_version(plan.version) if main.number is None else main.number,
+        images=_write_images(main, plan.reference, build, out),
         stdout="".join(item.text for item in texts if isinstance(item, Text)),
         value=plain_value(others[-1]) if others else None,
         params=summary["params"],
         inputs=summary["inputs"],
         executed=build.executed,
         warnings=chosen.warnings,
+        wfid=main.wfid,
+        link=(chosen.entry.served and chosen.entry.served.link) or None,
         _table=next((item for item in others if isinstance(item, Table)), None),
     )
 
@@ -174,17 +204,6 @@ def source_reference(source: StrPath | int, build: Build, options: Mapping[str, 
     return replace(reference, filename=name if is_file else None, wfid=None if is_file else name)
 
 
-def _resolve(build: Build, references: list[Reference]) -> list[Verdict]:
-    """Raises if the first fails. The others may: a workflow's unrelated module can have raised."""
-    resolution = Resolution(build, None, _TARGET)
-    outcomes = resolution.resolve(references)
-    verdicts = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
-    record_versions(resolution, verdicts, whole=False)
-    if error := outcomes[0] if isinstance(outcomes[0], VtError) else outcomes[0].error:
-        raise error
-    return verdicts
-
-
 def _write_images(
     result: Result, reference: Reference, build: Build, out: StrPath | None
 ) -> list[Path]:
@@ -195,7 +214,10 @@ def _write_images(
         rendition = parts.required_rendition(image, reference, _TARGET)
         path = folder / image_name(rendition, image.files[rendition])
         paths.append(path.with_stem(f"{Path(result.workflow).stem}-{number}") if out else path)
-        write_if_changed(paths[-1], build.store.path(image.files[rendition]).read_bytes())
+        content = build.store.path(image.files[rendition]).read_bytes()
+        if out and build.settings.provenance != "none":
+            content = image_labels.labelled(content, result, number - 1, rendition)
+        write_if_changed(paths[-1], content)
     return paths
 
 

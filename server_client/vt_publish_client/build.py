@@ -16,7 +16,9 @@ from vt_publish.environment import find_python, kernel_environment
 from vt_publish.errors import VtError
 from vt_publish.project import SETTINGS_FILE, relative
 from vt_publish.references import Reference
+from vt_publish.results import Served
 from vt_publish.settings import load_settings
+from vt_publish.sources.files import Source
 from vt_publish.store.database import Store
 from vt_publish.store.folder import MANIFEST, ResultsFolder, results_folder
 from vt_publish.workflows.jobs import Batch, Caller
@@ -62,7 +64,7 @@ class Build:
         self.wanted: set[str] = set()  # Files that its documents' code reads, or tried to.
         self.wrote = False  # Code that ran has written files.
         self.always = False  # Something is to run, or be asked of a server, in every build.
-        self._workflows: dict[tuple[str, str], dict[str, str]] = {}
+        self._sources: dict[Reference, Source | Served | None] = {}
 
     def resolve(
         self, document: Path, references: Sequence[Reference], target: Target, *, prune: bool = True
@@ -82,11 +84,9 @@ class Build:
             else Answer(reference=reference, state="stale", error=outcome.at(reference.origin))
             for reference, outcome in zip(references, outcomes, strict=True)
         ]
-        for verdict, answer in zip(outcomes, answers, strict=True):
-            if isinstance(verdict, Verdict) and answer.result:
-                source, served = verdict.plan.source, delivery.entries[verdict.plan.slot].served
-                if files := source.version.files if source else served and served.files:
-                    self._workflows[answer.result.workflow, answer.result.id] = files
+        for verdict in verdicts:
+            entry = delivery.entries.get(verdict.plan.slot)
+            self._sources[verdict.plan.reference] = verdict.plan.source or (entry and entry.served)
         if not self.look:  # A failed reference may be a slip of the pen, so it costs no result.
             built = document.parent if document.name == "conf.py" else document
             name = relative(built, self.settings.project)
@@ -124,11 +124,17 @@ class Build:
 
     def workflow_files(self, answer: Answer) -> dict[str, str]:
         """The text of the source and its local modules, by path in the project."""
-        return (
-            self._workflows.get((answer.result.workflow, answer.result.id), {})
-            if answer.result
-            else {}
-        )
+        source = self._sources.get(answer.reference) if answer.result else None
+        if isinstance(source, Source):
+            return source.embedded(answer.reference.flags)
+        return source.files if source else {}
+
+    def link(self, answer: Answer, folder: Path) -> str | None:
+        """For a vistrail in the project: a .vtl to it, which is to lie in `folder`."""
+        source = self._sources.get(answer.reference)
+        if isinstance(source, Source) and source.vistrail is not None:
+            return source.link(answer.reference.flags, folder)
+        return None
 
     def has_disowned_files(self) -> bool:
         """Whether its code reads a file that is no longer as the run that wrote it left it."""
@@ -189,6 +195,10 @@ class Build:
         from vt_publish_client.remote.calls import Calls
 
         return Calls(self)
+
+    def has_news(self) -> bool:
+        """Whether a shared server would now answer this build differently."""
+        return "calls" in vars(self) and self.calls.has_news()
 
     def hear(self, event: dict[str, Any]) -> None:
         if event["event"] == "state" and event["state"] == "running" and not event["minor"]:

@@ -69,8 +69,12 @@ class Resolution:
         *,
         forced: Collection[int] = (),
         had: Collection[int] = (),
+        here: bool = False,
     ) -> list[Verdict | VtError]:
-        """A server's caller wants the `forced` to run, and has earlier results for the `had`."""
+        """With `here`, the project's own code is not sent to a server, whatever the settings say.
+
+        A server's caller wants the `forced` to run, and has earlier results for the `had`.
+        """
         settled: dict[int, Verdict | VtError] = {}
         shared, self.had = {}, had
         for index, reference in enumerate(references):
@@ -81,7 +85,7 @@ class Resolution:
                     self.plans[index] = self._plan(reference, index in forced)
             except VtError as error:
                 settled[index] = error
-        settled |= self._ask_server(shared)
+        settled |= self._ask_server(shared, here or self.serving)
         verdicts = self._judge_all()
         reasons = {
             index: verdict.reasons for index, verdict in verdicts.items() if verdict.must_run
@@ -111,9 +115,9 @@ class Resolution:
         plan = shared_plan(reference)
         return plan if self.build.settings.server or plan.slot in self.folder.by_slot else None
 
-    def _ask_server(self, shared: dict[int, Plan]) -> dict[int, Verdict | VtError]:
+    def _ask_server(self, shared: dict[int, Plan], here: bool) -> dict[int, Verdict | VtError]:
         """What it does not answer stays in `plans`, to be judged here."""
-        sends = self.build.settings.run == "server" and not self.serving
+        sends = self.build.settings.run == "server" and not here
         own = {index: plan for index, plan in self.plans.items() if sends and plan.root}
         if not shared and not own:
             return {}

@@ -4,27 +4,14 @@ from __future__ import annotations
 
 import argparse
 import os
-from dataclasses import dataclass
 
-from vt_publish.api import source_reference
 from vt_publish.catalogue import Catalogue
 from vt_publish.cli.documents import adapter_name, make_build
 from vt_publish.cli.output import print_json
 from vt_publish.errors import Location, VtError
+from vt_publish.opening import Opened as Opened
+from vt_publish.opening import open_source
 from vt_publish.project import relative
-from vt_publish.sources.files import Source
-from vt_publish.store.histories import Histories
-from vt_publish.workflows.versions import History
-from vt_publish_client import Build
-
-
-@dataclass(frozen=True, slots=True)
-class Opened:
-    build: Build
-    store: Histories
-    history: History
-    version: str  # The one that the options name, by default the latest.
-    source: Source | None  # At that version. None for a document's cells.
 
 
 def add_source(parser: argparse.ArgumentParser) -> None:
@@ -41,36 +28,26 @@ def version_options(args: argparse.Namespace) -> dict[str, str]:
 
 
 def open_history(args: argparse.Namespace) -> Opened:
-    """A file that was saved since it was last looked at gets its new version now."""
     name = args.source
     build = make_build(args, name if os.path.exists(name) else ".", look=True)
+    if not (os.path.exists(name) and (adapter_name(name) or name.lower().endswith(".rst"))):
+        return open_source(build, name, version_options(args))
     catalogue = Catalogue(build.settings, build.store, build.disk)
-    if os.path.exists(name) and (adapter_name(name) or name.lower().endswith(".rst")):
-        history = catalogue.history(relative(os.path.realpath(name), build.settings.project))
-        if not history.nodes:
-            message = "no cells of this document have been built here"
-            raise VtError(
-                message,
-                "no-history",
-                "Name one of its sources, or the page that has the cells.",
-                Location(name),
-            )
-        return Opened(
-            build, catalogue.histories, history, history.find(args.version, tag=args.tag), None
+    history = catalogue.history(relative(os.path.realpath(name), build.settings.project))
+    if not history.nodes:
+        raise VtError(
+            "no cells of this document have been built here",
+            "no-history",
+            "Name one of its sources, or the page that has the cells.",
+            Location(name),
         )
-    options = version_options(args)
-    if not options and not os.path.exists(name):  # A deleted file still has its latest version.
-        head = catalogue.histories.head(relative(os.path.realpath(name), build.settings.project))
-        options = {"version": head} if head and name not in catalogue.pipelines() else {}
-    source = catalogue.source(source_reference(name, build, options))
-    history = catalogue.history(source.version.workflow)
-    if history.head is not None and source.version.pipeline is None:
-        catalogue.record(history.version(history.head))
-    return Opened(build, catalogue.histories, history, source.version.id, source)
+    version = history.find(args.version, tag=args.tag)
+    return Opened(build, catalogue.histories, history, version, None)
 
 
 def acknowledge(args: argparse.Namespace, opened: Opened, fact: str, **more: object) -> None:
+    version = opened.history.public(opened.version)
     if args.json:
-        print_json({"workflow": opened.history.workflow, "version": opened.version, **more})
+        print_json({"workflow": opened.history.workflow, "version": version, **more})
     else:
-        print(f"Version {opened.version} of {opened.history.workflow} {fact}.")
+        print(f"Version {version} of {opened.history.workflow} {fact}.")

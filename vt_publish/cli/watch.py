@@ -1,10 +1,11 @@
-"""`vt-publish watch`: it waits on exactly the files that the last build depended on."""
+"""`vt-publish watch`: it waits on exactly the files, and the server, that the last build used."""
 
 from __future__ import annotations
 
 import argparse
 import os
 import sys
+import time
 
 import watchfiles
 
@@ -12,9 +13,11 @@ from vt_publish.cli import build
 from vt_publish.cli.documents import Documents
 from vt_publish.errors import VtError, shorten
 from vt_publish.project import PRIVATE_FOLDER
-from vt_publish.stamps import Signature, signature
+from vt_publish.stamps import signature
 
 configure = build.configure
+
+_ASKING_INTERVAL = 3  # Seconds.
 
 
 def main(args: argparse.Namespace) -> int:
@@ -30,13 +33,14 @@ def main(args: argparse.Namespace) -> int:
             args.force, args.rerun = False, []
             sys.stdout.flush()
             print("Watching for changes. Press Ctrl-C to stop.", file=sys.stderr)
-            print(f"{shorten(_wait(documents.watched))} changed", file=sys.stderr)
+            print(f"{shorten(_wait(documents))} changed", file=sys.stderr)
     except KeyboardInterrupt:
         return 0
 
 
-def _wait(watched: dict[str, Signature]) -> str:
+def _wait(documents: Documents) -> str:
     """The first file to differ from how the build saw it, which it may do already."""
+    watched, asked = documents.watched, time.monotonic()
     files = {path: status for path, status in watched.items() if PRIVATE_FOLDER not in path}
     folders = {
         folder
@@ -54,6 +58,11 @@ def _wait(watched: dict[str, Signature]) -> str:
         ignore_permission_denied=True,
     )
     while not (changed := [path for path, status in files.items() if signature(path) != status]):
+        if time.monotonic() > asked + _ASKING_INTERVAL:
+            if any(item.has_news() for item in documents.builds):
+                changed = ["something on the server"]
+                break
+            asked = time.monotonic()
         next(events)
     events.close()
     return min(changed, key=os.path.isdir)

@@ -71,7 +71,7 @@ def _reply(
     verdict: Verdict, ask: Ask, sharing: list[Ask], resolution: Resolution, wfid: int | None
 ) -> Reply:
     plan, project = verdict.plan, resolution.build.settings.project
-    source, number = plan.source, None
+    source, flags, number = plan.source, ask.reference.flags, None
     if source and wfid is not None:
         node = resolution.catalogue.history(source.version.workflow).nodes.get(source.version.id)
         number = node.number if node else None
@@ -79,7 +79,7 @@ def _reply(
         version=plan.version,
         number=number,
         code=plan.code,
-        files=source.version.files if source and "embedworkflow" in ask.reference.flags else {},
+        files=source.embedded(flags) if source and "embedworkflow" in flags else {},
         reasons=tuple(_relative(text, project) for text in verdict.reasons),
         warnings=tuple(_relative(text, project) for text in verdict.warnings if not verdict.held),
         error=verdict.error and _unplaced(verdict.error, project),

@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 _ROUTE = "/api/results"
 
 
-def configured_server(build: Build, address: str | None = None) -> Server:
-    """The server at an address that the user typed, or else the project's."""
-    if not (address or build.settings.server):
-        remedy = 'Set server = "https://..." there, or VT_PUBLISH_SERVER.'
+def configured_server(build: Build, typed: str | None = None, last: str = "") -> Server:
+    """The server at an address that the user typed; else the project's; else the `last` used."""
+    if not (address := typed or build.settings.server or last):
+        remedy = 'Set server = "https://..." in the settings, or VT_PUBLISH_SERVER.'
         place = Location(str(build.settings.project / SETTINGS_FILE))
         raise Unavailable("no server is set", "no-server", remedy, place)
-    return Server(address or build.settings.server, build.hear, typed=bool(address))
+    return Server(address, build.hear, typed=bool(typed))
 
 
 class Calls:

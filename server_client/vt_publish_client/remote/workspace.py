@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import socket
 from dataclasses import replace
@@ -59,6 +58,7 @@ class Packer:
             folder=Path(name),
             origin=replace(reference.origin, file=origin if inputs.is_inside(origin) else ""),
             filename=source.path.name if source and is_file else None,
+            version=source.version.id if source and source.linked else reference.version,
             wfid=None if is_file else reference.wfid,
             inputs=tuple(patterns),
         )
@@ -75,21 +75,12 @@ class Packer:
         version, catalogue = source.version, self.catalogue
         for path in version.files:
             inputs.require_inside(path)
-        texts = source_texts(source)
-        mirrors = inputs.mirrors_of(texts, catalogue.settings.mirrors)
+        mirrors = inputs.mirrors_of(source, catalogue.settings.mirrors, self.disk)
         self._mirrors |= mirrors
-        paths = inputs.named_files(texts, source.path.parent, self.disk)
+        paths = inputs.named_by(source, self.disk)
         present = (*version.files, version.workflow, *mirrors.values())
         paths.update(path for path in present if inputs.may_be_sent(path, self.disk))
         if reference.pinned or version.pipeline is not None:
             for kept in catalogue.travelling(source, named=reference.pinned, tagged=False):
                 self._versions[kept.version.workflow, kept.version.id] = kept
         return paths
-
-
-def source_texts(source: Source) -> list[str]:
-    """All in which a source could name a file."""
-    version = source.version
-    modules = (text for path, text in version.files.items() if path != version.workflow)
-    cells = (cell.source for cell in source.cells if cell.type == "code")
-    return [*cells, *modules, json.dumps(version.pipeline, ensure_ascii=False)]
