@@ -58,7 +58,7 @@ def test_run_from_python_shows_itself_and_raises_our_error(tides):
     result = vt.run(tides / "plots.py", params={"scale": 2})
 
     assert result.stdout == "mean 3.0\n" and "data:image/png;base64" in result._repr_html_()
-    assert "<td>2</td>" in vt.run(tides / "plots.py", output="table")._repr_html_()
+    assert ">2</td>" in vt.run(tides / "plots.py", output="table")._repr_html_()
     with pytest.raises(vt.VtError, match="not a literal"):
         vt.run(tides / "plots.py", params={"scale": object()})
 
