@@ -11,10 +11,13 @@ __all__ = [
     "Package",
     "Session",
     "VtError",
+    "analogy",
     "command",
+    "diff",
     "history",
     "keep",
     "module",
+    "query",
     "run",
     "stored",
     "workflow",
@@ -23,6 +26,7 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vt_publish.api import Session, VtError, history, run
+    from vt_publish.exploring import analogy, diff, query
     from vt_publish.runtime.flow.authoring import Module, keep, module, stored, workflow
     from vt_publish.runtime.flow.commands import command
     from vt_publish.runtime.flow.registry import Package
@@ -32,6 +36,7 @@ _AUTHORING = {
     "command": "commands",
     "Package": "registry",
 }
+_HOMES = dict.fromkeys(("analogy", "diff", "query"), "exploring")
 
 
 def __getattr__(name: str) -> object:
@@ -41,5 +46,6 @@ def __getattr__(name: str) -> object:
 
     # A kernel has already loaded the runtime, under a name of its own.
     runtime = "_vt_runtime" if "_vt_runtime" in sys.modules else "vt_publish.runtime"
-    home = f"{runtime}.flow.{_AUTHORING[name]}" if name in _AUTHORING else "vt_publish.api"
+    home = f"vt_publish.{_HOMES.get(name, 'api')}"
+    home = f"{runtime}.flow.{_AUTHORING[name]}" if name in _AUTHORING else home
     return getattr(import_module(home), name)

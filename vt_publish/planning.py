@@ -39,6 +39,7 @@ class Plan:
     version: str
     code: str = ""  # To list, if the reference shows it.
     source: Source | None = None
+    earlier: Source | None = None  # The version that `diff=` names.
     flow: str | None = None  # The dataflow workflow: see `sources.flows.chosen_workflow`.
     dot: str | None = None  # For a drawing: its text, or "" if that needs the workflow wired.
     landmarks: tuple[str, ...] = ()  # Of the source's cells, if one is chosen by number.
@@ -103,9 +104,10 @@ class Planner:
             is_cell = reference.cell is not None and not reference.workflow
             self._flows[which] = None if is_cell else chosen_workflow(source, reference.workflow)
         flow = self._flows[which]
-        drawn = sorted({"showtree", "showworkflow"} & reference.flags)[:1]
+        drawn = [reference.drawing] if reference.drawing else []
+        marks = [text for text in (reference.diff, reference.query, reference.example) if text]
         job, landmarks = Job(targets=(), state=None), tuple[str, ...]()
-        if not drawn or (flow and drawn == ["showworkflow"]):
+        if not drawn or (flow and drawn == ["showworkflow"] and not marks):
             job, landmarks = self._source_job(reference, source, flow, wired_only=bool(drawn))
         named = (reference.version, reference.tag, reference.cell, reference.params, reference.args)
         return Plan(
@@ -115,7 +117,7 @@ class Planner:
                 version.workflow,
                 source.kernel,
                 flow,
-                drawn,
+                drawn + marks,
                 named,
                 job.output,
                 job.is_value,
@@ -128,6 +130,7 @@ class Planner:
             if reference.display.show in ("code", "both")
             else "",
             source=source,
+            earlier=self._earlier(reference),
             flow=flow,
             dot=self._dot(reference, source, flow) if drawn else None,
             landmarks=landmarks,
@@ -185,10 +188,21 @@ class Planner:
         codes = [source.text] if flow else [self.steps[key].code for key in job.targets]
         return "\n\n".join(code.strip("\n") for code in codes)
 
+    def _earlier(self, reference: Reference) -> Source | None:
+        if not reference.diff:
+            return None
+        return self.catalogue.source(replace(reference, version=reference.diff, tag=None))
+
     def _dot(self, reference: Reference, source: Source, flow: str | None) -> str:
         from vt_publish.workflows.drawings import pipeline_dot, tree_dot
 
-        if "showtree" in reference.flags:
+        if reference.diff or reference.query or reference.example:
+            from vt_publish.exploration.drawings import reference_dot
+
+            history = self.catalogue.history(source.version.workflow)
+            runs = self.catalogue.histories.store.log(history.workflow)
+            return reference_dot(reference, history, source.version.id, runs)
+        if reference.drawing == "showtree":
             return tree_dot(self.catalogue.history(source.version.workflow), source.version.id)
         return "" if flow else pipeline_dot(static_pipeline(source, dict(reference.params)))
 

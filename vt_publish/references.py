@@ -21,7 +21,10 @@ PRINTED = "stdout"  # As an output: only the printed text.
 IMAGE_FORMATS = ("pdf", "png", "svg", "jpg")
 MAX_DPI = 2400
 
-_TEXTS = ("filename", "wfid", "cell", "workflow", "version", "tag", "output", "session", "kernel")
+_TEXTS = (
+    *("filename", "wfid", "cell", "workflow", "version", "tag", "output", "session", "kernel"),
+    *("diff", "query", "example"),
+)
 _LEGACY_TEXTS = ("host", "db", "port", "user")
 _LEGACY_FLAGS = ("execute", "showspreadsheetonly", "getvtl", "includefulltree", "forcedb", "pdf")
 FLAGS = (
@@ -76,6 +79,9 @@ class Reference:
     version: str | None = None
     tag: str | None = None
     output: str | None = None
+    diff: str | None = None  # An earlier version, to be drawn together with this one.
+    query: str | None = None  # What to mark in the drawing of its tree or its graph.
+    example: str | None = None  # The same, as a fragment of a workflow.
     code: str = ""  # A cell's or figure's code, or a value's expression.
     code_line: int | None = field(default=None, compare=False)  # Where that starts in the file.
     params: tuple[tuple[str, str], ...] = ()  # Sorted names, with values as Python literals.
@@ -97,6 +103,16 @@ class Reference:
     def pinned(self) -> bool:
         """Whether it names one version, and so does not follow edits."""
         return bool(self.version or self.tag)
+
+    @property
+    def drawing(self) -> str | None:
+        """What is drawn in the place of the source's result, if anything."""
+        if self.diff:
+            return "diff"
+        is_search = (self.query or self.example) and "showworkflow" not in self.flags
+        if is_search or "showtree" in self.flags:
+            return "showtree"
+        return "showworkflow" if "showworkflow" in self.flags else None
 
     @property
     def code_origin(self) -> Location:
@@ -224,12 +240,12 @@ def check_reference(reference: Reference) -> None:
         if reference.kind == "source" or not reference.trusted:
             remedy = "Add filename=plots.py, or wfid= with a name from the settings."
             raise VtError("the reference names no source", "no-source", remedy)
-        for key in ("cell", "workflow", "version", "tag", "params", "args"):
+        for key in ("cell", "workflow", "version", "tag", "params", "args", "diff", "query"):
             if getattr(reference, key):
                 raise VtError(
                     f"{key}= needs a source", "bad-option", "Add filename=, or remove it."
                 )
-    elif reference.kind == "value" and reference.flags & {"showtree", "showworkflow"}:
+    elif reference.kind == "value" and reference.drawing:
         raise VtError("a drawing is not a value", "bad-option", "Use it in a vistrail reference.")
     elif reference.kind in ("cell", "figure"):
         message = f"a {reference.kind} holds its own code, so it cannot name {reference.source}"

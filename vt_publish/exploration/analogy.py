@@ -151,10 +151,14 @@ class Analogy:
             if number in ids:
                 return [ids[number], port]
             old = self.change.back[number]
-            return feeders.get((old, port)) if side == 0 and (old, port) in feeders else [
-                self._counterpart(old)["id"],
-                self._ports.get((old, side, port), port),
-            ]
+            return (
+                feeders.get((old, port))
+                if side == 0 and (old, port) in feeders
+                else [
+                    self._counterpart(old)["id"],
+                    self._ports.get((old, side, port), port),
+                ]
+            )
 
         new = [[*end(c[0], 0, c[1]), *end(c[2], 1, c[3])] for c in rewiring.joined]
         lost = [c for c in connections if gone.intersection(c[::2])]

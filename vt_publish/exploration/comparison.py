@@ -106,7 +106,9 @@ def changed_settings(old: Module, new: Module) -> Iterator[Setting]:
             yield Setting(title(new), name, before.get(name), after.get(name))
     if "pipeline" in old and "pipeline" in new:
         inner = _inside(old, new)
-        yield from (item._replace(module=f"{title(new)} / {item.module}") for item in inner.settings())
+        yield from (
+            item._replace(module=f"{title(new)} / {item.module}") for item in inner.settings()
+        )
         sides = (
             [*map(title, inner.removed), *(_wire(item, inner.old) for item in inner.cut)],
             [*map(title, inner.added), *(_wire(item, inner.new) for item in inner.joined)],

@@ -17,7 +17,7 @@ _MOST_STEPS = 200_000
 _PRODUCTS = {"self", "value", "Instance"}  # Names for a module's own product.
 
 
-def fragment(code: str, place: str = "the example") -> Pipeline:
+def fragment(code: str, file: str = "") -> Pipeline:
     """Calls that wire modules, alone or as the body of a file's last workflow. Nothing runs."""
     try:
         body = ast.parse(code.strip() if "\n" not in code else code).body
@@ -35,7 +35,7 @@ def fragment(code: str, place: str = "the example") -> Pipeline:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         column = getattr(error, "offset", None)
         fact = getattr(error, "msg", "it cannot be read") + f", at column {column}" * bool(column)
-        where = Location(place, getattr(error, "lineno", None))
+        where = Location(file, getattr(error, "lineno", None)) if file else None
         remedy = 'Write calls, like: plot(load("tides.csv"))'
         raise VtError(f"the example is not Python: {fact}", "bad-query", remedy, where) from None
     return graph

@@ -15,7 +15,6 @@ from typing import NamedTuple
 from vt_publish.errors import VtError
 from vt_publish.workflows.pipelines import Module, Pipeline
 
-
 Pair = tuple[int, int]
 
 MOST_PAIRS = 100_000
@@ -104,9 +103,7 @@ def _likenesses(
     groups = defaultdict(list)
     for module in right:
         groups[same_kind and kind(module)].append(_Traits.of(module, edges[1]))
-    rivals = [
-        (_Traits.of(module, edges[0]), groups[same_kind and kind(module)]) for module in left
-    ]
+    rivals = [(_Traits.of(module, edges[0]), groups[same_kind and kind(module)]) for module in left]
     if (count := sum(len(group) for _, group in rivals)) > MOST_PAIRS:
         message = f"matching the modules needs {count:,} comparisons; the limit is {MOST_PAIRS:,}"
         raise VtError(message, "too-large", "Choose closer versions, or group modules.")
@@ -172,7 +169,9 @@ def _spread(
     while moved > _SETTLED:
         new = {}
         for pair, lines_of_pair in votes.items():
-            total = sum(max(scores[far] * fit for far, fit in line) for line in lines_of_pair if line)
+            total = sum(
+                max(scores[far] * fit for far, fit in line) for line in lines_of_pair if line
+            )
             around = total / len(lines_of_pair) if lines_of_pair else own[pair]
             new[pair] = (1 - _DAMPING) * own[pair] + _DAMPING * around
         moved = max((abs(score - scores[pair]) for pair, score in new.items()), default=0.0)

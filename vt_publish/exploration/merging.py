@@ -57,7 +57,9 @@ def _places(old: list[str], other: list[str]) -> dict[int, int]:
     return places
 
 
-def _alike(old: list[str], rows: range, other: list[str], spots: range) -> Iterator[tuple[int, int]]:
+def _alike(
+    old: list[str], rows: range, other: list[str], spots: range
+) -> Iterator[tuple[int, int]]:
     def likeness(pair: tuple[int, int]) -> float:
         one, two = (_solid(line) for line in (old[pair[0]], other[pair[1]]))
         is_same_start = one[:2] == two[:2]  # As two values for one name are.

@@ -122,7 +122,10 @@ class _Reader:
         places = [item.arg for item in getattr(getattr(definition, "args", None), "args", ())]
         ports = [*places, *[""] * len(node.args)]
         given = [
-            *((port, self._mean(item, names)) for port, item in zip(ports, node.args, strict=False)),
+            *(
+                (port, self._mean(item, names))
+                for port, item in zip(ports, node.args, strict=False)
+            ),
             *((item.arg or "", self._mean(item.value, names)) for item in node.keywords),
         ]
         everything = {str(place): meaning for place, (_, meaning) in enumerate(given)}

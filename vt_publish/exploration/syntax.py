@@ -48,7 +48,7 @@ def parse_query(text: str) -> list[Term]:
                 raise ValueError(
                     *("a quote is not closed", "Close it.")
                     if is_open
-                    else ("this is no term", 'Write words, user:NAME or year>2020; quote the rest.')
+                    else ("this is no term", "Write words, user:NAME or year>2020; quote the rest.")
                 )
             terms.append(_term(found))
         except ValueError as error:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import html
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from vt_publish.workflows.pipelines import Module, Pipeline
 from vt_publish.workflows.versions import History
@@ -21,12 +23,20 @@ _UNNAMED = ("value", "InternalPipe", "self", "Instance")
 _UNREADABLE = ("source", "TransferFunction", "SetTransferFunction")  # Encoded, in a vistrail.
 _PATH = re.compile(r"^(?:~|[A-Za-z]:|\w+:)?[/\\].*[/\\]")  # The folders of a path or an address.
 _MOST_PARAMETERS = 6
+MATCH = 'fillcolor="#c9ecd0", color="#1e7a35"'
 
 
-def pipeline_dot(pipeline: Pipeline) -> str:
+def pipeline_dot(
+    pipeline: Pipeline,
+    looks: Mapping[Any, str] | None = None,
+    key: Mapping[str, str] | None = None,
+) -> str:
+    """`looks` gives attributes by module id or by connection, and `key` says what they mean."""
+    looks = looks or {}
     clusters: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for module in pipeline["modules"]:
-        clusters[tuple(module.get("within", ()))].append(f'"{module["id"]}" [{_module(module)}];')
+        node = f'"{module["id"]}" [{_module(module)}] [{looks.get(module["id"], "")}];'
+        clusters[tuple(module.get("within", ()))].append(node)
     lines = []
     for path, nodes in clusters.items():
         for name in path:
@@ -35,13 +45,20 @@ def pipeline_dot(pipeline: Pipeline) -> str:
         lines += [*nodes, "}" * len(path)]
     for source, out, target, into in pipeline["connections"]:
         label = " → ".join(port for port in (out, into) if port not in _UNNAMED)
-        lines.append(f'"{source}" -> "{target}" [label=< {_text(label)}>];')
+        look = looks.get((source, out, target, into), "")
+        lines.append(f'"{source}" -> "{target}" [label=< {_text(label)}>] [{look}];')
+    entries = "".join(
+        f"<td bgcolor={re.findall(r'fillcolor=(.#.{6}.)', look)[0]}> {_text(words)} </td>"
+        for words, look in (key or {}).items()
+    )
+    if entries:
+        lines.append(f'label=<<table border="0" cellspacing="6"><tr>{entries}</tr></table>>;')
     return _digraph(lines)
 
 
 def _module(module: Module) -> str:
     values = [(item["name"], ", ".join(item["params"])) for item in module["functions"]]
-    if module["name"] in _PORTS:
+    if module["name"] in _PORTS and not module.get("rows"):
         return f"label=<{_text(dict(values).get('name', module['name']))}>, {_PORT_STYLE}"
     if "variable" in module:
         values = [("variable", module["variable"]["name"])]
@@ -51,23 +68,30 @@ def _module(module: Module) -> str:
         for name, value in values
         if not (name in _UNREADABLE and any("types" in item for item in module["functions"]))
     ]
+    if "rows" in module:  # Its drawer says what to list, each row as its parts.
+        rows = [" ".join(_text(_PATH.sub("…/", part)) for part in row) for row in module["rows"]]
     rows[_MOST_PARAMETERS:] = ["…"] * (len(rows) > _MOST_PARAMETERS)
     details = "".join(f'<br/><font point-size="9">{row}</font>' for row in rows)
     title = _text(module.get("label", module["name"]))
     return f"label=<<b>{title}</b>{details}>" + ", peripheries=2" * ("kind" in module)
 
 
-def tree_dot(history: History, marked: str) -> str:
-    """Runs of versions with no tag, note or branch are folded into one dashed line."""
+def tree_dot(history: History, marked: str, matches: Collection[str] = ()) -> str:
+    """Runs of versions with no tag, note or branch are folded into one dashed line.
+
+    Of a run of `matches`, the first and the last are drawn.
+    """
     nodes = history.visible(marked)
     children = Counter(node.parent for node in nodes)
     tagged = {tag.version for tag in history.tags.values()}
     above: dict[str | None, tuple[str | None, int]] = {None: (None, 0)}  # Nearest drawn; distance.
+    changes = [node for node in nodes if (node.id in matches) != (node.parent in matches)]
+    borders = {node.id if node.id in matches else node.parent for node in changes}
     lines = []
     for node in nodes:
         parent, skipped = above[node.parent]
         matters = node.id in tagged or node.id == marked or node.notes or not parent
-        if children[node.id] == 1 and not matters:
+        if children[node.id] == 1 and not (matters or node.id in borders):
             above[node.id] = (parent, skipped + 1)
             continue
         above[node.id] = (node.id, 0)
@@ -78,6 +102,7 @@ def tree_dot(history: History, marked: str) -> str:
             for text in (*notes, str(history.public(node.id))[:8])
         ]
         colour = ', fillcolor="#fdf1d6", penwidth=2' * (node.id == marked)
+        colour += f", {MATCH}" * (node.id in matches)
         lines.append(f'"{node.id}" [label=<{"<br/>".join([*names, *small])}>{colour}];')
         folded = f' [style=dashed, label=" {skipped} more"]' * bool(skipped)
         lines += [f'"{parent}" -> "{node.id}"{folded};'] if parent else []
