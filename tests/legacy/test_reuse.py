@@ -65,6 +65,7 @@ def test_a_change_to_a_shared_list_is_seen_whatever_was_cached(project, flow):
     passed = flow.add("control_flow:Default", Input=made["items"])
     ins = {"items": "List", "n": "Integer"}
     flow.script("items.append(n)", ins, items=passed["Result"], n=Raw("Integer", "1", "added"))
+    vt.run(flow.save(project))  # As yet, nothing shares the list.
     flow.script("print items, n", ins, items=made["items"], n=Raw("Integer", "1", "printed"))
     path = flow.save(project)
 
@@ -72,6 +73,16 @@ def test_a_change_to_a_shared_list_is_seen_whatever_was_cached(project, flow):
 
     assert printed == ["[0, 1] 1\n", "[0, 2] 1\n", "[0, 1] 3\n"]
     assert project.ran() == ["made"]
+
+
+def test_a_quoted_sample_is_the_one_that_was_used(project, flow):
+    items, ins = flow.add("List", value=[])["value"], {"items": "List"}
+    source = "import random\nsample = [random.random() for _ in range(500)]\nprint repr(sample[-1])"
+    drawn = flow.script(source, ins, {"sample": "List"}, items=items)
+    flow.script("pass", ins, items=items)
+    path = flow.save(project)
+
+    assert float(vt.run(path).stdout) == vt.run(path, output=drawn.at("sample")).value[-1]
 
 
 def test_a_closure_is_made_again_when_it_is_needed(project, flow):

@@ -94,7 +94,8 @@ class Reuse:
                 continue
             pictured = {item.get("port") for item in run.shown}
             needs_value = name in wanted or not pictured.issuperset(self.ports.get(name, ()))
-            path = self.cache.path(run.value) if needs_value else None
+            is_usable = needs_value and not (name in wanted and node["tied"])
+            path = self.cache.path(run.value) if is_usable else None
             drawn = all(has_renditions(item, self.renditions, self.store) for item in run.shown)
             if (needs_value and path is None) or not drawn:
                 if run.random:  # It would come out differently.

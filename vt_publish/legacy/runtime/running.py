@@ -28,7 +28,6 @@ class Unit:
     """What one node computes: the modules that it controls, and last its own."""
 
     modules: list[Module]
-    is_tied: bool = False
 
     @property
     def mutates(self) -> bool:
@@ -130,8 +129,8 @@ class Execution(running.Execution):
                 for module in unit.modules
                 if module in made
             }
-        is_kept = self.surroundings.keep and not unit.is_tied
-        return {**(super()._pickle(value, node) if is_kept else {}), "variables": variables}
+        kept = super()._pickle(value, node) if self.surroundings.keep else {}
+        return {**kept, "variables": variables}
 
     def _snapshot(self, outputs: Outputs) -> dict[str, Any]:
         snapshot, nodes = values.Snapshot(), {}

@@ -20,7 +20,8 @@ _PICTURES = {
     ".jpeg": "image/jpeg",
     ".pdf": "application/pdf",
 }
-_CONVERTED = (".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm", ".webp", ".xpm")
+_MOST_CONVERTED = 200
+_OTHER_PICTURES = (".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm", ".webp", ".xpm")
 
 
 def presented(value: Any, surroundings: Surroundings) -> Any:
@@ -35,11 +36,11 @@ def presented(value: Any, surroundings: Surroundings) -> Any:
     return _plain(value)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, depth: int = 3) -> Any:
     if isinstance(value, PathObject):
         return as_text(value)
-    if type(value) in (list, Stream):
-        return [_plain(item) for item in value] if len(value) <= tables.MOST_CELLS else value
+    if type(value) in (list, Stream) and depth and len(value) <= _MOST_CONVERTED:
+        return [_plain(item, depth - 1) for item in value]
     return value.tuple if isinstance(value, Color) else value
 
 
@@ -48,7 +49,7 @@ def read_text(path: PathObject | str) -> str:
 
 
 def is_picture(path: PathObject | str) -> bool:
-    return _suffix(path) in (*_PICTURES, *_CONVERTED, ".svg")
+    return _suffix(path) in (*_PICTURES, *_OTHER_PICTURES, ".svg")
 
 
 def show_picture(call: Call, path: PathObject | str, **notes: bool) -> None:

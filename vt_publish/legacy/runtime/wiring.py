@@ -4,7 +4,7 @@ Each top-level module that is sure to run is a node, whose value is all its outp
 runs only when a controller says so belongs to the controller's node, and a group is one node.
 
 Objects are shared, never copied. So where a module may change what another one also holds, they
-are *tied*: each follows the earlier ones that may change it, and no value of theirs is kept.
+are *tied*: each follows the earlier ones that may change it, and all are computed together.
 """
 
 from __future__ import annotations
@@ -141,7 +141,7 @@ def _tie(units: dict[Node, Unit]) -> None:
         }
         latest = None
         for node in circle if changers else ():
-            units[node].is_tied = True
+            node.spec.tied = True
             node.links.update({_AFTER: Source(latest, VALUE)} if latest else {})
             latest = node if node in changers else latest
 

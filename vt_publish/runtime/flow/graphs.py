@@ -38,6 +38,7 @@ class Spec:
     open_ended: bool = False  # It takes any input port.
     cache: bool = True
     persist: bool = False
+    tied: bool = False  # Its value shares objects with others', so a stored copy feeds no module.
     programs: tuple[str, ...] = ()
     package: Any = None  # A `registry.Package`, unless it is the author's own.
     text: str = ""  # The code to publish, where `definition` is no function of the author's.

@@ -177,6 +177,7 @@ def _summary(
         "sink": not consumed,
         "cache": spec.cache,
         "persist": spec.persist,
+        "tied": spec.tied,
         "stateful": stateful,
         "code": codes[spec][0],
         "stored": node.constants if spec is STORED else None,
