@@ -1,14 +1,17 @@
 """The provenance page: its drawing, its command, and that all text stays text."""
 
+import io
 import itertools
 import shlex
 
 import lxml.html
+import pypdf
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 from vt_publish.outputs import Value
+from vt_publish.provenance.graphviz import draw
 from vt_publish.provenance.pages import page, page_body
 from vt_publish.results import Input, Module, Record, Result
 
@@ -83,6 +86,11 @@ def test_modules_that_make_no_graph_are_one_box():
     for upstream in (0, 9):
         step = Record(id="a", key="", modules=(Module("loop", (upstream,)),))
         assert labels(drawing(made_by(step))) == ["this output", "plots.py"]
+
+
+def test_a_drawing_in_pdf_has_no_date():
+    files, _ = draw("digraph { a -> b }", ["pdf"])
+    assert pypdf.PdfReader(io.BytesIO(files["pdf"]), strict=True).metadata.creation_date is None
 
 
 def test_without_code_the_drawing_quotes_none():

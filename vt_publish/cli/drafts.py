@@ -28,7 +28,7 @@ from vt_publish.store.histories import Histories
 from vt_publish.workflows.versions import History
 from vt_publish_client import Build
 
-_MOST_LINES = 5
+_MOST_LINES = 20
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,6 +43,8 @@ def differences(old: Result, new: Result) -> list[Difference]:
     ]
     if found or (old.id == new.id and _samples(old) == _samples(new)):
         return found
+    if old.id != new.id and any(step.language == "dot" for step in new.records):
+        return [Difference("other", "the workflow or version tree that it draws changed")]
     variables = [item.path for item in new.inputs if item.kind == "variable"]
     if old.id != new.id and variables:  # Records hold only their names.
         return [Difference("other", f"it reads the environment: {', '.join(variables)}")]

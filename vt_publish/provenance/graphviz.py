@@ -12,6 +12,7 @@ from vt_publish.errors import VtError
 
 _DPI = 150
 _MOST_LINES = 5000
+_DATE = re.compile(rb"/CreationDate \(D:[^)]*\)")
 # In a process of its own: Graphviz and its font library write to stderr, and keep global state.
 _PROGRAM = """\
 import sys, pygraphviz
@@ -48,4 +49,6 @@ def _render(dot: str, rendition: str) -> bytes:
             "no-graphviz",
             'Install it: pip install "pygraphviz>=2"',
         )
+    if kind == "pdf":  # Cairo dates it. Blanks keep the file's offsets right.
+        return _DATE.sub(lambda date: b" " * len(date[0]), done.stdout)
     return done.stdout
