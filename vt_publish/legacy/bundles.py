@@ -11,7 +11,14 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 
-from vt_publish.legacy.parsing import MOST_MEMBERS, check_size, damaged, parse, too_large
+from vt_publish.legacy.parsing import (
+    MOST_MEMBERS,
+    MOST_UNPACKED,
+    check_size,
+    damaged,
+    parse,
+    too_large,
+)
 from vt_publish.legacy.reading import Subworkflows, read_document
 from vt_publish.legacy.writing import Writer
 from vt_publish.workflows.versions import History
@@ -70,6 +77,7 @@ class _Members(Mapping[str, bytes]):
         named = {info.filename.replace("\\", "/").removeprefix("./"): info for info in listed}
         self._infos = {key: info for key, info in named.items() if _MEMBER.fullmatch(key)}
         check_size(sum(info.file_size for info in self._infos.values()), f"{name}, unpacked,")
+        check_size(sum(info.file_size for info in listed), f"{name}, with its logs,", MOST_UNPACKED)
 
     def take_document(self) -> bytes:
         if _DOCUMENT not in self._infos:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from typing import Protocol
 
 from vt_publish.legacy import elements
 from vt_publish.legacy.elements import MODULE_TAGS
@@ -15,19 +16,26 @@ from vt_publish.legacy.parsing import (
     too_large,
 )
 from vt_publish.legacy.replaying import State, absent
+from vt_publish.workflows.actions import Objects
 from vt_publish.workflows.pipelines import Module, Pipeline, flatten
 
 Key = tuple[str, int]
-Subworkflows = Callable[[Module], Pipeline | None]
 
 _KINDS = dict.fromkeys(MODULE_TAGS, "module")
 _ESSENTIAL = ("module", "connection", "port", "function", "parameter", "portSpec")
 
 
+class Bundle(Protocol):
+    modules: int  # How many have been unfolded so far.
+
+    def body(self, module: Module) -> Pipeline | None: ...
+
+
 class Operations(State):
-    def __init__(self, variables: dict[str, dict[str, str]], subworkflows: Subworkflows) -> None:
+    def __init__(self, variables: dict[str, dict[str, str]], bundle: Bundle) -> None:
         super().__init__()
-        self._variables, self._subworkflows = variables, subworkflows
+        self._variables, self._bundle = variables, bundle
+        self._bodies: dict[Element, tuple[Objects, bool | None]] = {}
         self._live: dict[Key, tuple[Element, Key | None]] = {}  # With its parent.
         self._below: dict[Key | None, dict[Key, Element]] = {}
         self._lost: dict[int, bool] = {}  # The subworkflows whose bodies are not in the bundle.
@@ -61,14 +69,16 @@ class Operations(State):
         self.put(self._live, key, (element, parent))
         self.put(self._below.setdefault(parent, {}), key, element)
         self._changed(key, parent)
+        for below, child in list(self._below.get(key, {}).items()):
+            if next(child.iterancestors()).tag not in ("add", "change"):  # Of an earlier namesake.
+                self.put(self._below[key], below, None)
         for child in element.iterchildren("*"):
             if child.tag != "workflow":
                 self._add(child, key)
         if key[0] == "module" and element.tag != "module":
-            module = elements.identity(element)
-            self._fill(module, element, [0], 1)
-            self.put(self._lost, key[1], module.get("missing"))
-            self.set_body(key[1], flatten(module["pipeline"], f"{key[1]}/"))
+            objects, is_lost = self._body(element)
+            self.put(self._lost, key[1], is_lost)
+            self.set_body(key[1], objects)
 
     def _drop(self, key: Key) -> None:
         if key not in self._live:
@@ -95,41 +105,43 @@ class Operations(State):
     def _children(self, element: Element) -> Iterable[Element]:
         return self._below.get(_key(element), {}).values()
 
-    def _fill(self, module: Module, element: Element, count: list[int], depth: int) -> None:
-        """Give a group or a subworkflow its body."""
+    def _body(self, element: Element) -> tuple[Objects, bool | None]:
+        """The objects inside a group or a subworkflow, and True if they are missing."""
+        if element not in self._bodies:
+            module = elements.identity(element)
+            self._fill(module, element)
+            self._measure(module["pipeline"], 1)
+            objects = flatten(module["pipeline"], f"{module['id']}/")
+            self._bodies[element] = objects, module.get("missing")
+        return self._bodies[element]
+
+    def _fill(self, module: Module, element: Element) -> None:
         if module["kind"] == "abstraction":
-            body = self._subworkflows(module)
-            module |= {"pipeline": body or elements.pipeline()} | (
-                {} if body else {"missing": True}
+            body = self._bundle.body(module)
+            module |= (
+                {"pipeline": body} if body else {"pipeline": elements.pipeline(), "missing": True}
             )
-            _measure(module["pipeline"], count, depth)
             return
-        _check(count, depth)
         modules = []
-        for item in (i for i in element.iterfind("workflow/*") if i.tag in MODULE_TAGS):
+        for item in (item for item in element.iterfind("workflow/*") if item.tag in MODULE_TAGS):
             modules.append(elements.module(item, iter, self._variables))
-            count[0] += 1
             if "kind" in modules[-1]:
-                self._fill(modules[-1], item, count, depth + 1)
+                self._fill(modules[-1], item)
         links = sorted(element.iterfind("workflow/connection"), key=lambda i: integer(i, "id", 0))
         module["pipeline"] = elements.pipeline(
             modules, filter(None, map(elements.connection, links))
         )
 
-
-def _measure(pipeline: Pipeline, count: list[int], depth: int) -> None:
-    count[0] += len(pipeline["modules"])
-    _check(count, depth)
-    for module in pipeline["modules"]:
-        if "pipeline" in module:
-            _measure(module["pipeline"], count, depth + 1)
-
-
-def _check(count: list[int], depth: int) -> None:
-    if depth > MOST_NESTING:
-        raise too_large(f"groups and subworkflows lie more than {MOST_NESTING} deep")
-    if count[0] > MOST_MODULES:
-        raise too_large(f"a group or subworkflow holds more than {MOST_MODULES} modules")
+    def _measure(self, pipeline: Pipeline, depth: int) -> None:
+        """Subworkflows that each use the next one twice would otherwise fill the memory."""
+        self._bundle.modules += len(pipeline["modules"])
+        if depth > MOST_NESTING:
+            raise too_large(f"groups and subworkflows lie more than {MOST_NESTING} deep")
+        if self._bundle.modules > MOST_MODULES:
+            raise too_large(f"groups and subworkflows hold more than {MOST_MODULES} modules")
+        for module in pipeline["modules"]:
+            if "pipeline" in module:
+                self._measure(module["pipeline"], depth + 1)
 
 
 def _kind(name: str) -> str:

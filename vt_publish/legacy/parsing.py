@@ -7,14 +7,16 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from vt_publish.errors import VtError
+from vt_publish.errors import VtError, as_vt_error
 
 Element: TypeAlias = etree._Element
 
 MOST_BYTES = 64 << 20  # Of a file, and of all that we unpack from it.
+MOST_UNPACKED = 256 << 20  # With the members that we pass over.
+MOST_MARKUP = 3_000_000  # Tags and attributes, which take far more memory than disk.
 MOST_MEMBERS = 20_000
 MOST_NESTING = 32  # Of groups and subworkflows.
-MOST_MODULES = 50_000  # In one group or subworkflow, with all those inside it.
+MOST_MODULES = 100_000  # In all the groups and subworkflows that a file's actions add.
 
 
 def damaged(fact: str, remedy: str = "Get an intact copy, or save it again.") -> VtError:
@@ -25,23 +27,32 @@ def too_large(fact: str) -> VtError:
     return VtError(fact, "too-large", "That is the limit for VisTrails files.")
 
 
-def check_size(size: int, what: str) -> None:
-    if size > MOST_BYTES:
-        raise too_large(f"{what} is larger than {MOST_BYTES >> 20} MB")
+def check_size(size: int, what: str, limit: int = MOST_BYTES) -> None:
+    if size > limit:
+        raise too_large(f"{what} is larger than {limit >> 20} MB")
 
 
 def load(path: Path) -> bytes:
-    check_size(path.stat().st_size, path.name)
-    return path.read_bytes()
+    try:
+        check_size(path.stat().st_size, path.name)
+        return path.read_bytes()
+    except OSError as error:
+        raise as_vt_error(error) from None
 
 
 def parse(data: bytes, name: str) -> Element:
     """Entities are never fetched or expanded, and libxml2's limits on depth and length hold."""
+    if len(data) > MOST_MARKUP and data.count(b"<") + data.count(b"=") > MOST_MARKUP:
+        raise too_large(f"{name} has more than {MOST_MARKUP} tags and attributes")
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
     has_entities = damaged(f"{name} declares XML entities", "Remove its <!DOCTYPE>.")
     try:
         root = etree.fromstring(data.lstrip(), parser)
     except etree.XMLSyntaxError as error:
+        if b"<" not in data[:100]:
+            raise damaged(
+                f"{name} is {'neither a zip nor XML' if data.strip() else 'empty'}"
+            ) from None
         if b"<!ENTITY" in data:
             raise has_entities from None
         if "XML_PARSE_HUGE" in error.msg:

@@ -33,6 +33,7 @@ class Subworkflows:
 
     def __init__(self, attachments: Mapping[str, bytes]) -> None:
         self.attachments = attachments
+        self.modules = 0
         self._histories: dict[str, History] = {}
         self._bodies: dict[tuple[str, str], Pipeline] = {}
         self._open: list[str] = []
@@ -83,7 +84,7 @@ def read_document(root: Element, workflow: str, subworkflows: Subworkflows) -> H
     variables = _variables(root, annotations.pop(_OLD_VARIABLES, ""))
     by_uuid = {item["uuid"]: item for item in variables}
     steps = _steps(root, workflow, *(("time", "parent") if is_earliest else ("id", "prevId")))
-    state = Earliest() if is_earliest else Operations(by_uuid, subworkflows.body)
+    state = Earliest() if is_earliest else Operations(by_uuid, subworkflows)
     replayer = Replayer(workflow, steps, state)
     history = History(
         workflow=workflow,
