@@ -15,6 +15,8 @@ from vt_publish.results import Result, digest
 
 FORMAT = 1
 LISTS = ("inputs", "packages")  # These can be long, so a file may keep them once for many labels.
+# Kinds of text that each host sets in its own way, so that a page does not show them as written.
+TYPESET = ("latex", "markdown", "html", "json")
 
 
 def label_of(result: Result, display: Display, *, picture: int | None = None) -> dict[str, Any]:

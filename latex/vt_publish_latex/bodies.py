@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from vt_publish.answers import Answer, Grid, Part, Picture
+from vt_publish.labels import TYPESET
 from vt_publish.outputs import Text
 from vt_publish_latex import escape, listings, tables
 from vt_publish_latex.requests import Request, switch
@@ -28,6 +29,9 @@ class Style(Protocol):
 
     def table(self, tabular: str) -> str:
         """A table that fits in one box."""
+
+    def shown(self, latex: str) -> str:
+        """A word, a line or a table's row, which `verify` is to find again on its page."""
 
     def choose(self, default: str, **by_context: str) -> str:
         """One of several forms, by where it stands: page, column, box or math."""
@@ -51,10 +55,16 @@ class _Writer:
             return self.style.raw(self.answer.text.strip())
         if isinstance(part, Text) and part.type == "latex":
             return self.formula(f"\\ensuremath{{{part.text.strip('$')}}}", part.plain)
-        text = escape.value(self.answer.text)
+        text = self.words(self.answer.text)
         if escape.is_number(self.answer.text.strip()):
             return text
         return self.style.choose(text, math=f"\\textnormal{{{text}}}")
+
+    def words(self, text: str) -> str:
+        """A page may end between any two."""
+        words = re.findall(r"[^ \t\r\n]+", text)
+        typeset = escape.value if len(words) == 1 else escape.text
+        return " ".join(self.style.shown(typeset(word)) for word in words)
 
     def block(self) -> str:
         reference, result = self.answer.reference, self.answer.result
@@ -85,8 +95,9 @@ class _Writer:
         if part.type == "markdown":
             return "\\par\n".join(map(escape.text, re.split(r"\n\s*\n", part.text))) + "\\par"
         if part.type == "plain" and self.request.kind == "source" and "\n" not in part.text:
-            return escape.value(part.text)
-        return listings.verbatim(part.plain or part.text)
+            return self.words(part.text)
+        mark = str if part.type in TYPESET else self.style.shown
+        return listings.verbatim(part.plain or part.text, mark)
 
     def is_long(self, grid: Grid) -> bool:
         chosen = switch(self.answer.reference, "long")
@@ -96,9 +107,10 @@ class _Writer:
         whole = self.style.table(tables.tabular(grid))
         if not self.is_long(grid):
             return whole
-        broken = pieces = tables.pieces(grid)
+        broken = pieces = tables.pieces(grid, self.style.shown)
         if self.request.context == "page":
-            broken = self.style.needing("longtable", tables.longtable(grid), pieces)
+            long = tables.longtable(grid, self.style.shown)
+            broken = self.style.needing("longtable", long, pieces)
         return self.style.choose(whole, page=broken, column=pieces)
 
     def formula(self, latex: str, plain: str) -> str:

@@ -12,14 +12,15 @@ from pathlib import Path
 
 from vt_publish.answers import Answer, Picture
 from vt_publish.files import write_if_changed
+from vt_publish.labels import label_of
 from vt_publish.project import relative
 from vt_publish.results import Input, digest
 from vt_publish_client import Build
-from vt_publish_latex import escape
+from vt_publish_latex import escape, labels
 from vt_publish_latex.bodies import PACKAGES, body
 from vt_publish_latex.fingerprints import CHANGED, fingerprints
 from vt_publish_latex.logs import read_log
-from vt_publish_latex.requests import Reading, Request
+from vt_publish_latex.requests import Reading, Request, switch
 
 INDEX = "latex.tex"
 DOCUMENTS = "documents.tex"
@@ -47,6 +48,8 @@ class Index:
     pictures: set[Path] = field(default_factory=set)
     stamps: dict[tuple[str, str], str] = field(default_factory=dict)
     chapters: dict[str, str] = field(default_factory=dict)
+    traceable: bool = True  # Results get labels.
+    _is_placed: bool = False  # The body in hand has enclosed something that it shows.
 
     def add(self, request: Request, answer: Answer, inputs: str = "", link: str = "") -> None:
         if answer.result is None:
@@ -59,15 +62,24 @@ class Index:
         stale = ""
         if answer.error or answer.state == "stale":
             stale = escape.string(next(iter(answer.reasons), "its code failed"))
-        fields = (
-            stale,
-            link.encode().hex().upper(),
-            bare,
-            self._short(body(request, answer, self)),
-        )
-        stamp = self.stamps[request.entry] = digest(*fields, length=8)
+        self._is_placed = False
+        latex = self._short(body(request, answer, self))
+        label = self._label(answer)
+        if label and not self._is_placed:
+            latex = f"{command('Unplaced')} {latex}"
+        fields = (stale, link.encode().hex().upper(), bare, latex)
+        stamp = self.stamps[request.entry] = digest(*fields, label, length=10)
+        self.lines.update([command("Label", stamp, label)] if label else [])
         entry = "".join(f"{{{item}}}" for item in (stamp, inputs, *fields))
         self.lines.add(command("Result", request.key, request.variant, entry))
+
+    def _label(self, answer: Answer) -> str:
+        """Entries of a PDF dictionary."""
+        if not (self.traceable and answer.result and answer.parts):
+            return ""
+        text, pieces = labels.encode(label_of(answer.result, answer.reference.display))
+        self.lines.update(command("List", *piece) for piece in pieces)
+        return f"/Label({text})" + "/Raw true" * bool(switch(answer.reference, "latex"))
 
     def add_chapters(self, reading: Reading) -> None:
         self.chapters = reading.chapters
@@ -118,11 +130,17 @@ class Index:
     def picture(self, picture: Picture) -> str:
         assert picture.path is not None  # Our target takes no interactive charts.
         self.pictures.add(picture.path)
+        self._is_placed = True
         width = f"{picture.width:.4g}in" if picture.width else "\\linewidth"
         return command("Picture", picture.path.name, width)
 
     def table(self, tabular: str) -> str:
+        self._is_placed = True
         return command("Linked", tabular)
+
+    def shown(self, latex: str) -> str:
+        self._is_placed = True
+        return command("Shown", latex)
 
     def choose(self, default: str, **by_context: str) -> str:
         cases = "".join(f"{{{name}}}{{{self._short(text)}}}" for name, text in by_context.items())
@@ -150,7 +168,7 @@ class Index:
 def _subject(line: str) -> tuple[str, ...]:
     """What a line is about: its command, with the arguments that serve as a key."""
     pieces = line.split("}{", 2)
-    return tuple(pieces[: 2 if line.startswith(("\\VTResult", "\\VTInput")) else 1])
+    return tuple(pieces[: 2 if line.startswith(("\\VTResult", "\\VTInput", "\\VTList")) else 1])
 
 
 def document_line(document: Path, folder: Path) -> str:
@@ -180,7 +198,7 @@ class InputLists:
 
     def name(self, answer: Answer) -> str:
         result = answer.result
-        if result is None:
+        if result is None or result.wfid is not None:  # A server's inputs are not our files.
             return ""
         pinned = answer.reference.pinned  # To code as it once was.
         usable = answer.error is None and answer.state != "stale"

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from vt_publish_latex import escape
 
 COLOUR = "\\VTColor"
+_SHORT_LINE = 40
 
 
-def verbatim(text: str) -> str:
-    return _block(map(escape.typewriter, text.expandtabs().strip("\n").split("\n")))
+def verbatim(text: str, mark: Callable[[str], str] = str) -> str:
+    """`mark` encloses each line, or each word of one that may wrap onto the next page."""
+
+    def marked(line: str) -> str:
+        latex = escape.typewriter(line)
+        pieces = latex.split("\\ ") if len(line) > _SHORT_LINE else [latex]
+        return "\\ ".join(piece and mark(piece) for piece in pieces)
+
+    return _block(map(marked, text.expandtabs().strip("\n").split("\n")))
 
 
 def highlighted(code: str, language: str) -> str:

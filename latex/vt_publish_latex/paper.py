@@ -52,6 +52,7 @@ class Paper:
         self.document, self.run = document, run
         self.folder = run.results_folder(document)
         self.memory = recall(run.settings.project, document)
+        self.traceable = run.settings.provenance != "none"
         self.notes: list[str] = []
         self._news: dict[str, Answer] = {}  # By alias: the answers that told of a change.
         habits = self._habits()
@@ -153,7 +154,7 @@ class Paper:
             (item, self._with_news(item, found))
             for (item, _), found in zip(wanted, answers, strict=True)
         )
-        return Results(reading=reading, answers=pairs)
+        return Results(reading=reading, answers=pairs, index=Index(traceable=self.traceable))
 
     def resolve(self, reading: Reading, *, prune: bool = True) -> Results:
         """Answer the whole document, and store what TeX needs to show it."""

@@ -2,52 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from vt_publish.answers import Grid, Heading
 from vt_publish_latex import escape
 
 LONG = 25  # A table with more rows than this may break across pages.
 
-
-def tabular(grid: Grid, rows: Sequence[Sequence[str]] | None = None) -> str:
-    body = _rows(grid.rows if rows is None else rows)
-    return f"\\begin{{tabular}}{_head(grid)}{body}\\bottomrule\n\\end{{tabular}}"
+Mark = Callable[[str], str]  # Encloses each heading and row of a table that is not one box.
 
 
-def longtable(grid: Grid) -> str:
+def tabular(grid: Grid) -> str:
+    return _tabular(_head(grid, str), _rows(grid.rows, str))
+
+
+def _tabular(head: str, body: str) -> str:
+    return f"\\begin{{tabular}}{head}{body}\\bottomrule\n\\end{{tabular}}"
+
+
+def longtable(grid: Grid, mark: Mark) -> str:
     """For one column of text. It has no caption, so it gives back the number that it takes."""
-    frame = f"{_head(grid)}\\endhead\n\\bottomrule\n\\endfoot\n"
+    frame = f"{_head(grid, mark)}\\endhead\n\\bottomrule\n\\endfoot\n"
     return (
-        f"\\begin{{longtable}}{frame}{_rows(grid.rows)}\\end{{longtable}}"
+        f"\\begin{{longtable}}{frame}{_rows(grid.rows, mark)}\\end{{longtable}}"
         "\\addtocounter{table}{-1}"
     )
 
 
-def pieces(grid: Grid) -> str:
+def pieces(grid: Grid, mark: Mark) -> str:
     """For two columns, where longtable does not work: short tables, each with the heading."""
     size = LONG - 5
-    tables = (tabular(grid, grid.rows[at : at + size]) for at in range(0, len(grid.rows), size))
+    tables = (
+        _tabular(_head(grid, str if at else mark), _rows(grid.rows[at : at + size], mark))
+        for at in range(0, len(grid.rows), size)
+    )
     return "\\begin{center}\n" + "\\par\\medskip\n".join(tables) + "\n\\end{center}"
 
 
-def _head(grid: Grid) -> str:
+def _head(grid: Grid, mark: Mark) -> str:
     columns = "".join("r" if numeric else "l" for numeric in grid.numeric) or "l"
     lines = [f"{{{columns}}}"]
     if grid.caption:
-        caption = f"\\makebox[0pt]{{{escape.text(grid.caption)}}}"
+        caption = f"\\makebox[0pt]{{{mark(escape.text(grid.caption))}}}"
         lines.append(f"\\multicolumn{{{len(columns)}}}{{c}}{{{caption}}} \\\\")
     lines.append("\\toprule")
-    lines += (_headings(row) for row in grid.header)
+    lines += (_headings(row, mark) for row in grid.header)
     if grid.header:
         lines.append("\\midrule")
     return "\n".join(lines) + "\n"
 
 
-def _headings(row: Sequence[Heading]) -> str:
+def _headings(row: Sequence[Heading], mark: Mark) -> str:
     cells, rules, column = [], "", 1
     for heading in row:
-        cell = escape.text(heading.text)
+        cell = heading.text and mark(escape.text(heading.text))
         if heading.span > 1:
             if cell:
                 rules += f"\\cmidrule(lr){{{column}-{column + heading.span - 1}}}"
@@ -57,9 +65,9 @@ def _headings(row: Sequence[Heading]) -> str:
     return f"{_row(cells)}{rules}"
 
 
-def _rows(rows: Sequence[Sequence[str]]) -> str:
-    return "".join(_row([escape.value(cell) for cell in row]) + "\n" for row in rows)
+def _rows(rows: Sequence[Sequence[str]], mark: Mark) -> str:
+    return "".join(_row([escape.value(cell) for cell in row], mark) + "\n" for row in rows)
 
 
-def _row(cells: Sequence[str]) -> str:
-    return " & ".join(cells) + " \\\\"
+def _row(cells: Sequence[str], mark: Mark = str) -> str:
+    return mark(" & ".join(cells)) + " \\\\"

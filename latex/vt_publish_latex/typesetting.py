@@ -189,7 +189,7 @@ class Typesetting:
         if results.errors:
             self.results = results
             return None
-        index = Index()
+        index = Index(traceable=self.paper.traceable)
         for asked, answer in results.answers:
             if asked.alias == request.alias:
                 index.add(asked, answer, link=answer.link or "")

@@ -42,6 +42,7 @@ class Anchor:
     content: str = ""  # Result.content.
     record: str = ""  # Names the catalogue's entry on how the result was made.
     summary: str = ""  # That entry's summary as JSON, if it is short, so that copies have it too.
+    asked: str = ""  # As JSON: what the result's label has besides that summary.
     # Fingerprints of what we wrote, and then of what rejecting our revisions would leave.
     known: tuple[str, ...] = ()
     head: int = 0  # A table's header rows.

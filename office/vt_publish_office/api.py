@@ -7,8 +7,6 @@ saved, because paths in references start from that folder.
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,7 +19,6 @@ from vt_publish_client import Build
 from vt_publish_office import documents, editing
 from vt_publish_office.host import Host, Position
 from vt_publish_office.items import Live, LiveText
-from vt_publish_office.pictures import LivePicture
 from vt_publish_office.survey import Survey
 
 Where: TypeAlias = str | os.PathLike[str] | None
@@ -139,12 +136,7 @@ def embedded(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
 
 
 def _provenance(item: Live) -> dict[str, Any]:
-    record = item.label.get("record") if isinstance(item, LivePicture) else None
-    record = record or item.host.catalogue.records.get(item.anchor.record)
-    if not isinstance(record, dict):
-        record = {}
-        with contextlib.suppress(ValueError, RecursionError):
-            record["summary"] = json.loads(item.anchor.summary)
+    record = item.record()
     return {
         **(summary if isinstance(summary := record.get("summary"), dict) else {}),
         **({"files": record["files"]} if "files" in record else {}),

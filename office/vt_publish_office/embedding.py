@@ -16,6 +16,7 @@ from urllib.parse import quote
 from vt_publish.answers import Answer, Grid, Picture, Report, Target
 from vt_publish.answers import Part as Shown
 from vt_publish.errors import Location, VtError
+from vt_publish.labels import as_text, label_of
 from vt_publish.outputs import Text
 from vt_publish.project import relative
 from vt_publish.results import digest
@@ -141,8 +142,11 @@ def _contents(anchor: Anchor, answer: Answer, run: Build, link: str | None) -> l
     assert result is not None
     parts = parts_of(answer)
     record: dict[str, Any] = {}
+    asked: dict[str, Any] = {}
     if run.settings.provenance != "none":
-        record["summary"] = {key: item for key, item in result.summary().items() if key != "result"}
+        asked = label_of(result, reference.display)
+        record["summary"] = {key: asked.pop(key) for key in result.summary()}
+        del record["summary"]["result"]  # So that the results of one run share an entry.
     if "embedworkflow" in reference.flags:
         record["files"] = run.workflow_files(answer)
     summary = json.dumps(record["summary"], sort_keys=True) if "summary" in record else ""
@@ -157,6 +161,7 @@ def _contents(anchor: Anchor, answer: Answer, run: Build, link: str | None) -> l
         content=result.content,
         record=digest(record, length=12),
         summary=summary if len(summary) <= _SHORT_SUMMARY else "",
+        asked=as_text(asked) if asked else "",
     )
     return [
         Content(

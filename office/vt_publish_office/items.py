@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -99,6 +101,15 @@ class Live(Item, ABC):
     """One embedded part of a result."""
 
     shows: type[Shown]
+
+    def record(self) -> dict[str, Any]:
+        """What the file says about how it was made: see `catalogue`. Anyone may have written it."""
+        record = self.host.catalogue.records.get(self.anchor.record)
+        if not isinstance(record, dict):
+            record = {}
+            with contextlib.suppress(ValueError, RecursionError):
+                record["summary"] = json.loads(self.anchor.summary)
+        return record
 
     def edits(self) -> list[str]:
         """What people have changed in it by hand, each as the end of a sentence."""

@@ -16,6 +16,7 @@ from typing import Any
 
 from vt_publish.answers import Picture
 from vt_publish.errors import VtError
+from vt_publish.image_labels import format_of
 from vt_publish.references import Display
 from vt_publish_office import anchors, extensions, images, sizes
 from vt_publish_office.anchors import Anchor
@@ -73,6 +74,19 @@ class LivePicture(Live):
         if typed := find_in_alt_text(self.properties):
             return [AltText(self, *typed)]
         return [self] if self.anchored else []
+
+    def record(self) -> dict[str, Any]:
+        own = self.label.get("record")
+        is_ours = (
+            Anchor.from_json(self.label.get("anchor")) or Anchor()
+        ).record == self.anchor.record
+        return own if is_ours and isinstance(own, dict) else super().record()
+
+    def files(self) -> list[bytes]:
+        """The images that a reader may be shown: its bitmap, and perhaps a drawing."""
+        blips = () if self._blip is None else self._blip.iter()
+        parts = (self.part.target(blip.get(qn("r:embed"))) for blip in blips)
+        return [part.read() for part in parts if isinstance(part, Part)]
 
     def is_current(self) -> bool:
         return bool(self.label)
@@ -178,11 +192,11 @@ class LivePicture(Live):
         self.properties.set("descr", clean(alt))
 
     def detach(self) -> None:
-        if self.label and self._blip is not None and isinstance(self._embedded, Part):
-            data = images.labelled(self._embedded.read(), None)
-            image_format = "png" if data.startswith(b"\x89PNG") else "jpg"
-            self.part.release(self._blip)
-            self._blip.set(qn("r:embed"), self.host.add_image(self.story, data, image_format))
+        for blip in self._blip.iter() if self.label and self._blip is not None else ():
+            if isinstance(image := self.part.target(blip.get(qn("r:embed"))), Part):
+                data = images.bare(image.read())
+                self.part.release(blip)
+                blip.set(qn("r:embed"), self.host.add_image(self.story, data, format_of(data)))
         self._link(None)
         self._stamp(None)
 

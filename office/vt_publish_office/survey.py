@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -73,7 +74,7 @@ class Survey(Reader):
         present = {item.anchor.key for item in self.items}
         listed = host.catalogue.anchors.items()
         self.missing = [anchor for key, anchor in listed if key not in present or key in host.lost]
-        self.uses = _group(self.items)
+        self.uses = group(self.items)
         for use in self.uses:
             self.read(use)
 
@@ -101,7 +102,7 @@ class Survey(Reader):
             use.error = error.at(self.origin(item))
 
 
-def _group(items: list[Item]) -> list[Use]:
+def group(items: Iterable[Item]) -> list[Use]:
     """The n-th copy of each of a result's parts belongs to the n-th use of that result."""
     uses: dict[object, Use] = {}
     seen: Counter[object] = Counter()

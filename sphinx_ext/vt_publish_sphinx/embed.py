@@ -6,7 +6,7 @@ changed is written again without being read again.
 
 from __future__ import annotations
 
-import json
+from html import escape
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -16,6 +16,7 @@ from sphinx.application import Sphinx
 from sphinx.transforms.post_transforms import SphinxPostTransform
 
 from vt_publish.answers import Answer, Grid, Picture
+from vt_publish.labels import FORMAT, LISTS, as_text, label_of
 from vt_publish.outputs import Text
 from vt_publish_sphinx.domain import ResultsDomain
 from vt_publish_sphinx.hosts import Host
@@ -49,7 +50,7 @@ class EmbedResults(SphinxPostTransform):
     def _answer(self, node: nodes.Element) -> Answer:
         answer = self.site.resolved[node["key"]]
         if answer.result and answer.parts and self.site.traceable:
-            node["result"] = answer.result.id
+            node["label"] = label_of(answer.result, answer.reference.display)
         return answer
 
     def _value(self, node: vt_value) -> None:
@@ -91,7 +92,7 @@ class EmbedResults(SphinxPostTransform):
             language = answer.result.records[-1].language if answer.result else "none"
             body.insert(0, listing(answer.code, language, "vt-code"))
         if link and self.host.website and answer.parts:
-            anchor = f'<a href="{link}" title="How this result was made">provenance</a>'
+            anchor = f'<a href="{escape(link)}" title="How this result was made">provenance</a>'
             body.append(raw_html(f'<p class="vt-link">{anchor}</p>'))
         self._place(frame or node, node, body)
 
@@ -121,8 +122,8 @@ class EmbedResults(SphinxPostTransform):
             block = vt_result("", *body, ids=node["ids"], classes=node["classes"])
             if block.next_node(lambda item: isinstance(item, vt_picture | nodes.table)) is None:
                 block["classes"] += node["layout"].get("class", [])
-            if "result" in node:
-                block["result"], block["key"] = node["result"], node["key"]
+            if "label" in node:
+                block["label"] = node["label"]
             body = [block]
         elif not self.host.html:  # Other writers start a new paragraph only when they are told to.
             body = [_paragraph(item) for item in body]
@@ -161,14 +162,15 @@ def finish_page(app: Sphinx, doctree: nodes.document, docname: str) -> None:
         maths |= isinstance(node, nodes.math | nodes.math_block)
         if isinstance(node, vt_picture) and "dense" in node:
             app.builder.images[node["dense"]] = app.env.images[node["dense"]][1]
-        elif isinstance(node, vt_result | vt_value) and "result" in node:
-            result = site.resolved[node["key"]].result
-            summaries[node["result"]] = result and result.summary()
+        elif isinstance(node, vt_result | vt_value) and "label" in node and site.host.website:
+            label = node["label"]  # The page has each result's long lists once.
+            summaries[label["result"]] = {key: label[key] for key in ("result", *LISTS)}
+            node["label"] = {key: value for key, value in label.items() if key not in LISTS}
     # Older Sphinx loads MathJax only on the pages that are listed here.
     if maths and (listed := app.env.domaindata["math"].get("has_equations")) is not None:
         listed[docname] = True
-    if summaries and site.host.website:
-        text = json.dumps({"format": 1, "results": [*summaries.values()]}).replace("<", r"\u003c")
+    if summaries:
+        text = as_text({"format": FORMAT, "results": [*summaries.values()]})
         doctree += raw_html(f'<script type="application/json" class="vt-results">{text}</script>\n')
 
 

@@ -15,6 +15,8 @@ from urllib.parse import quote
 
 from docutils import nodes
 
+from vt_publish.labels import as_text
+
 if TYPE_CHECKING:
     from sphinx.writers.html5 import HTML5Translator
 
@@ -82,4 +84,6 @@ def _css_length(length: str | None, scale: float) -> str:
 
 
 def _identity(node: nodes.Element) -> dict[str, Any]:
-    return {"data-vt-result": node["result"]} if "result" in node else {}
+    if "label" not in node:
+        return {}
+    return {"data-vt-result": node["label"]["result"], "data-vt-label": as_text(node["label"])}

@@ -15,6 +15,7 @@ from sphinx.environment import BuildEnvironment
 from sphinx.util.images import get_image_size
 
 from vt_publish.answers import Answer, Grid, Part, Picture
+from vt_publish.labels import TYPESET
 from vt_publish.outputs import Text
 from vt_publish.project import relative
 from vt_publish.results import digest
@@ -98,7 +99,7 @@ class PartWriter:
             image["dense"] = register_image(self.env, self.key[0], dense)
         if self.link is None or not self.host.images:
             return image
-        return nodes.reference("", "", image, refuri=self.link, internal=self.host.website)
+        return nodes.reference("", "", image, refuri=self.link, internal="://" not in self.link)
 
     def _text(self, part: Text) -> list[nodes.Node]:
         if part.type == "json":
@@ -113,8 +114,9 @@ class PartWriter:
         ):
             return self._typeset(part)
         text = part.plain if part.type == "latex" else part.text
-        kind = "vt-error" if part.type == "error" else "vt-output"
-        return [listing(text.rstrip("\n"), "none", kind)] if text.strip() else []
+        classes = ["vt-error" if part.type == "error" else "vt-output"]
+        classes += ["vt-literal"] * (part.type not in TYPESET)
+        return [listing(text.rstrip("\n"), "none", *classes)] if text.strip() else []
 
     def _typeset(self, part: Text) -> list[nodes.Node]:
         from vt_publish_sphinx.markdown import formula, from_markdown

@@ -114,7 +114,7 @@ class Site:
         is_block = answer.parts and answer.reference.kind != "value"
         if not (self.host and answer.result and is_block and self.traceable):
             return None
-        if not self.host.website:
+        if answer.on_server or not self.host.website:
             return answer.link if urlsplit(answer.link or "").scheme in ("http", "https") else None
         page = self.app.builder.get_target_uri(docname).partition("#")[0]
         return relative_uri(page, provenance.page_path(answer.result.id))
@@ -160,6 +160,8 @@ class Site:
                 if (message := (_where(place), text)) not in said:
                     said.add(message)
                     logger.warning("%s", text, location=message[0], type="vt", subtype=subtype)
+        for text in dict.fromkeys(text for answer in self.resolved for text in answer.notices):
+            logger.info("vt-publish: %s", text)
         if unchecked := [answer for answer in self.resolved if answer.state == "unchecked"]:
             reasons = dict.fromkeys(reason for answer in unchecked for reason in answer.reasons)
             text = "vt-publish: %d stored results are used without a check: %s"

@@ -8,7 +8,8 @@ from docutils import nodes
 from docutils.utils import column_width
 
 from vt_publish.answers import Grid
-from vt_publish_sphinx.headings import placed, repeated_headings
+from vt_publish.html_tables import placed
+from vt_publish_sphinx.headings import repeated_headings
 
 _PADDING, _LONG_TEXT, _LINE = 4, 30, 90  # In characters.
 

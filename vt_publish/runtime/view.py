@@ -13,6 +13,7 @@ import shutil
 import sys
 from collections import deque
 
+STAGE = "vt-stage"  # The root of a view that serves as a project, of which views are made in turn.
 _COPY_SIZE = 1 << 20
 _DATABASES = (".db", ".sqlite", ".sqlite3", ".duckdb")
 _LEFT_LINKED = (".git", ".vt-publish", "__pycache__", "node_modules")
@@ -85,7 +86,10 @@ class View:
 
     def _is_authors(self, path: str) -> bool:
         """Outside the project, that is any existing file but temporary ones and hidden caches."""
-        if _under(path, self.project):
+        _, staged, original = self.project.rpartition(os.sep + STAGE + os.sep)
+        if _under(path, self.project) or (
+            staged and _under(path, self._anchor + os.sep + original)
+        ):
             return True
         scratch = (os.path.dirname(os.path.dirname(self.root)), "/dev", "/var/cache", "/run")
         hidden = f"{os.sep}." in path or any(name in path for name in ("Caches", "AppData"))

@@ -2,7 +2,8 @@
 
 `results.jsonl` has one self-contained JSON object on each line: the format, a step's record, an
 entry, or a version that is named or tagged. Git merges it by taking both sides' lines, so a
-reader must expect duplicates. Images and pages are named by 16 hex digits.
+reader must expect duplicates. Images and pages are named by 16 hex digits. An image's name and
+recorded hash are those of its bytes without the label that it carries.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vt_publish import image_labels
 from vt_publish.disk import Disk
 from vt_publish.errors import Location, VtError
 from vt_publish.files import write_if_changed
@@ -138,8 +140,15 @@ class ResultsFolder:
         return [ResultsFolder(path, self.disk) for path in others]
 
     def has(self, name: str, sha256: str) -> bool:
-        hashes = self.disk.hashes(os.path.join(self.path, name))
-        return hashes is not None and hashes[0] == sha256
+        return self.image(name, sha256) is not None
+
+    def image(self, name: str, sha256: str) -> bytes | None:
+        """Without its label. None if the file is gone or has been changed."""
+        path = self.path / name
+        with contextlib.suppress(OSError):
+            if self.disk.status(str(path)):
+                return image_labels.original(path.read_bytes(), sha256)
+        return None
 
     def save(
         self,
@@ -170,7 +179,8 @@ class ResultsFolder:
         }
         manifest = "\n".join([_line("format", FORMAT), *sorted(lines)])
         write_if_changed(self.path.parent / ".gitattributes", _ATTRIBUTES)
-        for name, content in {**files, MANIFEST: manifest.encode()}.items():
+        images = self._images(entries, files, labelled=provenance != "none")
+        for name, content in {**files, **images, MANIFEST: manifest.encode()}.items():
             write_if_changed(self.path / name, content)
             self.disk.status(str(self.path / name))
         used = {name for entry in entries for name in images_of(entry)}
@@ -179,6 +189,26 @@ class ResultsFolder:
             if _OURS.fullmatch(path.name) and path.name not in used:
                 path.unlink(missing_ok=True)
                 self.disk.watched.pop(str(path), None)
+
+    def _images(
+        self, entries: list[Entry], new: Mapping[str, bytes], *, labelled: bool
+    ) -> dict[str, bytes]:
+        """A picture that several results share has the label of the first by id."""
+        files: dict[str, bytes] = {}
+        results = (entry.result for entry in entries)
+        for result in sorted(results, key=lambda item: (item.id, item.workflow, item.version)):
+            images = (output for output in result.outputs if isinstance(output, Image))
+            for number, image in enumerate(images):
+                for rendition, sha256 in image.files.items():
+                    if (name := image_name(rendition, sha256)) in files:
+                        continue
+                    content = image_labels.original(new[name], sha256) if name in new else None
+                    if content := content or self.image(name, sha256):
+                        label = labelled and image_labels.labelled(
+                            content, result, number, rendition
+                        )
+                        files[name] = label or content
+        return files
 
 
 def _line(kind: str, data: object) -> str:

@@ -24,7 +24,9 @@ def enter(store: Store, entries: Iterable[Entry]) -> None:
     entries = [_brief(entry) for entry in entries]
     if not entries:
         return
-    steps = ancestry(item for entry in entries for item in (*entry.witnesses, *entry.result.records))
+    steps = ancestry(
+        item for entry in entries for item in (*entry.witnesses, *entry.result.records)
+    )
     items = [
         {"format": FORMAT},
         *({"step": replace(step, sample="").to_json()} for step in steps),

@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import subprocess
 import tempfile
-import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 from vt_publish.answers import Report
 from vt_publish.errors import Location, VtError
-from vt_publish.files import replacing
 from vt_publish.project import RESULTS_FOLDER, relative
+from vt_publish.zips import write_zip
 from vt_publish_client import Build
 from vt_publish_latex import logs, package
 from vt_publish_latex.export.arxiv import Arxiv
@@ -49,12 +48,7 @@ def export(
         report = replace(
             report, notes=(*report.notes, f"it was tried with {paper.tex.engine} only")
         )
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(output) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, content in sorted(files.items()):
-            member = zipfile.ZipInfo(name)  # With no date, so the same paper gives the same bytes.
-            member.external_attr = 0o100644 << 16
-            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
+    write_zip(output, files)
     return replace(report, output=output, written=True)
 
 

@@ -34,7 +34,7 @@ class Arxiv:
         """The index has no inputs, and no link to a page that only the author has."""
         for request in self._with_code.values():  # Its code would be published.
             raise not_found(request, self.paper.document)
-        index = Index(lines=stored_needs(self.results.index.text()))
+        index = Index(lines=stored_needs(self.results.index.text()), traceable=self.paper.traceable)
         index.add_chapters(self.results.reading)
         for request, answer in self.results.answers:
             link = answer.link or ""

@@ -55,6 +55,9 @@ class _Literal:
     def table(self, tabular: str) -> str:
         return tabular
 
+    def shown(self, latex: str) -> str:
+        return latex
+
     def choose(self, default: str, **by_context: str) -> str:
         return by_context.get(self.request.context, default)
 

@@ -35,7 +35,9 @@ def build(document: Path, run: Build, options: Options) -> Report:
         return _report(document, page, answers)
     _spare_inputs(output, answers, run)
     assets = _Assets(output, document.parent, run)
-    writer = WRITERS[page.syntax](assets.address, page.newline)
+    writer = WRITERS[page.syntax](
+        assets.address, page.newline, traceable=run.settings.provenance != "none"
+    )
     pieces, position = [], 0
     for tag, answer in zip(page.tags, answers, strict=True):
         pieces += [page.text[position : tag.start], writer.write(tag, answer)]

@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import ClassVar
 from urllib.parse import quote, urlsplit
 
-from vt_publish.answers import Answer, Grid, Picture, Target
+from vt_publish.answers import Answer, Grid, Part, Picture, Target
+from vt_publish.html_tables import html_table
+from vt_publish.labels import TYPESET, as_text, label_of
 from vt_publish.outputs import Text
-from vt_publish_sphinx.headings import placed, repeated_headings
+from vt_publish_sphinx.headings import repeated_headings
 from vt_publish_sphinx.markup.tags import Tag
 
 _WIKI_WIDTH = "350"  # The original extension's.
@@ -26,8 +28,10 @@ class HtmlWriter:
     table_class: ClassVar[str] = "vt-table"
     special: ClassVar[str] = r"""[&<>"']"""
 
-    def __init__(self, address: Callable[[Path | str], str], newline: str) -> None:
-        self.address, self.newline = address, newline
+    def __init__(
+        self, address: Callable[[Path | str], str], newline: str, *, traceable: bool = True
+    ) -> None:
+        self.address, self.newline, self.traceable = address, newline, traceable
 
     def write(self, tag: Tag, answer: Answer) -> str:
         if answer.reference.kind == "value":
@@ -42,7 +46,19 @@ class HtmlWriter:
                 pieces.append(self.text(tag, _readable(part)))
         if not all(isinstance(part, Picture) for part in answer.parts):
             pieces += [self.link(tag, link)] if (link := self.link_of(answer)) else []
-        return (self.newline * 2 if tag.alone else " ").join(pieces)
+        written = (self.newline * 2 if tag.alone else " ").join(pieces)
+        if not (label := self.label(answer)):
+            return written
+        # Markdown's own forms take no attributes, so the label says which elements it follows.
+        return (
+            f'{written}<span{label} data-vt-after="{" ".join(map(_element, answer.parts))}"></span>'
+        )
+
+    def label(self, answer: Answer) -> str:
+        if not (self.traceable and answer.result and answer.parts):
+            return ""
+        label = label_of(answer.result, answer.reference.display)
+        return f' data-vt-label="{self.escape(as_text(label))}"'
 
     def link_of(self, answer: Answer) -> str | None:
         return answer.link and self.address(answer.link)
@@ -51,7 +67,7 @@ class HtmlWriter:
         return re.sub(rf"{self.special}|[^ -~]", lambda found: f"&#{ord(found[0])};", text)
 
     def value(self, tag: Tag, answer: Answer) -> str:
-        return f"<span{_identity(answer)}>{self.escape(answer.text)}</span>"
+        return f"<span{_identity(answer)}{self.label(answer)}>{self.escape(answer.text)}</span>"
 
     def picture(self, tag: Tag, answer: Answer, picture: Picture) -> str:
         assert picture.path  # The target takes no interactive charts.
@@ -70,18 +86,7 @@ class HtmlWriter:
         return f'<a href="{_attribute(link)}">{image}</a>' if link else image
 
     def table(self, tag: Tag, grid: Grid) -> str:
-        def cell(name: str, text: str, column: int, span: int = 1) -> str:
-            wide, right = f' colspan="{span}"', ' align="right"' * grid.numeric[column]
-            return f"<{name}{wide if span > 1 else right}>{self.escape(text)}</{name}>"
-
-        rows = [[cell("th", h.text, at, h.span) for at, h in placed(row)] for row in grid.header]
-        for row in grid.rows:
-            rows.append(
-                [cell("th" if at < grid.stubs else "td", text, at) for at, text in enumerate(row)]
-            )
-        caption = f"<caption>{self.escape(grid.caption)}</caption>" if grid.caption else ""
-        body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
-        return f'<table class="{self.table_class}">{caption}{body}</table>'
+        return html_table(grid, css_class=self.table_class, escape=self.escape)
 
     def text(self, tag: Tag, text: str) -> str:
         return f"<pre>{self.escape(text)}</pre>"
@@ -145,6 +150,12 @@ WRITERS: dict[str, type[HtmlWriter]] = {
     "markdown": MarkdownWriter,
     "wiki": WikiWriter,
 }
+
+
+def _element(part: Part) -> str:
+    if isinstance(part, Text):
+        return "source" if part.type in TYPESET else "pre"
+    return "img" if isinstance(part, Picture) else "table"
 
 
 def _readable(part: Text) -> str:

@@ -1,0 +1,30 @@
+"""Labels in the form in which vistrails.sty writes them into a PDF's pages."""
+
+from __future__ import annotations
+
+import base64
+from typing import Any
+
+from vt_publish.labels import LISTS, as_text
+from vt_publish.results import digest
+
+_LONGEST = 3000  # Characters. TeX holds a page's labels in memory, and cannot read very long lines.
+
+
+def encode(label: dict[str, Any]) -> tuple[str, list[tuple[str, str, str]]]:
+    """The label, and the pieces of its lists if those are too long to repeat with each result.
+
+    Each piece has the lists' name, its own number and its text.
+    """
+    if len(whole := _base64(label)) <= _LONGEST:
+        return whole, []
+    lists = _base64({key: label[key] for key in LISTS})
+    name = digest(lists)
+    rest = {key: value for key, value in label.items() if key not in LISTS}
+    starts = range(0, len(lists), _LONGEST)
+    pieces = [(name, str(n), lists[start : start + _LONGEST]) for n, start in enumerate(starts)]
+    return _base64({**rest, "lists": name}), pieces
+
+
+def _base64(data: dict[str, Any]) -> str:
+    return base64.b64encode(as_text(data).encode()).decode()

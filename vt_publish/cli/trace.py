@@ -1,0 +1,159 @@
+"""`vt-publish trace`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vt_publish import tracing
+from vt_publish.cli.output import count, print_json
+from vt_publish.errors import Location, VtError, shorten
+from vt_publish.project import PRIVATE_FOLDER, RESULTS_FOLDER, find_project
+from vt_publish.tracing.found import Found, printable
+
+if TYPE_CHECKING:
+    from vt_publish.tracing.records import Records
+
+_MOST_INPUTS = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    what = "a PDF, Word or PowerPoint file, web page, image, or a built site's folder"
+    parser.add_argument("file", metavar="FILE", help=what)
+    parser.add_argument(
+        "--uses", action="store_true", help="FILE is an input: list the results that depend on it"
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.uses:
+        return _uses(args)
+    path = Path(args.file)
+    if path.suffix.casefold() == ".zip":
+        results, items = _bundle(path)
+    else:
+        results = tracing.read(path)
+        items = _items(results, project_of(path, args.project, results))
+    if args.json:
+        print_json(items)
+    else:
+        print("".join(f"{printable(line)}\n" for line in _lines(results, items)), end="")
+    if not results:
+        print(no_results(path), file=sys.stderr)
+    for item in items:
+        if problem := item.get("problem"):
+            print(printable(f"{shorten(path)}: {item['place']}: error: {problem}"), file=sys.stderr)
+    return int(any("problem" in item for item in items))
+
+
+def no_results(path: Path) -> str:
+    advice = " Name the PDF that is built from it." * (path.suffix.casefold() == ".tex")
+    return f"{shorten(path)}: no results of vt-publish were found in it.{advice}"
+
+
+def project_of(path: Path, named: str | None, results: Sequence[Found]) -> Records | None:
+    """The one that is named, else the file's or the working folder's if it knows the results."""
+    near = (find_project(path), os.path.dirname(os.path.realpath(path)), find_project("."))
+    built = [
+        folder
+        for folder in dict.fromkeys(near)
+        if os.path.isdir(os.path.join(folder, PRIVATE_FOLDER))
+        or any(next(Path(folder).glob(depth + RESULTS_FOLDER), None) for depth in ("", "*/"))
+    ]
+    for folder in [named] if named else built if results else ():
+        from vt_publish.tracing.records import Records
+
+        records = Records(Path(folder))
+        if named or any(item.label and item.label.result in records.entries for item in results):
+            return records
+    return None
+
+
+def _items(results: Sequence[Found], records: Records | None) -> list[dict[str, Any]]:
+    return [
+        found.to_json() | (records.details(found.label) if records and found.label else {})
+        for found in results
+    ]
+
+
+def _bundle(path: Path) -> tuple[list[Found], list[dict[str, Any]]]:
+    from vt_publish.provenance.bundles import is_bundle, open_bundle
+    from vt_publish.tracing.records import Records
+
+    if not is_bundle(path):
+        return (results := tracing.read(path)), _items(results, None)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        bundle = open_bundle(path, Path(folder))
+        results = tracing.read(bundle.published)
+        return results, _items(results, Records(bundle.project))
+
+
+def _lines(results: Sequence[Found], items: Sequence[dict[str, Any]]) -> Iterator[str]:
+    """Long facts that several results share are given once."""
+    first: dict[tuple[str, ...], int] = {}
+    for number, (found, item) in enumerate(zip(results, items, strict=True), 1):
+        if (label := found.label) is None:
+            continue
+        yield f"{number}. {found.place}: {label.title}"
+        shared = f", wfid {label.wfid} version {label.number}" * (label.wfid is not None)
+        yield f"   result {label.result}, version {label.version}{shared}"
+        for name, lines in _facts(item):
+            if lines and (earlier := first.setdefault((name, *lines), number)) != number:
+                lines = lines if len("".join(lines)) < 60 else [f"as for {earlier}"]
+            yield from (
+                f"   {'' if n else name:<11}{line}".rstrip() for n, line in enumerate(lines)
+            )
+
+
+def _facts(item: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
+    import textwrap
+
+    params = item["params"].items()
+    yield "params", [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in params]
+    yield "args", [" ".join(item["args"])] if "args" in item else []
+    inputs = [f"{read['path']}  sha256 {read['sha256']}" for read in item["inputs"]]
+    more = len(inputs) - _MOST_INPUTS
+    yield "inputs", inputs[:_MOST_INPUTS] + [f"and {more} more; --json lists all"] * (more > 0)
+    packages = ", ".join(f"{name}=={version}" for name, version in item["packages"].items())
+    yield "packages", textwrap.wrap(packages, 80, break_on_hyphens=False)
+    if "changes" in item:
+        yield "since", item["changes"] or ["nothing has changed"]
+        runs = item["log"]
+        yield (
+            "runs",
+            [f"{r['started']}  {r['step']}: {r['state']}, {r['seconds']:.1f} s" for r in runs],
+        )
+        yield "code", item["code"].expandtabs().splitlines()
+
+
+def _uses(args: argparse.Namespace) -> int:
+    from vt_publish.tracing.records import Records
+    from vt_publish.tracing.uses import uses
+
+    path = Path(os.path.abspath(args.file))
+    own = find_project(path)
+    is_built = any(os.path.isdir(os.path.join(own, n)) for n in (PRIVATE_FOLDER, RESULTS_FOLDER))
+    items = list(
+        uses(Records(Path(args.project or (own if is_built else find_project(".")))), path)
+    )
+    if not items and not path.exists():
+        raise VtError(
+            "there is no such file", "missing-file", "Check the name.", Location(str(path))
+        )
+    if args.json:
+        print_json(items)
+        return 0
+    for item in items:
+        where = item["document"] + f" (draft {item['draft']})" * bool(item["draft"])
+        what = " ".join(filter(None, [item["shows"], item["selection"], "of", item["workflow"]]))
+        through = f", through {', '.join(item['through'])}" * bool(item["through"])
+        print(printable(f"{where}: {what}, result {item['result']}{through}"))
+    documents = count(len({item["document"] for item in items}), "document")
+    print(f"{args.file}: used by {count(len(items), 'result')} in {documents}, as last built")
+    return 0
