@@ -99,10 +99,11 @@ class Delivery:
                 yield name, page(result, with_code=self.with_code, document=document).encode()
 
     def _versions(self) -> Iterator[Kept]:
-        plans = (verdict.plan for verdict in self.verdicts)
+        plans = [verdict.plan for verdict in self.verdicts]
         sources = {
             (id(plan.source), plan.reference.pinned): plan.source for plan in plans if plan.source
         }
+        sources |= {(id(plan.earlier), True): plan.earlier for plan in plans if plan.earlier}
         for (_, named), source in sources.items():
             yield from self.resolution.catalogue.travelling(
                 source, named=named, tagged=self.with_code

@@ -141,7 +141,7 @@ class Judge:
 
     def _is_someone_elses_tree(self, plan: Plan, previous: Entry) -> bool:
         """A clone would redraw a version tree without the versions that it never had."""
-        same = "showtree" in plan.reference.flags and previous.result.version == plan.version
+        same = plan.reference.drawing == "showtree" and previous.result.version == plan.version
         return (
             same
             and not self.made_here(previous)

@@ -27,7 +27,7 @@ def shared_plan(reference: Reference) -> Plan:
         ("wfid", reference.wfid, reference.version, reference.tag, reference.workflow),
         (reference.kernel, reference.cell, reference.params, reference.args),
         (reference.output, reference.code, reference.display.show in ("code", "none")),
-        sorted(reference.flags & {"showtree", "showworkflow"}),
+        (reference.drawing, reference.diff, reference.query, reference.example),
     )
     job = Job(targets=(), state=None, is_value=is_value)
     return Plan(reference=reference, job=job, slot=slot, root="", workflow="", version="")
