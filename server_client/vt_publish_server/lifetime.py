@@ -30,8 +30,11 @@ class Lifetime:
         try:
             yield
         finally:
-            self._last = time.monotonic()
+            self.touch()
             self._calls.discard(cancelled)
+
+    def touch(self) -> None:
+        self._last = time.monotonic()
 
     def idle_for(self) -> float | None:
         return None if self._calls else time.monotonic() - self._last
@@ -63,6 +66,8 @@ def serve(
         app,
         loop="asyncio",
         http="h11",
+        interface="asgi3",
+        proxy_headers=False,
         ws="none",
         lifespan="off",
         log_level="warning",

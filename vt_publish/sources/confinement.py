@@ -21,7 +21,7 @@ def check(reference: Reference, source: Path, project: Path) -> None:
         check_path(os.path.join(reference.folder, pattern), project, pattern)
     literals = [ast.literal_eval(value) for _, value in reference.params]
     words = [part for word in reference.args for part in (word, *re.split(r"=|^-\w", word)[1:])]
-    for text in _strings([literals, words]):
+    for text in strings([literals, words]):
         if re.match(r"~|[A-Za-z]:[\\/]|[A-Za-z][\w+.:-]*://|file:", text):
             raise _refusal(text)
         check_path(os.path.join(source.parent, text.replace("\\", "/")), project, text)
@@ -42,11 +42,11 @@ def _refusal(text: str) -> VtError:
     return VtError(f'"{text}" is outside the project', "outside-project", remedy)
 
 
-def _strings(value: object) -> Iterator[str]:
+def strings(value: object) -> Iterator[str]:
     if isinstance(value, str | bytes):
         yield os.fsdecode(value)
     elif isinstance(value, dict):
-        yield from _strings([*value, *value.values()])
+        yield from strings([*value, *value.values()])
     elif isinstance(value, list | tuple | set):
         for item in value:
-            yield from _strings(item)
+            yield from strings(item)

@@ -1,0 +1,55 @@
+"""The application around a service: the API and the pages, and how their errors are shown."""
+
+from __future__ import annotations
+
+import errno
+import sqlite3
+from collections.abc import Sequence
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute
+
+from vt_publish.errors import VtError
+from vt_publish_server import api, pages
+from vt_publish_server.access import Refusal, status_of
+from vt_publish_server.guards import refusal_response
+from vt_publish_server.service import Service
+
+
+def make_portal(service: Service, own: Sequence[BaseRoute]) -> Starlette:
+    refusals = (VtError, HTTPException, ClientDisconnect, OSError, sqlite3.IntegrityError)
+    app = Starlette(
+        routes=[*own, *api.routes(), *pages.routes()],
+        exception_handlers=dict.fromkeys(refusals, _refuse),
+    )
+    app.state.service = service
+    return app
+
+
+def _refuse(request: Request, failure: Exception) -> Response:
+    error = _as_refusal(failure)
+    plain = refusal_response(error)
+    if request.scope["path"].startswith("/api/"):
+        return plain
+    page = pages.error_page(request, error, status_of(error))
+    if wait := plain.headers.get("Retry-After"):
+        page.headers["Retry-After"] = wait
+    return page
+
+
+def _as_refusal(failure: Exception) -> VtError:
+    if isinstance(failure, VtError):
+        return failure
+    if isinstance(failure, HTTPException):
+        said = {404: "there is nothing at this address", 405: "this address takes other methods"}
+        return Refusal(failure.status_code, said.get(failure.status_code, failure.detail))
+    if isinstance(failure, ClientDisconnect):
+        return Refusal(400, "the request broke off")
+    if isinstance(failure, FileNotFoundError | sqlite3.IntegrityError):
+        return Refusal(409, "the workflow was changed or removed meanwhile", "Ask again.")
+    if isinstance(failure, OSError) and failure.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Refusal(413, "the server's disk is full", "Tell its operator.", "quota")
+    raise failure

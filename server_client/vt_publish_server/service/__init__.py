@@ -1,0 +1,37 @@
+"""All that a visitor can do on a server, free of HTTP. Only this layer enforces who may do what.
+
+The JSON routes, the pages and the old protocols all call it. Its methods block.
+"""
+
+from __future__ import annotations
+
+import contextlib
+
+from vt_publish_server.service.jobs import Jobs
+from vt_publish_server.service.publishing import Publishing
+from vt_publish_server.service.queue import Around, Queue
+from vt_publish_server.service.results import Results
+from vt_publish_server.service.running import Runner, Running
+from vt_publish_server.service.scanning import Scanner
+from vt_publish_server.service.site import Site
+from vt_publish_server.service.storage import Storage
+from vt_publish_server.service.tokens import Tokens
+from vt_publish_server.service.workflows import Workflows
+
+
+class Service:
+    """`around` is entered for as long as a job runs, with the event that cancels it."""
+
+    def __init__(self, site: Site, runner: Runner, around: Around = contextlib.nullcontext) -> None:
+        self.local, self.settings = site.local, site.settings
+        self.id: str = site.registry.query("SELECT id FROM store")[0][0]  # A restore keeps it.
+        self.tokens, self.storage = Tokens(site.registry), Storage(site)
+        self.workflows, self.results = Workflows(site, self.storage), Results(site)
+        self.publishing = Publishing(site, self.workflows, self.storage)
+        self.running = Running(site, self.storage, self.results, runner)
+        self.queue = Queue(site.registry, site.settings.runs, site.settings.queue, around)
+        self.jobs = Jobs(site, self.workflows, self.storage, self.running, self.queue)
+        if site.local:
+            site.refresh = Scanner(site, self.results).refresh
+        else:
+            self.storage.recover()

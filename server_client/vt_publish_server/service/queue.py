@@ -1,0 +1,260 @@
+"""Jobs, and the bounded queue in which they wait. Who may see or start one is in `jobs`.
+
+A job is in the registry before anyone hears of it, so after a crash it shows as interrupted. It
+is cancelled when the last of those who asked for it has left.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import secrets
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+from vt_publish.errors import VtError
+from vt_publish_server.access import Refusal, explain
+from vt_publish_server.models import Outcome
+from vt_publish_server.registry import Registry, now
+
+Event = dict[str, Any]
+Around = Callable[[threading.Event], contextlib.AbstractContextManager[object]]
+
+UNFINISHED = ("queued", "running")
+
+_log = logging.getLogger("vt_publish_server")
+_ENDINGS = {"cancelled": "cancelled", "interrupted": "interrupted"}  # States, by error code.
+_CANCELLED = VtError("the run was cancelled", "cancelled", "Ask for it again.")
+_INTERRUPTED = VtError("the server stopped during the run", "interrupted", "Ask for it again.")
+_MOST_EVENTS = 200
+_MOST_JOBS_KEPT = 100_000
+
+
+@dataclass(eq=False, kw_only=True)
+class Job:
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    label: str = ""
+    author: str = ""  # Empty for an anonymous visitor.
+    workflows: list[int] = field(default_factory=list)
+    asked: list[dict[str, Any]] = field(default_factory=list)  # Versions and parameters.
+    state: str = "queued"
+    created: str = field(default_factory=now)
+    started: str | None = None
+    ended: str | None = None
+    error: VtError | None = None
+    results: list[dict[str, Any]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.outcomes: list[Outcome] = []  # Only for those who followed it while it ran.
+        self.events: deque[Event] = deque(maxlen=_MOST_EVENTS)
+        self.holders: Counter[str] = Counter()
+        self.cancelled, self.why = threading.Event(), _CANCELLED
+        self.lock = threading.RLock()
+        self._listeners: list[Callable[[Event], None]] = []
+
+    @property
+    def finished(self) -> bool:
+        return self.state not in UNFINISHED
+
+    def emit(self, event: Event) -> None:
+        with self.lock:
+            if event["event"] == "state":
+                self.events.append(event)
+            for listener in self._listeners:
+                listener(event)
+
+    def follow(self, listener: Callable[[Event], None]) -> Callable[[], None]:
+        """Hear of the steps so far, and of all that follows. Returns how to stop."""
+        with self.lock:
+            for event in (self.status(), *self.events, *[self.ending()] * self.finished):
+                listener(event)
+            self._listeners.append(listener)
+
+        def stop() -> None:
+            with self.lock:
+                self._listeners.remove(listener)
+
+        return stop
+
+    def wait(self) -> Job:
+        over = threading.Event()
+        stop = self.follow(lambda event: over.set() if self.finished else None)
+        over.wait()
+        stop()
+        return self
+
+    def conclude(self, outcomes: list[Outcome], error: VtError | None = None) -> None:
+        """`error` ended the whole job. It has also failed if any one reference has."""
+        self.outcomes, self.results = outcomes, [item.to_json() for item in outcomes]
+        self.error = error or next((item.error for item in outcomes if item.error), None)
+        self.ended = now()
+        self.state = _ENDINGS.get(self.error.code, "failed") if self.error else "done"
+
+    def status(self) -> Event:
+        return {"event": "job", "id": self.id, "state": self.state}
+
+    def ending(self) -> Event:
+        if self.error and not self.results:
+            return {"event": "failed", "error": self.error.to_json()}
+        return {"event": "done", "result": self.to_json()}
+
+    def to_json(self) -> dict[str, Any]:
+        with self.lock:
+            steps = {item["step"]: item for item in self.events if not item["minor"]}
+            return {
+                **{name: getattr(self, name) for name in self.__dataclass_fields__},
+                "error": self.error and self.error.to_json(),
+                "progress": [f"{item['label']}: {item['state']}" for item in steps.values()],
+            }
+
+    @classmethod
+    def from_row(cls, state: str, text: str) -> Job:
+        data = {**json.loads(text), "state": state}
+        del data["progress"]
+        error = data["error"] and VtError.from_json(data["error"])
+        return cls(**{**data, "error": _INTERRUPTED if state == "interrupted" else error})
+
+
+class Queue:
+    def __init__(self, registry: Registry, running: int, waiting: int, around: Around) -> None:
+        self._registry, self._around = registry, around
+        self._places = running + waiting
+        self._threads = ThreadPoolExecutor(running, "job")
+        self._active: dict[str, Job] = {}  # By what was asked.
+        self._lock = threading.RLock()
+        self._closing = threading.Event()
+        self._usual = 5.0  # Seconds that a job takes.
+        mark_interrupted(registry)
+        threading.Thread(target=self._keep_watch, daemon=True).start()
+
+    def join(self, key: str, holder: str) -> Job | None:
+        with self._lock:
+            job = self._active.get(key)
+            if job is None or job.cancelled.is_set():
+                return None
+            job.holders[holder] += 1
+            return job
+
+    def submit(
+        self,
+        key: str,
+        holder: str,
+        job: Job,
+        work: Callable[[Job], list[Outcome]],
+        *,
+        limit: float | None,
+        admit: Callable[[], None],
+    ) -> Job:
+        """This job, or one for the same `key`. `admit` may still refuse a new one."""
+        with self._lock:
+            if same := self.join(key, holder):
+                return same
+            # Anonymous visitors get half of the places, so they cannot shut the members out.
+            rivals = [item for item in self._active.values() if not (job.author or item.author)]
+            if len(self._active) >= self._places or len(rivals) >= max(self._places // 2, 1):
+                raise _busy("the server's queue is full", self._usual)
+            if self._closing.is_set():
+                raise _busy("the server is stopping", 10)
+            admit()
+            self._record(job)
+            job.holders[holder] += 1
+            if leaving := self._active.get(key):
+                self._active[leaving.id] = leaving
+            self._active[key] = job
+            self._threads.submit(self._run, job, work, limit)
+        return job
+
+    def find(self, name: str) -> Job | None:
+        return next((job for job in self._active.copy().values() if job.id == name), None)
+
+    def leave(self, job: Job, holder: str, *, wholly: bool = False) -> None:
+        with self._lock:
+            job.holders[holder] -= job.holders[holder] if wholly else 1
+            if not +job.holders:
+                self.cancel(job)
+
+    def cancel(self, job: Job, why: VtError = _CANCELLED) -> None:
+        with self._lock:
+            if not job.finished and not job.cancelled.is_set():
+                job.why = why
+                job.cancelled.set()
+                if job.state == "queued":
+                    self._finish(job, [], why)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closing.set()
+            for job in list(self._active.values()):
+                self.cancel(job, _INTERRUPTED)
+        self._threads.shutdown()
+
+    def _run(self, job: Job, work: Callable[[Job], list[Outcome]], limit: float | None) -> None:
+        with self._lock:
+            if job.finished:
+                return
+            job.state, job.started = "running", now()
+        late = VtError(f"the run took more than the server's limit of {limit or 0:g} s", "timeout")
+        timer, start = threading.Timer(limit or 0, self.cancel, (job, late)), time.monotonic()
+        outcomes: list[Outcome] = []
+        error = None
+        try:
+            self._save(job)
+            job.emit(job.status())
+            if limit:
+                timer.start()
+            with self._around(job.cancelled):
+                outcomes = work(job)
+        except Exception as failure:
+            error = job.why if job.cancelled.is_set() else explain(failure)
+        timer.cancel()
+        self._usual += (time.monotonic() - start - self._usual) / 4
+        self._finish(job, outcomes, error)
+
+    def _finish(self, job: Job, outcomes: list[Outcome], error: VtError | None) -> None:
+        with self._lock, job.lock:
+            job.conclude(outcomes, error)
+            try:
+                self._save(job)
+            finally:
+                self._active = {key: item for key, item in self._active.items() if item is not job}
+                job.emit(job.ending())
+
+    def _record(self, job: Job) -> None:
+        with self._registry.writing() as database:
+            row = (job.id, job.state, json.dumps(job.to_json()))
+            last = database.execute("INSERT INTO jobs VALUES (?, ?, 0, ?)", row).lastrowid or 0
+            database.execute("DELETE FROM jobs WHERE rowid <= ?", (last - _MOST_JOBS_KEPT,))
+            database.executemany(
+                "INSERT INTO runs SELECT id, ? FROM workflows WHERE id = ?",
+                [(job.id, number) for number in job.workflows],
+            )
+
+    def _save(self, job: Job) -> None:
+        statement = "UPDATE jobs SET state = ?, data = ? WHERE id = ?"
+        self._registry.write(statement, job.state, json.dumps(job.to_json()), job.id)
+        facts = {"job": job.id, "state": job.state, "who": job.author, "workflows": job.workflows}
+        _log.info("job", extra={"facts": {**facts, "error": job.error and job.error.code}})
+
+    def _keep_watch(self) -> None:
+        """The operator's commands are another process, and cancel a job through the registry."""
+        query = "SELECT id FROM jobs WHERE state IN (?, ?) AND cancelled"
+        while not self._closing.wait(0.25):
+            for (name,) in self._registry.query(query, *UNFINISHED) if self._active else ():
+                if job := self.find(name):
+                    self.cancel(job)
+
+
+def mark_interrupted(registry: Registry) -> None:
+    """For when no server is running what the registry has as unfinished."""
+    registry.write("UPDATE jobs SET state = 'interrupted' WHERE state IN (?, ?)", *UNFINISHED)
+
+
+def _busy(message: str, seconds: float) -> Refusal:
+    wait = min(max(round(seconds), 1), 60)
+    return Refusal(429, message, f"Try again in {wait} s.", "busy", wait)

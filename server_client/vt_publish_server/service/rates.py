@@ -1,0 +1,44 @@
+"""The limit on how often a visitor without the right to run may set the server to work."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+import math
+import threading
+import time
+from collections import deque
+
+from vt_publish_server.access import Refusal, Visitor
+
+_MINUTE = 60
+
+
+class RateLimit:
+    def __init__(self, per_minute: int) -> None:
+        self._most = per_minute
+        self._recent: deque[tuple[float, str]] = deque()
+        self._lock = threading.Lock()
+
+    def charge(self, visitor: Visitor) -> None:
+        if visitor.may("run"):
+            return
+        who, now = _account(visitor), time.monotonic()
+        with self._lock:
+            while self._recent and self._recent[0][0] <= now - _MINUTE:
+                self._recent.popleft()
+            own = [moment for moment, other in self._recent if other == who]
+            if len(own) >= self._most:
+                wait = math.ceil(own[0] + _MINUTE - now)
+                message = f"visitors may start {self._most} runs a minute"
+                raise Refusal(429, message, f"Try again in {wait} s.", "busy", wait)
+            self._recent.append((now, who))
+
+
+def _account(visitor: Visitor) -> str:
+    """One IPv6 subscriber has a whole network of addresses."""
+    with contextlib.suppress(ValueError):
+        address = ipaddress.IPv6Address(visitor.address)
+        if visitor.anonymous and not address.ipv4_mapped:
+            return str(ipaddress.IPv6Network((int(address), 64), strict=False))
+    return visitor.identity

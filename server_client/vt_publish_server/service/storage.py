@@ -1,0 +1,193 @@
+"""A shared server's disk: uploads by hash, the files of each workflow's project, and the quota."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
+
+import tomlkit
+
+from vt_publish.disk import Disk
+from vt_publish.files import replacing, write_if_changed
+from vt_publish.project import SETTINGS_FILE
+from vt_publish_server.access import Refusal, Visitor
+from vt_publish_server.models import Workflow
+from vt_publish_server.schemas import SHA256, check
+from vt_publish_server.service.site import Site
+
+UPLOADS = "uploads"
+
+_KEEP_UPLOADS = 24 * 3600  # Seconds. By then a project has its own copy.
+
+
+class Storage:
+    def __init__(self, site: Site) -> None:
+        self._site, self._uploads = site, site.folder / UPLOADS
+        self._uploaded: int | None = None  # Bytes, once they have been counted.
+
+    def missing(self, visitor: Visitor, hashes: Iterable[str]) -> list[str]:
+        self.admit(visitor)
+        self.sweep()
+        absent = []
+        for sha256 in hashes:
+            try:
+                os.utime(self._upload(sha256))
+            except FileNotFoundError:
+                absent.append(sha256)
+        return absent
+
+    @contextlib.contextmanager
+    def receiving(self, visitor: Visitor, sha256: str) -> Iterator[Callable[[bytes], None]]:
+        """Gives a function to write with. The file is kept only if it is whole."""
+        self.admit(visitor)
+        path, digest, room = self._upload(sha256), hashlib.sha256(), self.room()
+        self._uploads.mkdir(exist_ok=True)
+        with replacing(path, durable=True) as file:
+
+            def write(chunk: bytes) -> None:
+                if file.tell() + len(chunk) > room:
+                    raise self._full()
+                digest.update(chunk)
+                file.write(chunk)
+
+            yield write
+            if digest.hexdigest() != sha256:
+                raise Refusal(400, "the file does not have that SHA-256", "Send it again.")
+            self._uploaded = (self._uploaded or 0) + file.tell()
+
+    def uploaded(self, sha256: str) -> Path:
+        if not (path := self._upload(sha256)).exists():
+            remedy = f"Send it first, with PUT /api/blobs/{sha256}."
+            raise Refusal(409, "a file that the request names has not been uploaded", remedy)
+        return path
+
+    def check_files(self, source: str, files: Mapping[str, str]) -> None:
+        """Refuse what `place` could not finish."""
+        for name, sha256 in files.items():
+            self.uploaded(sha256)
+            self.check_path(name, source)
+
+    def check_path(self, name: str, source: str) -> None:
+        for link in self._links(source):
+            if f"{name}/".casefold().startswith(f"{link}/".casefold()):
+                remedy = "The server's own files are used there. Leave this one out, or move it."
+                raise Refusal(409, f'"{name}" lies in the server\'s data folder "{link}"', remedy)
+
+    def place(self, workflow: Workflow, files: Mapping[str, str]) -> None:
+        """Put uploads at these paths in a workflow's project."""
+        self.check_files(workflow.source, files)
+        disk = Disk(workflow.project)
+        for name, sha256 in files.items():
+            path = workflow.project / name
+            if (disk.hashes(str(path)) or ("",))[0] != sha256:
+                if os.path.realpath(path) != str(path) or path.is_dir() or _below_a_file(path):
+                    raise Refusal(409, f'something else is in the way of "{name}"', "Rename it.")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with self.uploaded(sha256).open("rb") as old, replacing(path, durable=True) as new:
+                    shutil.copyfileobj(old, new)
+
+    def take_away(self, workflow: Workflow, name: str) -> None:
+        """Remove a file, with the folders that held nothing else."""
+        path = workflow.project / name
+        if os.path.realpath(path) == str(path):
+            with contextlib.suppress(OSError):
+                path.unlink()
+                for folder in PurePosixPath(name).parents[:-1]:
+                    (workflow.project / folder).rmdir()
+
+    def link_data(self, workflow: Workflow) -> None:
+        """Make the settings' data folders appear at the top of the project, and by the source."""
+        if self._site.local:
+            return
+        project = workflow.project
+        wanted = {project / name: folder for name, folder in self._links(workflow.source).items()}
+        with self._site.lock(project / "links"):
+            for parent in {project, (project / workflow.source).parent if wanted else project}:
+                for path in parent.iterdir() if parent.is_dir() else ():
+                    if path.is_symlink() and os.readlink(path) != wanted.get(path):
+                        path.unlink()
+            for path, folder in wanted.items():
+                if not os.path.lexists(path):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.symlink_to(folder, target_is_directory=os.path.isdir(folder))
+
+    def weigh(self, workflow: Workflow) -> None:
+        if not self._site.local:
+            statement = "UPDATE workflows SET bytes = ? WHERE id = ?"
+            self._site.registry.write(statement, _size(workflow.project), workflow.id)
+
+    def room(self) -> int:
+        if self._uploaded is None:
+            self._uploaded = _size(self._uploads)
+        ((used,),) = self._site.registry.query("SELECT total(bytes) FROM workflows")
+        return (self._site.settings.quota_mb << 20) - int(used) - self._uploaded
+
+    def require_room(self, size: int = 0) -> None:
+        if not self._site.local and self.room() < size:
+            self.sweep(keep=600)
+            if self.room() < size:
+                raise self._full()
+
+    def sweep(self, keep: float = _KEEP_UPLOADS) -> None:
+        for path in self._uploads.glob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                if path.stat().st_mtime < time.time() - keep:
+                    path.unlink()
+                    self._uploaded = None
+
+    def discard(self, number: int) -> None:
+        self._site.forget(number)
+        shutil.rmtree(self._site.project(number), ignore_errors=True)
+
+    def recover(self) -> None:
+        """Clear away what a server left half done when it died."""
+        registry = self._site.registry
+        for (number,) in registry.query("SELECT id FROM workflows WHERE NOT listed"):
+            self.discard(number)
+        known = {str(number) for (number,) in registry.query("SELECT id FROM workflows")}
+        ((last,),) = registry.query("SELECT total(seq) FROM sqlite_sequence WHERE name='workflows'")
+        for path in self._site.folder.glob("workflows/[0-9]*"):
+            if path.name not in known and path.name.isdecimal() and int(path.name) <= last:
+                shutil.rmtree(path, ignore_errors=True)
+        self.sweep()
+
+    def admit(self, visitor: Visitor) -> None:
+        visitor.require("publish")
+        if self._site.local:
+            remedy = "Add or delete the files in the project's folder."
+            raise Refusal(409, "the local server shows the project as it is", remedy)
+
+    def _links(self, source: str) -> dict[str, str]:
+        folders = {PurePosixPath(), PurePosixPath(source).parent}
+        data = self._site.settings.data
+        return {str(folder / name): path for folder in folders for name, path in data.items()}
+
+    def _upload(self, sha256: str) -> Path:
+        check({"sha256": sha256}, {"properties": {"sha256": SHA256}})
+        return self._uploads / sha256
+
+    def _full(self) -> Refusal:
+        message = f"the server's disk quota of {self._site.settings.quota_mb} MB is used up"
+        return Refusal(413, message, "Its operator can remove workflows, or raise it.", "quota")
+
+
+def write_mirrors(project: Path, mirrors: Mapping[str, str]) -> None:
+    write_if_changed(project / SETTINGS_FILE, tomlkit.dumps({"mirrors": mirrors}), durable=True)
+
+
+def _below_a_file(path: Path) -> bool:
+    return any(folder.is_file() for folder in path.parents)
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):
+                total += os.lstat(os.path.join(parent, name)).st_size
+    return total
