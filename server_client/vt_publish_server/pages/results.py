@@ -1,0 +1,136 @@
+"""A result's page, its downloads, and the views that other sites put in frames."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import shlex
+from typing import Any
+
+from markupsafe import Markup
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute
+
+from vt_publish.errors import VtError
+from vt_publish.outputs import Table, plain_value
+from vt_publish.provenance import pages as provenance
+from vt_publish_server.access import Refusal, Visitor, status_of
+from vt_publish_server.guards import OWN_SITE
+from vt_publish_server.models import Made, Workflow
+from vt_publish_server.pages.controls import controls
+from vt_publish_server.pages.outputs import shown_outputs
+from vt_publish_server.pages.rendering import Visit, page, see
+from vt_publish_server.pages.snippets import snippets, web_snippets
+
+_RESULT = "/workflows/{wfid}/results/{result}"
+_FORMULA = re.compile(r"\s*[-=+@]")
+
+
+def routes() -> list[BaseRoute]:
+    return [
+        page(_RESULT, _result),
+        page(f"{_RESULT}/embed", _embed),
+        page(f"{_RESULT}/record.json", _record),
+        page(f"{_RESULT}/tables/{{number}}.csv", _table),
+        page("/results/{result}", _find),
+        page("/workflows/{wfid}/embed", _embed),
+    ]
+
+
+def _made(visit: Visit) -> Made:
+    results = visit.service.results
+    made = results.get(visit.visitor, visit.path["wfid"], visit.path["result"])
+    return results.viewable(visit.visitor, made)
+
+
+def _find(visit: Visit) -> Response:
+    return see(visit.service.results.find(visit.visitor, visit.path["result"]).page)
+
+
+def _result(visit: Visit) -> Response:
+    workflows, visitor = visit.service.workflows, visit.visitor
+    made = _made(visit)
+    workflow, result = workflows.get(visitor, made.workflow), made.result
+    history = workflows.history(visitor, workflow.id)
+    outputs = shown_outputs(made)
+    context: dict[str, Any] = {}
+    if made.version in history.nodes and not result.inline:
+        parameters = workflows.parameters(visitor, workflow.id, made.version, result.flow or None)
+        source = {"filename": workflow.source} if _is_file(visit, workflow) else {}
+        wfid = workflow.name if visit.service.local else str(workflow.id)
+        context = {
+            "node": history.nodes[made.version],
+            "carried": {**made.options, "args": shlex.join(result.args)},
+            "controls": controls(parameters, result.params),
+            "snippets": snippets(
+                result, source or {"wfid": wfid}, str(history.public(made.version))
+            ),
+        }
+    if not visit.service.local:
+        link = visit.absolute(made.page)
+        picture = next((item["picture"] for item in outputs if item.get("picture")), None)
+        picture = picture and visit.absolute(picture)
+        context["web_snippets"] = web_snippets(link, picture, f"{link}/embed", workflow.name)
+    body = provenance.page_body(result, image_url=None, workflow_url=workflow.page)
+    return visit.render(
+        "result.html",
+        workflow=workflow,
+        history=history,
+        made=made,
+        outputs=outputs,
+        provenance=Markup(body),
+        may_run=workflows.may_run(visitor, workflow),
+        **context,
+    )
+
+
+def _is_file(visit: Visit, workflow: Workflow) -> bool:
+    return visit.service.local and workflow.kind != "pipeline"
+
+
+def _embed(visit: Visit) -> Response:
+    """One result for good, or whatever the address's version, tag and parameters give today."""
+    try:
+        made = _made(visit) if "result" in visit.path else _run(visit)
+        workflow = visit.service.workflows.get(visit.visitor, made.workflow)
+    except VtError as error:
+        return visit.render("embed.html", status=status_of(error), framed=True, error=error)
+    outputs, link = shown_outputs(made), made.page
+    return visit.render("embed.html", framed=True, workflow=workflow, outputs=outputs, link=link)
+
+
+def _run(visit: Visit) -> Made:
+    """Another site may frame or link to this, but cannot have it run anything as the visitor."""
+    is_own = visit.request.headers.get("sec-fetch-site", "none") in OWN_SITE
+    visitor = visit.visitor if is_own else Visitor(address=visit.visitor.address)
+    query = visit.request.query_params
+    params = {name[2:]: text for name, text in query.items() if name.startswith("p.")}
+    names = ("version", "tag", "output", "cell", "workflow")
+    options = {name: query[name] for name in names if query.get(name)}
+    return visit.service.jobs.run(visitor, visit.path["wfid"], params=params, **options)
+
+
+def _record(visit: Visit) -> Response:
+    made = _made(visit)
+    headers = {"Content-Disposition": f'attachment; filename="{made.id}.json"'}
+    return JSONResponse(made.result.summary(), headers=headers)
+
+
+def _table(visit: Visit) -> Response:
+    made, number = _made(visit), visit.path["number"]
+    table = {str(n): output for n, output in enumerate(made.result.outputs)}.get(number)
+    if not isinstance(table, Table):
+        raise Refusal(404, "the result has no such table")
+    columns = (*(() if table.numbered else table.index), *table.columns)
+    header = zip(*(column["labels"] for column in columns), strict=True)
+    rows = [*header, *plain_value(Table(columns=columns))["data"]]
+    text = io.StringIO()
+    csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
+    headers = {"Content-Disposition": f'attachment; filename="{made.id}-{number}.csv"'}
+    return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)
+
+
+def _inert(cell: object) -> object:
+    """Text that a spreadsheet would take for a formula stays text."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -1,0 +1,96 @@
+"""The text that an author copies to put a result, pinned to its version, into a document.
+
+Parameters are users' text, so every character that a host would read as markup is escaped.
+"""
+
+from __future__ import annotations
+
+import ast
+import html
+import re
+import shlex
+from typing import NamedTuple
+
+from vt_publish.outputs import Value
+from vt_publish.results import Result
+
+_STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+# Octal, because TeX puts a space after a backslash with letters, as in \n or \x25.
+_UNSAFE = re.compile(r"""[\x00-\x1f\x7f-\xa0\\'"`{}%#~^<>]|(?<= ) """)
+_PLAIN = re.compile(r"[\w./-]+( [\w./-]+)*")
+
+
+class Snippet(NamedTuple):
+    host: str
+    text: str
+
+
+def snippets(result: Result, source: dict[str, str], version: str) -> list[Snippet]:
+    """`source` is the option that names the workflow: {"wfid": "119"} or {"filename": "a.py"}."""
+    is_value = len(result.outputs) == 1 and isinstance(result.outputs[0], Value)
+    value = result.selection if is_value else ""
+    names = {
+        **source,
+        "version": version,
+        "workflow": result.flow,
+        "cell": result.cell,
+        "output": None if value else result.selection,
+    }
+    given = {key: name for key, name in names.items() if name}
+    options = {key: _quoted(name) for key, name in given.items()}
+    pairs = ", ".join(f"{name}={portable(text)}" for name, text in result.params.items())
+    lists = {"params": pairs, "args": shlex.join(result.args)}
+    options |= {key: f"{{{text}}}" for key, text in lists.items() if text}
+    listed = ", ".join(f"{key}={text}" for key, text in options.items())
+    attributes = {**options, **({"value": value} if value else {})}
+    tag = " ".join(f'{key}="{_attribute(text)}"' for key, text in attributes.items())
+    if value:
+        texts = [
+            f"\\vtvalue[{_tex(listed)}]{{{_tex(value)}}}",
+            f":vtvalue:`[{listed}] {value}`",
+            f"{{{{vtvalue: [{listed}] {value}}}}}",
+        ]
+    else:
+        texts = [
+            f"\\vistrail[{_tex(listed)}]{{}}",
+            "\n   ".join([".. vistrail::", *(f":{key}: {text}" for key, text in options.items())]),
+            f"{{{{vistrail: {listed}}}}}",
+        ]
+    hosts = ("LaTeX", "Sphinx", "Word and PowerPoint", "Markdown, HTML and wikis")
+    return [Snippet(*pair) for pair in zip(hosts, [*texts, f"<vistrail {tag}/>"], strict=True)]
+
+
+def web_snippets(page: str, image: str | None, frame: str, title: str) -> list[Snippet]:
+    """For pages that are never built. The arguments are whole addresses."""
+    page, frame, title = map(html.escape, (page, frame, title))
+    found = [
+        Snippet(
+            "Frame", f'<iframe src="{frame}" title="{title}" width="640" height="520"></iframe>'
+        )
+    ]
+    if image:
+        picture = f'<a href="{page}"><img src="{html.escape(image)}" alt="{title}"></a>'
+        found[:0] = [Snippet("Image address", image), Snippet("Linked image", picture)]
+    return found
+
+
+def portable(literal: str) -> str:
+    """The same Python literal, written so that no kind of document changes it."""
+
+    def rewrite(found: re.Match[str]) -> str:
+        text = ast.literal_eval(found[0])
+        return "'" + _UNSAFE.sub(lambda char: f"\\{ord(char[0]):03o}", text) + "'"
+
+    return _STRING.sub(rewrite, literal)
+
+
+def _quoted(name: str) -> str:
+    return name if _PLAIN.fullmatch(name) else f"{{{name}}}"
+
+
+def _tex(text: str) -> str:
+    return re.sub(r"[%#]", r"\\\g<0>", text)
+
+
+def _attribute(text: str) -> str:
+    return html.escape(text, quote=False).replace('"', "&quot;")
