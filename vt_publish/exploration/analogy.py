@@ -20,6 +20,7 @@ from vt_publish.exploration.matching import match
 from vt_publish.exploration.merging import merge
 from vt_publish.workflows.pipelines import Module, Pipeline
 
+_GATHERING = ("add", "head", "insert")
 _TAKEN_WHOLE = ("variable", "internal_version", "label")
 
 
@@ -51,6 +52,7 @@ class Analogy:
         self.change, self.without = change, without
         self.matches = match(change.before, target, known)
         self.pipeline = copy.deepcopy(target)
+        self.added: dict[int, int] = {}  # The ids that the second pipeline's new modules got.
         self.carried: list[str] = []
         self.skipped: list[str] = []
         self._modules = {module["id"]: module for module in self.pipeline["modules"]}
@@ -151,14 +153,9 @@ class Analogy:
             if number in ids:
                 return [ids[number], port]
             old = self.change.back[number]
-            return (
-                feeders.get((old, port))
-                if side == 0 and (old, port) in feeders
-                else [
-                    self._counterpart(old)["id"],
-                    self._ports.get((old, side, port), port),
-                ]
-            )
+            if side == 0 and (old, port) in feeders:
+                return list(feeders[old, port])
+            return [self._counterpart(old)["id"], self._ports.get((old, side, port), port)]
 
         new = [[*end(c[0], 0, c[1]), *end(c[2], 1, c[3])] for c in rewiring.joined]
         lost = [c for c in connections if gone.intersection(c[::2])]
@@ -167,15 +164,20 @@ class Analogy:
             if len(heirs) != 1:
                 raise _NoPlace(f"other modules use {title(self._modules[min(gone & {*item})])}")
             item[::2] = [heirs.get(number, number) for number in item[::2]]
+        ousted = [
+            item
+            for item in connections
+            if item not in new and item[2:] in [c[2:] for c in new] and not self._gathers(item[3])
+        ]
+        gone |= _drop(ousted, connections, new)
         for item in new:
-            if "dialect" not in self.pipeline:  # There a port has one connection.
-                connections = [other for other in connections if other[2:] != item[2:]]
             if item not in connections:  # In its predecessor's place, since order can count.
                 connections.insert(vacated.get((item[2], item[3]), len(connections)), item)
         if not rewiring.added and not gone and connections == self.pipeline["connections"]:
             raise _NoPlace("there is nothing to change")
         _refuse_cycles(connections)
         self.pipeline["connections"] = connections
+        self.added |= ids
         self._modules = {id: item for id, item in self._modules.items() if id not in gone}
         for module in rewiring.added:
             self._modules[ids[module["id"]]] = copy.deepcopy(module) | {"id": ids[module["id"]]}
@@ -200,6 +202,13 @@ class Analogy:
                 connections.remove(item)
         return feeders, vacated
 
+    def _gathers(self, port: str) -> bool:
+        """Whether a port seems to take several connections. Only a vistrail's can."""
+        graphs = (self.change.before, self.change.after, self.pipeline)
+        ends = ([c[2] for c in graph["connections"] if c[3] == port] for graph in graphs)
+        is_shared = any(len(modules) > len(set(modules)) for modules in ends)
+        return "dialect" in self.pipeline and (is_shared or port.lower().startswith(_GATHERING))
+
     def _new_id(self) -> int:
         self._next += 1
         return self._next - 1
@@ -210,6 +219,17 @@ def _heirs(rewiring: _Rewiring, matches: dict[int, int], ids: dict[int, int]) ->
     if len(rewiring.removed) == len(rewiring.added) == 1:
         return {matches[rewiring.removed[0]["id"]]: ids[rewiring.added[0]["id"]]}
     return {}
+
+
+def _drop(ousted: list[list[Any]], connections: list[list[Any]], new: list[list[Any]]) -> set[int]:
+    """Remove these connections. Gives the modules that were there only for them."""
+    useless = set()
+    for item in (waiting := list(ousted)):
+        connections.remove(item)
+        if all(other[0] != item[0] for other in (*connections, *new)):
+            useless.add(item[0])
+            waiting += [c for c in connections if c[2] == item[0] and c not in waiting]
+    return useless
 
 
 def _refuse_cycles(connections: list[list[Any]]) -> None:

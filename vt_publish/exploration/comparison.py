@@ -15,6 +15,8 @@ from vt_publish.workflows.versions import History, public_version
 
 Connection = tuple[int, str, int, str]
 
+_LONGEST = 120  # Of a value, in the text form.
+
 
 class Setting(NamedTuple):
     """A parameter that differs. None stands for unset."""
@@ -185,12 +187,15 @@ class Comparison:
 
 
 def _described(module: Module) -> str:
-    values = ", ".join(f"{name}={text}" for name, text in settings_of(module).items())
+    values = ", ".join(
+        f"{name}={_value(text)}" if text else name for name, text in settings_of(module).items()
+    )
     return f"{title(module)} {values}".rstrip()
 
 
 def _value(text: str | None) -> str:
-    return "unset" if text is None else text or '""'
+    shown = "unset" if text is None else text or '""'
+    return shown if len(shown) <= _LONGEST else f"{shown[:_LONGEST]}..."
 
 
 def compare(history: History, one: str, other: str, flow: str | None = None) -> Comparison:

@@ -22,7 +22,9 @@ def merge(old: list[str], new: list[str], other: list[str]) -> tuple[list[str], 
         spots = [places.get(row) for row in range(start, end)]
         if start == end:
             at = _gap(start, places, len(old), len(other))
-            found = None if at is None else _insertion(at, lines, other)
+            found = None if at is None else [(at, at, lines)]
+            if at is not None and other[at:][: len(lines)] == lines != old[start:][: len(lines)]:
+                found = []  # It is there already.
         elif len(lines) == len(spots):
             changes = zip(old[start:end], lines, spots, strict=True)
             found = _all_or_none([_line(*change, other) for change in changes])
@@ -40,7 +42,7 @@ def _edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
 
 def _applied(items: Sequence[str], edits: list[Edit]) -> list[str]:
     result = list(items)
-    for start, end, new in reversed(sorted(edits, key=lambda edit: edit[:2])):
+    for start, end, new in sorted(edits, key=lambda edit: edit[:2], reverse=True):
         result[start:end] = new
     return result
 
@@ -84,10 +86,6 @@ def _gap(row: int, places: dict[int, int], length: int, other_length: int) -> in
     return places.get(row, {0: 0, length: other_length}.get(row))
 
 
-def _insertion(at: int, lines: Sequence[str], other: list[str]) -> list[Edit]:
-    return [] if other[at : at + len(lines)] == lines else [(at, at, lines)]
-
-
 def _block(
     old: list[str], new: Sequence[str], spots: list[int | None], other: list[str]
 ) -> list[Edit] | None:
@@ -118,6 +116,8 @@ def _line(old: str, new: str, spot: int | None, other: list[str]) -> list[Edit] 
             places.update(zip(range(start, end), range(first, last), strict=True))
     edits: list[Edit] = []
     for start, end, items in _edits(before, after):
+        while start == end > 0 and before[start - 1] == items[-1] in ")]}":  # Close it soonest.
+            start, end, items = start - 1, end - 1, [items[-1], *items[:-1]]
         at = places.get(start) if start < end else _gap(start, places, len(before), len(words))
         if at is None or any(places.get(i) != at + i - start for i in range(start, end)):
             return None
