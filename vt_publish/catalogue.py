@@ -6,6 +6,7 @@ has only the first and the last.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterable
@@ -13,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vt_publish.disk import Disk
-from vt_publish.errors import VtError, suggest
+from vt_publish.errors import Location, VtError, suggest
 from vt_publish.project import relative
 from vt_publish.references import Reference
 from vt_publish.settings import Settings
@@ -120,6 +121,19 @@ class Catalogue:
             elif tags:  # A vistrail carries its own versions and tags.
                 found.append(Kept(Version(workflow=workflow, id=name), tags))
         return found
+
+    def workflows(self) -> list[str]:
+        """Every history that the project knows of. A registered link stands for its vistrail."""
+        project = self.settings.project
+        names = {*self.histories.workflows(), *(kept.version.workflow for kept in self._kept)}
+        for wfid, file in self.settings.workflows.items():
+            name = relative(project / file.replace("\\", "/"), project)
+            if name.casefold().endswith(".vtl"):
+                named = Reference(kind="source", origin=Location(name), folder=project, wfid=wfid)
+                with contextlib.suppress(VtError):
+                    name = self.source(named).version.workflow
+            names.add(name)
+        return sorted(names)
 
     def pipelines(self) -> list[str]:
         carried = (

@@ -54,7 +54,8 @@ def main(args: argparse.Namespace) -> int:
             raise VtError("the file is already there", "exists", remedy, Location(str(path)))
     for path, text in targets.items():
         write_if_changed(path, text, durable=True)
-    if opened.source and opened.source.path.resolve() in {path.resolve() for path in targets}:
+    written = {path.resolve() for path in targets}
+    if opened.source and not opened.shared and opened.source.path.resolve() in written:
         open_history(args)  # The file is now that version, so the next edit branches from it.
     if args.json:
         print_json(

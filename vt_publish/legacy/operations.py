@@ -95,7 +95,7 @@ class Operations(State):
 
     def _changed(self, key: Key, parent: Key | None) -> None:
         """Note the module or connection that an object belongs to, at most two levels up."""
-        above = self._live[parent][1] if parent in self._live else None  # type: ignore[index]
+        above = self._live[parent][1] if parent in self._live else None
         for kind, number in filter(None, (key, parent, above)):
             if kind == "module":
                 self.touch(number)

@@ -74,6 +74,6 @@ def integer(element: Element, attribute: str, default: int | None = None) -> int
     except ValueError:
         pass
     if default is None:
-        place = f"<{element.tag}> on line {element.sourceline}"
+        place = f"<{element.tag!s}> on line {element.sourceline}"
         raise damaged(f'{place} has {attribute}="{text:.20}", which is not a number')
     return default

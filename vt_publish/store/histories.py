@@ -70,6 +70,10 @@ class Histories:
         rows = self.index.query("SELECT name, id, moves FROM tags WHERE workflow = ?", workflow)
         return {name: Tag(version, moves) for name, version, moves in rows}
 
+    def workflows(self) -> list[str]:
+        query = "SELECT workflow FROM versions UNION SELECT workflow FROM vistrails"
+        return [row[0] for row in self.index.query(f"{query} UNION SELECT workflow FROM tags")]
+
     def pipelines(self) -> list[str]:
         """The names of the histories that have no file."""
         return [row[0] for row in self.index.query("SELECT workflow FROM heads WHERE is_pipeline")]
