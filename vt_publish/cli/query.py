@@ -12,6 +12,7 @@ from vt_publish.cli.output import print_json
 from vt_publish.cli.pictures import drawing_file, write_drawing
 from vt_publish.exploration.examples import fragment
 from vt_publish.files import read_text
+from vt_publish.project import find_project
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,9 +36,7 @@ def main(args: argparse.Namespace) -> int:
     if words and not (args.all or is_lone_text):
         source = words.pop(0)
     if source and os.path.isdir(source):
-        from vt_publish.project import find_project
-
-        source, project = None, project or find_project(source)
+        project, source = project or find_project(source), None
     example = args.example
     if example and example.lower().endswith(".py"):
         example = fragment(read_text(Path(example)), example)

@@ -55,7 +55,7 @@ class Analogy:
         self.added: dict[int, int] = {}  # The ids that the second pipeline's new modules got.
         self.carried: list[str] = []
         self.skipped: list[str] = []
-        self._modules = {module["id"]: module for module in self.pipeline["modules"]}
+        self._modules: dict[int, Module] = {item["id"]: item for item in self.pipeline["modules"]}
         self._ports = self._port_names()
         self._next = max([*self._modules, *change.new], default=0) + 1
         for old, new in change.shared():
@@ -83,7 +83,7 @@ class Analogy:
         between = defaultdict(list)
         for item in self.pipeline["connections"]:
             between[item[0], item[2]].append(item)
-        names = {}
+        names: dict[tuple[int, int, str], str] = {}
         for source, out, target, into in self.change.before["connections"]:
             twins = between.get((self.matches.get(source), self.matches.get(target)), [])
             if len(twins) == 1:

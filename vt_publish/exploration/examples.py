@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from vt_publish.errors import Location, VtError
 from vt_publish.exploration.outlines import defaults, outline
@@ -97,7 +98,7 @@ class _Search:
             if candidate not in found.values() and all(self._has(link, trial) for link in links):
                 yield from self._extend(trial)
 
-    def _has(self, link: list[object], found: dict[object, int] | dict[int, int]) -> bool:
+    def _has(self, link: list[Any], found: dict[int, int]) -> bool:
         source, out, target, into = link
         if source not in found or target not in found:
             return True

@@ -81,7 +81,7 @@ def settings_of(module: Module) -> dict[str, str]:
     found = {name: "; ".join(texts) for name, texts in values.items()}
     if variable := module.get("variable"):
         found["value"] = f"{variable['value']} (variable {variable['name']})"
-    return found | module.get("control_parameters", {})
+    return {**found, **module.get("control_parameters", {})}
 
 
 def lines_of(path: str, text: str) -> list[str]:
@@ -103,7 +103,7 @@ def text_of(path: str, lines: list[str], like: str) -> str:
     old, kernelspec = notebook.notebook_cells(like, Path(path))
     blocks = ("\n" + "\n".join(lines)).split("\n" + _CELL)[1:]
     ids = [cell.id for cell in old] if len(old) == len(blocks) else [None] * len(blocks)
-    cells = []
+    cells: list[notebook.Cell] = []
     for index, block in enumerate(blocks):
         heading, _, code = block.partition("\n")
         same = (cell.id for cell in old if cell.source == code)

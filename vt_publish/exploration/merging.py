@@ -49,7 +49,7 @@ def _applied(items: Sequence[str], edits: list[Edit]) -> list[str]:
 
 def _places(old: list[str], other: list[str]) -> dict[int, int]:
     """Where each line stands in the other text, unchanged or a little changed."""
-    places = {}
+    places: dict[int, int] = {}
     matcher = difflib.SequenceMatcher(None, old, other, autojunk=len(other) > 2000)
     for verb, start, end, first, last in matcher.get_opcodes():
         if verb == "equal":
@@ -110,7 +110,7 @@ def _line(old: str, new: str, spot: int | None, other: list[str]) -> list[Edit] 
     if other[spot] in (old, new):
         return [(spot, spot + 1, [new])]
     before, after, words = (_WORD.findall(line) for line in (old, new, other[spot]))
-    places = {}
+    places: dict[int, int] = {}
     for _, start, end, first, last in difflib.SequenceMatcher(None, before, words).get_opcodes():
         if end - start == last - first:
             places.update(zip(range(start, end), range(first, last), strict=True))

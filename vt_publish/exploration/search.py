@@ -72,7 +72,8 @@ class _Facts:
     """What is known of a version apart from its content."""
 
     def __init__(self, history: History, runs: Iterable[Mapping[str, Any]]) -> None:
-        self.tags, self.log = defaultdict(list), defaultdict(list)
+        self.tags: dict[str, list[str]] = defaultdict(list)
+        self.log: dict[str, list[str]] = defaultdict(list)
         for name, tag in history.tags.items():
             self.tags[tag.version].append(name)
         for run in runs:

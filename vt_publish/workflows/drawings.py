@@ -59,7 +59,7 @@ def pipeline_dot(
 def _module(module: Module) -> str:
     values = [(item["name"], ", ".join(item["params"])) for item in module["functions"]]
     if module["name"] in _PORTS and not module.get("rows"):
-        return f"label=<{_text(dict(values).get('name', module['name']))}>, {_PORT_STYLE}"
+        return f"label=<{_text(dict(values).get('name') or module['name'])}>, {_PORT_STYLE}"
     if "variable" in module:
         values = [("variable", module["variable"]["name"])]
     rows = [_text(module["name"])] * ("label" in module)
@@ -72,7 +72,7 @@ def _module(module: Module) -> str:
         rows = [" ".join(_text(_PATH.sub("…/", part)) for part in row) for row in module["rows"]]
     rows[_MOST_PARAMETERS:] = ["…"] * (len(rows) > _MOST_PARAMETERS)
     details = "".join(f'<br/><font point-size="9">{row}</font>' for row in rows)
-    title = _text(module.get("label", module["name"]))
+    title = _text(module.get("label") or module["name"])
     return f"label=<<b>{title}</b>{details}>" + ", peripheries=2" * ("kind" in module)
 
 
