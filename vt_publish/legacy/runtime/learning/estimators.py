@@ -75,10 +75,10 @@ def upgraded(model: Any, parameter: str, value: Any) -> tuple[str, Any]:
     if (parameter, value) == ("max_features", "auto"):
         return parameter, "sqrt" if sklearn("base").is_classifier(model) else 1.0
     if isinstance(value, str):
-        doc = type(model).__doc__ or ""
+        rules = getattr(model, "_parameter_constraints", {}).get(parameter, ())
+        allowed = {option for rule in rules for option in getattr(rule, "options", ())}
         choices = (value, *removed.VALUES.get((parameter, value), ()))
-        described = doc.partition(f"{parameter} : ")[2].partition("\n\n")[0]
-        value = next((c for c in choices if f"'{c}'" in described.replace('"', "'")), value)
+        value = next((choice for choice in choices if choice in allowed), value)
     return parameter, value
 
 

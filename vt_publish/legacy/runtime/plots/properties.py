@@ -7,7 +7,7 @@ import importlib
 import inspect
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,12 @@ _RENAMED_ARTISTS = {
 }
 _RENAMED = {"axis_bgcolor": "facecolor", "axisbg": "facecolor"}
 _LISTS = re.compile(r"[xy]?ticks|[xy]data|dashes|\w+Sequence")
-_CONSTRUCTOR_ONLY = ("s", "xy", "xytext", "xycoords", "textcoords", "arrowprops")
+_FORMER_ARGUMENTS = ("s", "ax", "rect", "xytip", "xybase", "width", "frac", "headwidth", "dpi_cor")
+_FORMER_SETTERS = ("axes", "color_cycle", "colorbar", "offset_position", "scale", "verts")
+_PARTS = (
+    *("title", "xaxis", "yaxis", "patch", "label", "majorTick", "minorTick", "offsetText"),
+    *("gridline", "tick1line", "tick2line", "label1", "label2"),
+)
 _ORDER = ("scale", "ticks", "ticklabels", "lim")  # Each may undo the ones after it.
 _SWITCHED = {"gridOn": "gridline", "tick1On": "tick1line", "tick2On": "tick2line"}
 _SWITCHED.update(label1On="label1", label2On="label2")
@@ -64,13 +69,18 @@ def kind(name: str) -> Kind | None:
     artist = match and _artists().get(_RENAMED_ARTISTS.get(match[1], match[1]))
     if not artist:
         return None
-    constructor = (*inspect.signature(artist).parameters, *_CONSTRUCTOR_ONLY)
+    family = (base for base in artist.__mro__ if issubclass(base, Artist))
+    constructor = tuple(item for base in family for item in inspect.signature(base).parameters)
+    constructor += _FORMER_ARGUMENTS
+    settable = [setter[4:] for setter in dir(artist) if setter.startswith("set_")]
+    parts = [part + SUFFIX for part in _PARTS]
+    known = {*settable, *constructor, *parts, *_RENAMED, *_SWITCHED, *_FORMER_SETTERS}
     return Kind(
         name,
         functools.partial(_collect, constructor),
-        {setter[4:]: port(setter[4:]) for setter in dir(artist) if setter.startswith("set_")},
+        {port: other_port(known, (), port) or Port() for port in settable},
         {"value": Port(name)},
-        other_inputs=port,
+        other_inputs=functools.partial(other_port, known, ()),
         doc=f"Settings for matplotlib's {artist.__name__}.",
     )
 
@@ -79,8 +89,10 @@ def names() -> list[str]:
     return [f"Mpl{name}{SUFFIX}" for name in _artists()]
 
 
-def port(name: str) -> Port:
-    return Port("List") if _LISTS.fullmatch(name) else Port()
+def other_port(known: Container[str], lists: Container[str], name: str) -> Port | None:
+    if words.keyword(name) not in known and name not in words.IDLE:
+        return None
+    return Port("List") if name in lists or _LISTS.fullmatch(name) else Port()
 
 
 @functools.cache

@@ -18,6 +18,21 @@ from . import mending, properties, words
 from .catalogue import KEYWORDS, PLOTS, WHOLE, Plot
 
 _AXES_LABELS = ("title", "xlabel", "ylabel")  # Once ports of the scatter plot and the histogram.
+_UNDOCUMENTED = {
+    "annotate": "arrowProperties fancyArrowProperties",
+    "bar": "orientation",
+    "barh": "orientation",
+    "clabel": "fontsize colors inline inline_spacing fmt manual rightside_up use_clabeltext",
+    "hist": "title xlabel ylabel facecolor",
+    "imshow": "shape",
+    "legend": "ncol",
+    "loglog": "basex basey subsx subsy nonposx nonposy",
+    "pcolormesh": "antialiased",
+    "plot_date": "marker",
+    "scatter": "title xlabel ylabel",
+    "tricontour": "nchunk hatches",
+    "tricontourf": "nchunk linewidths linestyles",
+}
 _DRAWN = ("contourSet",)  # Outputs for another plot to refer to.
 
 
@@ -48,19 +63,29 @@ def kind(name: str) -> Kind | None:
     parameters = inspect.signature(getattr(pyplot, function)).parameters.values()
     keywords = [item.name for item in parameters if item.default is not item.empty]
     ports = [*positional, *keywords, *(part + properties.SUFFIX for part in plot.parts)]
+    listed = {port: Port("List") if port in lists else Port() for port in ports if port != "data"}
+    known = {*ports, *lists, *_documented(function), *_UNDOCUMENTED.get(function, "").split()}
     return Kind(
         name,
         functools.partial(_prepare, function, plot),
-        {port: Port("List") if port in lists else Port() for port in ports if port != "data"},
+        listed,
         dict.fromkeys(("value", *(_DRAWN if "ontour" in name else ())), Port("MplPlot")),
-        other_inputs=lambda port: Port("List") if port in lists else properties.port(port),
+        other_inputs=functools.partial(properties.other_port, known, lists),
         doc=f"Draws with pyplot's {function}.",
     )
 
 
+def _documented(function: str) -> list[str]:
+    """The keywords that a function's signature leaves to its docstring, and its old ones."""
+    doc = getattr(pyplot, function).__doc__ or ""
+    heads = re.findall(r"(?m)^\s*(\w+(?:(?:, | or )\w+)*) ?:", doc)
+    return [*re.findall(r"\w+", " ".join(heads)), *mending.KEYWORDS.get(function, ())]
+
+
 def _prepare(function: str, plot: Plot, call: Call) -> None:
     keywords = words.arguments(call)
-    labels = {name: keywords.pop(name) for name in _AXES_LABELS if name in keywords}
+    labelled = _AXES_LABELS if function in ("hist", "scatter") else ()
+    labels = {name: keywords.pop(name) for name in labelled if name in keywords}
     if function in _ADJUSTED:
         _ADJUSTED[function](keywords)
     later = []
@@ -132,6 +157,10 @@ def _last_arrows(figure: Any) -> Any:
     return [item for item in figure.gca().collections if isinstance(item, Quiver)][-1]
 
 
+def _streamplot(keywords: dict[str, Any]) -> None:
+    keywords.update({name: numpy.asanyarray(keywords[name]) for name in "xyuv" if name in keywords})
+
+
 def _scatter(keywords: dict[str, Any]) -> None:
     if isinstance(keywords.get("s"), str):
         keywords["s"] = float(keywords.pop("s") or 20)
@@ -148,8 +177,10 @@ _ADJUSTED: dict[str, Callable[[dict[str, Any]], None]] = {
     "annotate": _annotate,
     "bar": functools.partial(_count_from_zero, "left", "height"),
     "barh": functools.partial(_count_from_zero, "bottom", "width"),
+    "imshow": lambda keywords: keywords.pop("shape", None),
     "plot": _line,
     "quiverkey": _quiver_key,
     "scatter": _scatter,
+    "streamplot": _streamplot,
     **dict.fromkeys(("contour", "contourf", "tricontour", "tricontourf"), _contour),
 }

@@ -17,21 +17,29 @@ _CODES = re.compile(r"marker|\w*fmt|\w*colors?|c|\w*name|family|linestyles?")  #
 _MARKERS = {name: code for code, name in MarkerStyle.markers.items()}
 _LINE_STYLES = {"solid": "-", "dashed": "--", "dash_dot": "-.", "dotted": ":", "draw nothing": ""}
 _ANCHORS = {"center": "C", "top": "N", "bottom": "S", "left": "W", "right": "E"}
-_GONE = ("hold", "lod", "contains", "picker")
+# Ports that never mattered to a finished picture.
+IDLE = (
+    *("hold", "lod", "contains", "picker", "cursor_props", "faceted", "imlim"),
+    *("smart_bounds", "isaxes", "arrow_transmuter", "connector"),
+)
 
 
 def arguments(call: Call) -> dict[str, Any]:
     """By keyword. Of a port's two forms, the sequence wins."""
     found = {}
     for port in sorted(call.ports, key=lambda port: port.endswith("Sequence")):
-        name, value = _FORM.sub("", port), call.get(port)
+        name, value = keyword(port), call.get(port)
         if isinstance(value, str):
             if not value and not _TEXT.fullmatch(name):
                 continue
             value = _from_text(name, value)
-        if name not in _GONE:
+        if name not in IDLE:
             found[name] = getattr(value, "tuple", value)
     return found
+
+
+def keyword(port: str) -> str:
+    return _FORM.sub("", port)
 
 
 def line_style(phrase: Any) -> str | None:

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from ..calls import Call, ModuleError
+from ..calls import Call
 from ..kinds import Kind, Port
 from . import rendering
 from .successors import copy_of
@@ -26,7 +26,8 @@ def _show(call: Call) -> None:
     """One picture of all the renderers."""
     scenes = [*call.get("AddRenderer", []), *call.get("value", []), *call.all("SetRenderView")]
     if not scenes:
-        raise ModuleError(call, "there is nothing to show: connect a vtkRenderer")
+        call.surroundings.warnings.append(f"{call.label} has no renderer, so it shows nothing")
+        return
     renderers = rendering.renderers_in(scenes)
     wanted = call.get("configuration", {}).get("file", {})
     size = int(wanted.get("width", rendering.SIZE[0])), int(wanted.get("height", rendering.SIZE[1]))
