@@ -48,8 +48,6 @@ def open_source(build: Build, name: str, options: Mapping[str, str] | None = Non
         options = {"version": head} if head else {}  # A deleted file still has its latest version.
     source = catalogue.source(source_reference(name, build, options or {}))
     history = catalogue.history(source.version.workflow)
-    if source.vistrail:
-        catalogue.record(source.version)
-    elif history.head is not None and source.version.pipeline is None:
+    if history.head is not None and source.version.pipeline is None:
         catalogue.record(history.version(history.head))
     return Opened(build, catalogue.histories, history, source.version.id, source, shared)

@@ -14,6 +14,7 @@ from vt_publish.cli.documents import adapter, adapter_name, make_build
 from vt_publish.cli.histories import version_options
 from vt_publish.cli.output import print_json
 from vt_publish.engine.selection import offers
+from vt_publish.opening import catalogue_for, is_shared
 from vt_publish.references import Reference
 from vt_publish.sources.files import Source
 from vt_publish.sources.flows import workflow_names
@@ -74,12 +75,13 @@ def _reference(number: int, reference: Reference) -> dict[str, Any]:
 def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
     reference = source_reference(args.target, build, version_options(args))
     resolution = Resolution(build, None, Target())
-    source = resolution.catalogue.source(reference)
+    resolution.catalogue = resolution.planner.catalogue = catalogue_for(build, args.target)
+    source, shared = resolution.catalogue.source(reference), is_shared(build, args.target)
     workflows = workflow_names(source)
     plan = resolution.planner.plan(
         replace(reference, workflow=args.workflow or next(iter(workflows), None))
     )
-    kept = offers(plan.job, resolution.lookup(plan))
+    kept = None if shared else offers(plan.job, resolution.lookup(plan))
     history, pipeline = (
         resolution.catalogue.history(source.version.workflow),
         source.version.pipeline,
@@ -102,7 +104,7 @@ def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
             for cell in source.cells
             if source.marked and cell.type == "code"
         ],
-        "fresh": kept is not None,
+        "fresh": None if shared else kept is not None,
         **(kept or {"figures": [], "tables": [], "values": []}),
     }
 
@@ -148,6 +150,6 @@ def _describe(source: dict[str, Any]) -> list[str]:
     ]
     if earlier := [str(name) for name in source["versions"] if name != source["version"]]:
         lines.append(f"  earlier    {', '.join(earlier[-10:])}")
-    if not source["fresh"]:
+    if source["fresh"] is False:
         lines.append(f"Its outputs are listed after a run: vt-publish run {source['workflow']}")
     return lines

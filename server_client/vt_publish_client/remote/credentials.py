@@ -58,7 +58,7 @@ def token_key(hashed: str) -> str:
 
 
 def proof(hashed: str, challenge: str, host: str) -> str:
-    """A server gives this only for its own host names, so no other can pass the question on."""
+    """A server gives this only for its own host and port, so no other can pass the question on."""
     return hmac.new(hashed.encode(), ascii((challenge, host)).encode(), "sha256").hexdigest()
 
 

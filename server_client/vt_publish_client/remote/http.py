@@ -14,9 +14,9 @@ import hmac
 import ipaddress
 import json
 import os
-import time
 from collections.abc import Iterator
 from pathlib import Path
+from time import sleep
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -55,16 +55,17 @@ class Server:
         typed: bool = False,
     ) -> None:
         self.address = credentials.server_address(address)
-        self.host = urlsplit(self.address).hostname or ""
+        self.host = urlsplit(self.address).netloc
         self._listener, self._given, self._typed = listener, token, typed
         self._session = requests.Session()
         self._session.trust_env = not self.is_loopback  # No proxy for that.
 
     @property
     def is_loopback(self) -> bool:
+        name = urlsplit(self.address).hostname or ""
         with contextlib.suppress(ValueError):
-            return ipaddress.ip_address(self.host).is_loopback
-        return self.host == "localhost"
+            return ipaddress.ip_address(name).is_loopback
+        return name == "localhost"
 
     @functools.cached_property
     def token(self) -> str | None:
@@ -163,7 +164,7 @@ class Server:
                     self.tell(f"{fault.message}; trying again in {pause:.0f} s")
             if pause is None or (waited := waited + pause) > _MOST_WAIT:
                 break
-            time.sleep(pause)
+            sleep(pause)
         raise fault
 
     def _send(
@@ -204,7 +205,8 @@ class Server:
         if reply.status_code == 401 and not token:
             remedy = f"Run: vt-publish login {self.address}"
             if credentials.environment_token():
-                remedy = f"VT_PUBLISH_TOKEN is not one of its tokens, and was not sent.\n{remedy}"
+                remedy += "\nVT_PUBLISH_TOKEN was not sent, as this host may not be the one that"
+                remedy += " it is for. If it is, name it in VT_PUBLISH_SERVER."
             return Unavailable(f"the server {self.address} needs a token", "no-token", remedy)
         try:
             with checks.reading("the server's reply"):
