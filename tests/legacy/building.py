@@ -6,6 +6,9 @@ import urllib.parse
 import xml.etree.ElementTree as ET
 from typing import NamedTuple
 
+import pytest
+from support import Project
+
 PREFIX = "org.vistrails.vistrails."
 _TYPES = {bool: "Boolean", int: "Integer", float: "Float", str: "String", list: "List"}
 
@@ -86,12 +89,16 @@ class Flow:
             kind = f"{PREFIX}basic:{raw.type}"
             self._new(function, "parameter", pos=place, type=kind, val=raw.text, alias=raw.alias)
 
-    def save(self, project, name="flow.vt.xml", tag="first"):
+    def save(self, project, name="flow.xml", upgrade=None):
+        """As version 1, tagged "first". Another flow may be its `upgrade`."""
         root = ET.Element("vistrail", version="1.0.4")
-        action = ET.SubElement(root, "action", id="1", prevId="0", date="2015-01-01 00:00:00")
-        for item in (*self.modules, *self.connections):
-            self._new(action, "add", what=item.tag, objectId=item.get("id")).append(item)
-        ET.SubElement(root, "actionAnnotation", id="1", actionId="1", key="__tag__", value=tag)
+        for number, flow in enumerate(filter(None, (self, upgrade)), 1):
+            action = self._new(root, "action", id=number, prevId=0, date="2015-01-01 00:00:00")
+            for item in (*flow.modules, *flow.connections):
+                self._new(action, "add", what=item.tag, objectId=item.get("id")).append(item)
+        self._new(root, "actionAnnotation", actionId=1, key="__tag__", value="first")
+        if upgrade:
+            self._new(root, "actionAnnotation", actionId=1, key="__upgrade__", value=2)
         return project.write(name, ET.tostring(root))
 
     def _new(self, parent, tag, **attributes):
@@ -103,9 +110,6 @@ class Flow:
 
 def one_project(tmp_path_factory):
     """For a fixture that a whole file shares, so that its server stays warm."""
-    import pytest
-    from support import Project
-
     folder = tmp_path_factory.mktemp("vistrails")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VT_PUBLISH_STATE", str(folder / "state"))

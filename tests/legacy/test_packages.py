@@ -155,7 +155,7 @@ def test_a_csv_file_is_read_however_it_was_saved(project, flow, content):
     flow.add("tabledata:TableOutput", value=read)
 
     check(project, flow, (column["value"], [1.5, 2]))
-    shown = vt.run(project / "flow.vt.xml").value
+    shown = vt.run(project / "flow.xml").value
     assert shown == table("site height", ["Oban", "1.5"], ["Éire", "2"])
 
 

@@ -126,7 +126,16 @@ def test_any_output_can_be_quoted_whatever_its_size_and_name(project, flow):
     assert value(path, made.at("two words")) == 0.5
     assert project.ran() == ["made"]
     assert 'no value on an output "unset"' in refusal(path, output=made.at("unset")).message
-    assert refusal(path, output="99.value").code == "unknown-output"
+    assert f'"{made.at("two words")}"' in refusal(path, output="9.two words").remedy
+
+
+def test_params_are_never_run_as_code(project, flow):
+    flow.add("List", value=Raw("List", "[]", "items"))
+    flow.add("PythonSource", source=Raw("String", "pass", "code"))
+    path = flow.save(project)
+
+    assert "is no List" in refusal(path, params={"items": "list('abc')"}).message
+    assert "stands for code" in refusal(path, params={"code": "print 1"}).message
 
 
 def test_python_2_source_behaves_as_it_did(project, flow):
@@ -142,6 +151,7 @@ def test_python_2_source_behaves_as_it_did(project, flow):
         "made = self.interpreter.filePool.create_file(suffix='.csv')\n"
         "out = file(made.name, 'wb'); out.write('a,b'); out.close()\n"
         "print csv.reader(open(made.name, 'rb')).next()\n"
+        "print numpy.fromstring('ab', numpy.uint8).astype(numpy.int), numpy.NaN, 'x'.decode()\n"
     )
     flow.script("from __future__ import division\nprint 1 / 2")
 
@@ -151,6 +161,7 @@ def test_python_2_source_behaves_as_it_did(project, flow):
         "c b a 1+1%20\\u",
         "old",
         "['a', 'b']",
+        "[97 98] nan x",
         "0.5",
     ]
 
@@ -202,6 +213,35 @@ def test_what_is_unknown_is_named_before_anything_runs(project, flow, name, inpu
 
     assert told in str(refusal(flow.save(project)))
     assert project.ran() == []
+
+
+def test_the_files_own_upgrade_runs_if_the_stored_version_cannot(project, flow):
+    upgrade = Flow()
+    flow.add("OutputWindow", value="old")
+    upgrade.add("StandardOutput", value="upgraded")
+
+    assert vt.run(flow.save(project, upgrade=upgrade), tag="first").stdout == "upgraded\n"
+
+
+def test_an_installed_package_can_supply_what_a_vistrail_lacks(project, flow, monkeypatch):
+    points = "[vt_publish.packages]\norg.example.words = words:package\n"
+    project.write("site/words-1.dist-info/METADATA", "Name: words\nVersion: 1\n")
+    project.write("site/words-1.dist-info/entry_points.txt", points)
+    project.write(
+        "site/words.py",
+        """
+        import vt_publish as vt
+        package = vt.Package("org.example.words", "1")
+
+        @package.module
+        def Shout(text: str, mark: str = "!"):
+            return text.upper() + mark
+        """,
+    )
+    monkeypatch.setenv("PYTHONPATH", str(project / "site"))
+    flow.add("StandardOutput", value=flow.add("org.example.words:Shout", text="hi")["value"])
+
+    assert vt.run(flow.save(project)).stdout == "HI!\n"
 
 
 def test_a_workflow_imports_only_the_libraries_that_it_uses(project, flow):

@@ -16,6 +16,7 @@ from __future__ import annotations
 import builtins
 import functools
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -111,9 +112,20 @@ def offers(job: Job, lookup: Lookup) -> dict[str, list[Any]] | None:
     variables = _variables(lookup.store, _run(lookup, job.state).variables) if job.state else {}
     return {
         "figures": [item["output"].get("names", []) for _, item in _figures(items)],
-        "tables": [name for name, node in (variables or {}).items() if "table" in node],
-        "values": [name for name, node in (variables or {}).items() if "value" in node],
+        "tables": [name for name, node in _offered(variables).items() if "table" in node],
+        "values": [name for name, node in _offered(variables).items() if "value" in node],
     }
+
+
+def _offered(variables: dict[str, Any] | None) -> dict[str, Any]:
+    """With the outputs of a vistrail's modules as a document names them: `5.value`."""
+    offered = {}
+    for name, node in (variables or {}).items():
+        if "attributes" in node and (module := re.fullmatch(r"module_(\d+)", name)):
+            offered |= {f"{module[1]}.{port}": part for port, part in node["attributes"].items()}
+        else:
+            offered[name] = node
+    return offered
 
 
 def _run(lookup: Lookup, key: str) -> Run:
@@ -211,8 +223,8 @@ def _variable(job: Job, items: list[Item], lookup: Lookup) -> list[Item] | Needs
 def kept_node(job: Job, run: Run, store: Store) -> dict[str, Any] | None:
     """What the run kept for `job.output`: {} if nothing, None if there is no such variable."""
     variables = _variables(store, run.variables)
-    is_name = job.output in (variables or ())  # A vistrail's outputs may have spaces in theirs.
-    path = [("name", job.output)] if is_name else value_path(job.output or "")
+    text = job.output or ""  # A vistrail's outputs may have spaces in their names.
+    path = [("name", text)] if text in (variables or ()) else value_path(text)
     if variables is None or path is None:
         return {}
     name = path[0][1]
@@ -277,7 +289,7 @@ def _no_such_output(fact: str, job: Job, items: list[Item], lookup: Lookup) -> V
     if step.context.file is None and not step.label.count("."):
         subject = "the session" if job.is_value else subject
     figures = _figures(items)
-    variables = _variables(lookup.store, _run(lookup, key).variables) or {}
+    variables = _offered(_variables(lookup.store, _run(lookup, key).variables))
     names = (
         [] if job.is_value else [n for _, i in figures for n in i["output"].get("names", ())[:1]]
     )

@@ -14,7 +14,7 @@ def in_sheet_order(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
     cells = [items[slot]["output"].get("cell", {}) for slot in slots]
     if not any(cells):
         return items
-    places: dict[int, tuple[int, int, int]] = {}
+    places: dict[int, tuple[int, ...]] = {}
     sheets = dict.fromkeys(["", *(cell.get("sheet", "") for cell in cells)])
     for number, sheet in enumerate(sheets):
         own = {

@@ -35,8 +35,9 @@ class Surroundings:
 
     mirrors: dict[str, str]
     private: str  # The project's private folder, which holds every temporary file.
-    checked: dict[str, str] = field(default_factory=dict)  # Downloads that the wiring revalidated.
-    failures: dict[str, Exception] = field(default_factory=dict)  # And those that it could not.
+    # What the wiring learnt of fixed addresses: the path of a good copy, or why there is none.
+    checked: dict[str, str | Exception] = field(default_factory=dict)
+    surveyed: set[tuple[Module, str]] = field(default_factory=set)  # For whom it asked, and what.
     warnings: list[str] = field(default_factory=list)
     # These two are about the module that is being computed for the cache.
     inputs: list[tuple[str, ...]] = field(default_factory=list)  # Those that tracking cannot see.

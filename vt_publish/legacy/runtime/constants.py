@@ -94,17 +94,8 @@ def _color(text: str) -> Color:
     return Color((red, green, blue))
 
 
-def _literal(text: str) -> Any:
-    try:
-        return ast.literal_eval(text.strip())
-    except (ValueError, SyntaxError):  # The original takes any expression, such as range(5).
-        space = python2.namespace()
-        exec(python2.compiled(f"value = ({text}\n)", "<parameter>"), space)
-        return space["value"]
-
-
 def _list(text: str) -> list[Any]:
-    value = _literal(text)
+    value = ast.literal_eval(text.strip())
     if isinstance(value, (str, dict)):
         raise ValueError("it is not a list")
     return list(value)
@@ -116,7 +107,7 @@ _PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
     "String": (str, ""),
     "Boolean": (_boolean, "False"),
     "List": (_list, "[]"),
-    "Dictionary": (lambda text: dict(_literal(text)), "{}"),
+    "Dictionary": (lambda text: dict(ast.literal_eval(text.strip())), "{}"),
     "Color": (_color, "1,1,1"),
     **dict.fromkeys(PATHS, (PathObject, "")),
 }

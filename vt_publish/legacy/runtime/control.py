@@ -21,7 +21,9 @@ _LEAST_AREA = 200_000
 _OWN_PRODUCT = Port("String", default=SELF)
 
 
-def _define(name: str, inputs: dict[str, Any], result: str, *controls: str) -> Any:
+def _define(
+    name: str, inputs: dict[str, Any], result: str, *controls: str
+) -> Callable[[Callable[[Call], Any]], None]:
     """`compute` returns the value for the port "Result"."""
 
     def add(compute: Callable[[Call], Any]) -> None:

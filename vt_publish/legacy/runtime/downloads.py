@@ -39,13 +39,11 @@ def _outlook(module: Module, surroundings: Surroundings, is_certain: bool) -> ob
     if url is None or not is_certain or any(feed.input == "url" for feed in module.feeds):
         return surroundings.mirrors
     address = _address(url, surroundings)
-    if _is_remote(address) and address not in surroundings.checked:
-        try:
-            surroundings.checked[address] = _fetch(address, surroundings)
-        except _FAILURES as error:
-            surroundings.failures[address] = error
-            return os.urandom(8).hex()
-    return Path(surroundings.checked[address]).parent.name if _is_remote(address) else address
+    if not _is_remote(address):
+        return address
+    surroundings.surveyed.add((module, address))
+    copy = _checked(address, surroundings)
+    return Path(copy).parent.name if isinstance(copy, str) else None
 
 
 @library.define(
@@ -60,10 +58,15 @@ def _download(call: Call) -> None:
     url, surroundings = call.get("url").strip(), call.surroundings
     address = _address(url, surroundings)
     if _is_remote(address):
-        if address not in surroundings.checked:
+        if (call.module, address) not in surroundings.surveyed:
             surroundings.inputs.append(("uncached", call.name))
-        path = surroundings.checked.get(address) or _fetch_now(call, url, address)
+        path = _checked(address, surroundings)
+        if not isinstance(path, str):
+            fact = f"{address} cannot be downloaded: {getattr(path, 'reason', path)}"
+            raise _needs_mirror(call, url, fact)
         surroundings.inputs.append(("outside", Path(path).name, Path(path).parent.name))
+    elif url not in surroundings.mirrors:
+        raise _needs_mirror(call, url, f'"{url}" is no http, https or ftp address')
     else:
         path = address
         try:
@@ -90,9 +93,8 @@ def _directory(call: Call) -> None:
     """The folder that [mirrors] gives for an address."""
     url = call.get("url").strip()
     path = _address(url, call.surroundings)
-    if not os.path.isdir(path):
-        remedy = f'Download it, and add "{url}" = "its/path" under [mirrors] in vt-publish.toml.'
-        raise ModuleError(call, f"the folder {url} has no mirror", "download-failed", remedy)
+    if url not in call.surroundings.mirrors or not os.path.isdir(path):
+        raise _needs_mirror(call, url, f"the folder {url} has no mirror")
     call.set("directory", PathObject(path))
     call.set("local_path", path)
 
@@ -111,25 +113,26 @@ def _decode(call: Call) -> None:
 
 def _address(url: str, surroundings: Surroundings) -> str:
     """Where the file really is: a path, or an address on the web."""
-    address = surroundings.mirrors.get(url.strip(), url.strip())
-    parts = urllib.parse.urlsplit(address)
-    return urllib.request.url2pathname(parts.path) if parts.scheme == "file" else address
+    return surroundings.mirrors.get(url.strip(), url.strip())
 
 
 def _is_remote(address: str) -> bool:
     return address.partition("://")[0].lower() in _SCHEMES
 
 
-def _fetch_now(call: Call, url: str, address: str) -> str:
-    failure = call.surroundings.failures.get(address)
-    if failure is None:
+def _needs_mirror(call: Call, url: str, fact: str) -> ModuleError:
+    remedy = f'If you have a copy, add "{url}" = "its/path" under [mirrors] in vt-publish.toml.'
+    return ModuleError(call, fact, "download-failed", remedy)
+
+
+def _checked(address: str, surroundings: Surroundings) -> str | Exception:
+    """Each address is asked once in a run."""
+    if address not in surroundings.checked:
         try:
-            return _fetch(address, call.surroundings)
+            surroundings.checked[address] = _fetch(address, surroundings)
         except _FAILURES as error:
-            failure = error
-    remedy = f'If you have the file, add "{url}" = "its/path" under [mirrors] in vt-publish.toml.'
-    fact = f"{address} cannot be downloaded: {getattr(failure, 'reason', failure)}"
-    raise ModuleError(call, fact, "download-failed", remedy)
+            surroundings.checked[address] = error
+    return surroundings.checked[address]
 
 
 def _fetch(address: str, surroundings: Surroundings) -> str:

@@ -24,6 +24,9 @@ def fill(pipeline: dict[str, Any], params: dict[str, Any]) -> None:
             for place, alias in enumerate(function.pop("aliases", ())):
                 known.add(alias)
                 if alias and alias in params:
+                    if function["name"] == "source":  # Anyone may have typed a reference.
+                        message = f'the alias "{alias}" stands for code, which params cannot set'
+                        raise Refused(message, "bad-option", "Make a new version with that code.")
                     function["params"][place] = _text(params[alias])
     for module in (module for module in pipeline["modules"] if module["name"] == "InputPort"):
         names = [name for f in module["functions"] if f["name"] == "name" for name in f["params"]]

@@ -104,6 +104,8 @@ class _Mender(ast.NodeTransformer):
             node.args = [_call("_as_printed_", node, *node.args)]
         elif isinstance(function, ast.Attribute) and function.attr == "sort":
             node.func = _call("_sorting_", node, function)
+        elif isinstance(function, ast.Attribute) and function.attr == "decode":
+            function.value = _call("_undecoded_", node, function.value)
         return node
 
 
@@ -155,6 +157,15 @@ def _sorting(sort: Any) -> Any:
     return lambda *arguments, **options: sort(**_order(*arguments, **options))
 
 
+class _Decoded(str):
+    """Text that a script still takes for bytes."""
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        has_raw_bytes = re.search("[\udc80-\udcff]", self)
+        raw = self.encode(errors="surrogateescape")
+        return raw.decode(encoding, errors) if has_raw_bytes else str(self)
+
+
 class _Writer(io.BufferedWriter):
     def write(self, data: Any) -> int:
         return super().write(data.encode() if isinstance(data, str) else data)
@@ -174,6 +185,7 @@ _BUILTINS = {
     "_divide_in_place_": _dividing(operator.ifloordiv, operator.itruediv),
     "_as_printed_": _as_printed,
     "_sorting_": _sorting,
+    "_undecoded_": lambda value: _Decoded(value) if isinstance(value, str) else value,
     "cmp": lambda a, b: int(a > b) - int(a < b),
     "file": _open,
     "open": _open,

@@ -26,6 +26,21 @@ _MENDED = {
     "scenes": r"\b(import|from)\b.*\bvtk|\.vtkInstance\b",
     "learning": r"\b(import|from)\b.*\bsklearn\b",
 }
+_NUMPY_NAMES = {
+    "NaN": "nan",
+    "NAN": "nan",
+    "Inf": "inf",
+    "Infinity": "inf",
+    "float_": "float64",
+    "product": "prod",
+    "alltrue": "all",
+    "sometrue": "any",
+    "round_": "round",
+    "trapz": "trapezoid",
+    "in1d": "isin",
+    "row_stack": "vstack",
+    "mat": "asmatrix",
+}
 _ROOTS = ("vistrails", "core", "packages")  # The last two from before there was the first.
 
 
@@ -59,14 +74,26 @@ def install(source: str) -> None:
         name = f"{__package__}.{home}.mending"
         if re.search(mention, code) and importlib.util.find_spec(name):
             importlib.import_module(name).install()
-    for word, mend in (("fromstring", _mend_numpy), ("csv", _mend_csv), ("string", _mend_string)):
-        if re.search(rf"\b{word}\b", code):
+    for mention, mend in (
+        (r"\b(import|from)\b.*\bnumpy\b|\b(numpy|np)\.\w|\bfromstring\b", _mend_numpy),
+        (r"\bcsv\b", _mend_csv),
+        (r"\bstring\b", _mend_string),
+    ):
+        if re.search(mention, code):
             mend()
 
 
 @functools.cache
 def _mend_numpy() -> None:
+    if importlib.util.find_spec("numpy") is None:
+        return
     numpy: Any = importlib.import_module("numpy")
+    for builtin in (int, float, complex, bool, object, str):
+        vars(numpy).setdefault(builtin.__name__, builtin)
+    for old, new in _NUMPY_NAMES.items():
+        if old not in vars(numpy) and new in vars(numpy):
+            setattr(numpy, old, getattr(numpy, new))
+            numpy.__all__.append(old)
     from_text = numpy.fromstring
 
     def fromstring(data: Any, dtype: Any = float, count: int = -1, sep: str = "") -> Any:
@@ -136,7 +163,7 @@ class _Finder:
     def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
         root = name.partition(".")[0]
         parent = sys.modules.get(root)
-        if root not in _ROOTS or (parent is not None and parent.__loader__ is not self):
+        if root not in _ROOTS or (parent is not None and parent.__loader__ is not _finder):
             return None
         inner = self._inner(name)
         if inner and not any(f"{known}.".startswith(f"{inner}.") for known in _contents()):

@@ -50,7 +50,7 @@ def compile_graph(
         "graph": wanted["pipeline"],
         "variables": owners,
         "borrowed": ["fissix"],
-        "uncached": ["DownloadFile"] * bool(surroundings.checked or surroundings.failures),
+        "uncached": ["DownloadFile"] * bool(surroundings.checked),
     }
     return Compiled(graph, notes, functools.partial(Execution, units, scope))
 
