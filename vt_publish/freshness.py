@@ -95,6 +95,8 @@ class Freshness:
         path = os.path.normpath(os.path.join(self.disk.project, item.path))
         if item.kind == "module" and item.path in self.pinned:
             same = code_digest(self.pinned[item.path]) == item.detail
+        elif item.kind == "present" and item.path in self.pinned:
+            same = item.detail in ("", str(len(self.pinned[item.path].encode())))
         elif (status := self.disk.status(path)) is None:
             gone = Change(item, f"{item.path} {'is gone' if here else 'is not here'}", here)
             return None if item.kind == "absent" else gone

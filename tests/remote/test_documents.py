@@ -8,6 +8,7 @@ import pypdf
 import pytest
 
 from latex.helpers import article
+from remote.helpers import PICTURE
 from support import need
 
 PLOTS = """\
@@ -52,20 +53,21 @@ def test_a_paper_with_only_a_wfid_builds_in_one_request_and_links_to_the_server(
     gate.close()
     reader.vt("export", "paper.tex", "--to", "arxiv", "-o", "arxiv.zip")
     with zipfile.ZipFile(reader / "arxiv.zip") as archive:
-        assert any(link.encode() in archive.read(name) for name in archive.namelist())
+        index = archive.read("vistrails-results/paper-tex/latex.tex").decode()
+    assert link.encode().hex().upper() in index
 
 
 def test_sphinx_refreshes_an_untouched_page_when_the_workflow_moves_on(reader, gate, server):
-    number = server.upload("count.py", "n = 41\nprint('hello')\n", name="count")
+    number = server.upload("count.py", f"{PICTURE}n = 41", name="count")
     reader.write("site/conf.py", "extensions = ['vt_publish_sphinx']")
     text = "Hi\n==\n\n.. vistrail::\n   :wfid: count\n\nIt is :vtvalue:`[wfid=count] n`.\n"
     reader.write("site/index.rst", text)
     command = ("sphinx-build", "-W", "site", "site/_build")
     reader.call(*command)
     page = (reader / "site/_build/index.html").read_text()
-    assert "41" in page and gate.requests() == ["POST /api/results"]
+    assert "41" in page and gate.requests() == ["POST /api/results", "GET file"]
 
-    server.upload("count.py", "n = 4242\nprint('hello')\n", name="count")
+    server.upload("count.py", f"{PICTURE}n = 4242", name="count")
     said = reader.call(*command).stdout
 
     page = (reader / "site/_build/index.html").read_text()

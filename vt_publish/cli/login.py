@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import getpass
+import select
 import sys
 
 from vt_publish.cli.output import print_json
@@ -40,9 +41,13 @@ def main(args: argparse.Namespace) -> int:
 
 def _token(address: str) -> str:
     """Typed or piped in; failing that, the one in the environment."""
-    typed = (
-        getpass.getpass(f"Token for {address}: ") if sys.stdin.isatty() else sys.stdin.readline()
-    )
-    if token := credentials.checked_token(typed) or credentials.environment_token():
+    at_hand = credentials.environment_token()
+    if sys.stdin.isatty():
+        given = getpass.getpass(f"Token for {address}: ")
+    elif at_hand and sys.platform != "win32" and not select.select([sys.stdin], [], [], 1)[0]:
+        given = ""  # A CI job's input may stay open, and silent, for ever.
+    else:
+        given = sys.stdin.readline()
+    if token := credentials.checked_token(given) or at_hand:
         return token
     raise VtError("no token was given", "token", "Type it, pipe it in, or set VT_PUBLISH_TOKEN.")
