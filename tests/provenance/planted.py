@@ -42,7 +42,7 @@ os.makedirs("figures", exist_ok=True)
 plt.savefig("figures/tides.png")
 """
 _CELL = "import pandas, warnings; table = pandas.read_csv('../tides.csv')"
-_NOISY = "warnings.warn(table.patient[0]); table.height.plot();"
+_NOISY = "warnings.warn(table.patient[0]); table.height.plot.bar();"
 _PLACEHOLDERS = (
     "{{vtvalue: [filename=stats.py] mean:.2f}}",
     "{{vistrail: filename=stats.py, output=data, columns={hour, height}}}",
@@ -63,7 +63,15 @@ def plant(folder):
     project.write("vt-publish.toml", f'link_base = "{LINK_BASE}"\n')
     project.write("tides.csv", TIDES)
     project.write("unread.csv", SECRETS["unread"])
-    project.write("helper.py", f"KEY = '{SECRETS['helper']}'\nmean = lambda v: sum(v) / len(v)\n")
+    project.write(
+        "helper.py",
+        f"""
+        import os
+        mean = lambda values: sum(values) / len(values)
+        load = lambda: open(os.path.abspath("absent.csv"))
+        KEY = "{SECRETS["helper"]}"
+        """,
+    )
     project.write("stats.py", _STATS)
     project.write(
         "paper.tex",
@@ -102,6 +110,17 @@ def plant(folder):
         .. vt-figure::
 
            {_NOISY}
+
+        .. vt-cell::
+           :raises:
+
+           import sys; sys.path.append("..")
+           import helper
+           helper.load()
+
+        .. vistrail:: ../stats.py
+           :showtree:
+           :format: svg
 
         .. only:: internal
 

@@ -44,7 +44,7 @@ def test_a_sphinx_site_exports_no_page_for_what_only_hides(planted):
     built = {path.name for path in (planted / "site/_build/html/_provenance").iterdir()}
 
     assert {path.name for path in (planted / "out/site/site").glob("*.html")} == built
-    assert len(built) == 2
+    assert len(built) == 4
 
 
 @pytest.mark.parametrize("document", DOCUMENTS)
@@ -136,6 +136,9 @@ def test_a_bundle_is_a_project_that_runs_with_only_what_was_read(project, make_p
     assert bundle.document == other / "notes.md"
     assert other.json("run", "flows.py", "--output", "total")["value"] == 20
 
+    project.vt("export", "notes.md", "--to", "ro-crate", "--include-hidden", "--include-outside")
+    assert "1 identical" in other.vt("verify", project / "notes-ro-crate.zip", "--trust").stdout
+
 
 @pytest.mark.parametrize(
     ("change", "code"),
@@ -160,6 +163,17 @@ def test_a_damaged_bundle_is_reported_and_writes_nothing_outside(planted, tmp_pa
     assert [path.name for path in (tmp_path / "a").iterdir()] == ["b"]
     assert is_bundle(tmp_path / "bad.zip")
     assert not is_bundle(planted / "report.docx")
+
+
+def test_a_bundle_has_the_cells_that_the_settings_keep_out_of_pages(project):
+    project.write("vt-publish.toml", 'provenance = "no-code"')
+    project.write("conf.py", "extensions = ['vt_publish_sphinx']\nexclude_patterns = ['_build']")
+    project.write("index.rst", "Tides\n=====\n\n.. vt-cell::\n\n   print(6 * 7)\n")
+    project.vt("export", ".", "--to", "site", "-o", "pages")
+    project.vt("export", ".", "--to", "ro-crate", "-o", "all.zip")
+
+    assert ["6 * 7" in path.read_text() for path in (project / "pages").iterdir()] == [False]
+    assert "1 identical" in project.vt("verify", "all.zip", "--trust").stdout
 
 
 def test_a_failed_build_exports_nothing(project):

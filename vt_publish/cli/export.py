@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--output",
         metavar="OUT",
         help="a zip file; for site a folder; for prov a .json or .ttl file, or a folder for both "
-        "(default: DOC-KIND)",
+        "(default: DOC-KIND, or for Sphinx _build/KIND)",
     )
     add("--frozen", action="store_true", help="run nothing; fail if a result is stale")
     add("--engine", choices=("pdflatex", "xelatex", "lualatex"), help="the TeX engine")

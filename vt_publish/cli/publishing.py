@@ -72,8 +72,8 @@ class _Export:
         self.args, self.document, self.report = args, document, report
         self.settings, self.store = document.build.settings, document.build.store
         self.name = public_name(document.path, self.settings.project)
-        stem = document.path.name if document.path.is_dir() else document.path.stem
-        default = document.path.with_name(f"{stem}-{args.to}" + ".zip" * (args.to == "ro-crate"))
+        path, kind = document.path, args.to + ".zip" * (args.to == "ro-crate")
+        default = path / "_build" / kind if path.is_dir() else path.with_name(f"{path.stem}-{kind}")
         self.output = Path(os.path.abspath(args.output or default))
         self.notes: list[str] = []
         self.facts: dict[str, object] = {}  # For --json.

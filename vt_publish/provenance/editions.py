@@ -16,7 +16,7 @@ from vt_publish.errors import Location
 from vt_publish.outputs import Image, Output
 from vt_publish.project import relative, within
 from vt_publish.references import Reference
-from vt_publish.results import Input, Record, Result, digest
+from vt_publish.results import Entry, Input, Record, Result, ancestry, digest
 from vt_publish.store.database import Store
 from vt_publish.store.drafts import Edition, Use, inputs_of
 from vt_publish.store.folder import ResultsFolder
@@ -111,6 +111,15 @@ def keep_origins(edition: Edition, catalogue: Catalogue) -> list[str]:
 def has_source(result: Result) -> bool:
     """Whether it was made by a file or pipeline of this project."""
     return not result.inline and result.wfid is None
+
+
+def with_code(entries: Sequence[Entry], store: Store) -> list[Entry]:
+    """Put back the code that the `provenance` setting keeps out of a results folder."""
+    records: dict[str, Record] = {}
+    for step in ancestry(last for e in entries for last in (*e.result.records, *e.witnesses)):
+        code = step.code or next((run.record["code"] for run in store.runs_of_record(step.id)), "")
+        records[step.id] = replace(step, code=code, parent=step.parent and records[step.parent.id])
+    return [Entry.from_json(entry.to_json(), records) for entry in entries]
 
 
 def browsable(result: Result, witnesses: Sequence[Record], store: Store) -> Result:

@@ -14,6 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from importlib import metadata
 from pathlib import Path, PurePosixPath
 
 from vt_publish.catalogue import Catalogue
@@ -21,7 +22,7 @@ from vt_publish.disk import is_by_product, listing
 from vt_publish.project import SETTINGS_FILE, within
 from vt_publish.provenance import bundles
 from vt_publish.provenance.bundles import DATA, PROJECT, is_plain
-from vt_publish.provenance.editions import DATA_KINDS, archived, has_source, in_project
+from vt_publish.provenance.editions import DATA_KINDS, archived, has_source, in_project, with_code
 from vt_publish.results import Input, Result, ancestry
 from vt_publish.store.data import Data
 from vt_publish.store.drafts import Edition, inputs_of
@@ -79,7 +80,8 @@ class Packing:
         with tempfile.TemporaryDirectory() as scratch:
             folder = ResultsFolder(Path(scratch, "results"), self.catalogue.disk)
             images = self.edition.images(self.entries)
-            folder.save(self.entries, self.versions.values(), images, provenance="full")
+            entries = with_code(self.entries, self.store)
+            folder.save(entries, self.versions.values(), images, provenance="full")
             for path in folder.path.iterdir():
                 member = Member("results", path.read_bytes())
                 self.members[f"{PROJECT}/{self.results}/{path.name}"] = member
@@ -219,7 +221,16 @@ def requirements(results: Iterable[Result]) -> str:
             notes.append(f"# {name} {', '.join(counts)}")
         else:
             pins.append(f"{name}=={first}" + f"  # Also: {', '.join(others)}" * bool(others))
+    if "dot" in languages and "pygraphviz" not in versions:  # We draw, so no record names it.
+        pins.append(_drawing_package())
     return "".join(f"{line}\n" for line in (*notes, *pins))
+
+
+def _drawing_package() -> str:
+    try:
+        return f"pygraphviz=={metadata.version('pygraphviz')}"
+    except metadata.PackageNotFoundError:
+        return "pygraphviz>=2"
 
 
 def _tidy(path: str) -> str:
