@@ -32,10 +32,10 @@ def chromium():
 
 @contextlib.contextmanager
 def tab(browser, **options):
-    """A page with cookies of its own. It fails on a script error or a breach of the page's policy."""
+    """A page with its own cookies. It fails on a script error or a breach of a page's policy."""
     faults = []
     with contextlib.closing(browser.new_context(**{"viewport": DESKTOP, **options})) as context:
-        context.set_default_timeout(90_000)
+        context.set_default_timeout(25_000)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on(

@@ -24,6 +24,7 @@ from vt_publish_server.models import Parameter, Workflow
 from vt_publish_server.pages.controls import controls, typed_values
 from vt_publish_server.pages.outputs import shown_outputs
 from vt_publish_server.pages.rendering import Visit, address, page, see
+from vt_publish_server.pages.runs import start_run
 from vt_publish_server.pages.snippets import portable
 from vt_publish_server.pages.workflows import version_tree
 from vt_publish_server.web import read_json, service_of, visitor_of
@@ -74,6 +75,7 @@ def routes() -> list[BaseRoute]:
         page("/documents/{key}", _list),
         page(_ENTRY, _choose),
         page(_ENTRY, _write, "POST"),
+        page(f"{_ENTRY}/preview", _preview, "POST"),
         page(f"{_ENTRY}/picture", _picture),
     ]
 
@@ -109,13 +111,18 @@ def _entry(visit: Visit, document: Document) -> dict[str, Any]:
 def _workflow(visit: Visit, name: str | None) -> Workflow | None:
     """None for one that is on a shared server, or that has never run."""
     try:
-        return visit.service.workflows.get(visit.visitor, name) if name else None
+        return _local(visit, name) if name and not name.isdecimal() else None
     except Refusal:
         return None
 
 
 def _source(visit: Visit) -> Response:
-    return see(visit.service.workflows.get(visit.visitor, visit.text("name")).page)
+    return see(_local(visit, visit.text("name")).page)
+
+
+def _local(visit: Visit, name: str) -> Workflow:
+    visit.service.workflows.search(visit.visitor, limit=1)  # This has it look at the project again.
+    return visit.service.workflows.get(visit.visitor, name)
 
 
 def _list(visit: Visit) -> Response:
@@ -151,8 +158,8 @@ def _choose(visit: Visit) -> Response:
         try:
             current = history.find(entry["version"], tag=entry["tag"])
         except VtError:  # Choosing another is the way to mend that.
-            current = history.find()
-        version = history.find(visit.text("version")) if visit.text("version") else current
+            current = None
+        version = history.find(visit.text("version") or current)
         tree = version_tree(visit, workflow, history, version)
         context = {"history": history, "version": version, "current": current, "tree": tree}
         if visit.text("result"):
@@ -166,9 +173,19 @@ def _choose(visit: Visit) -> Response:
         entry=entry,
         workflow=workflow,
         controls=controls([*own, *others], literals),
-        carried={**entry["options"], "args": shlex.join(entry["args"])},
         **context,
     )
+
+
+def _preview(visit: Visit) -> Response:
+    """Run what the form says, and come back to the form with the result."""
+    document = _document(visit)
+    entry = _entry(visit, document)
+    workflow = _local(visit, entry["source"] or "")
+    options = {**entry["options"], "args": shlex.join(entry["args"])}
+    chosen = {name: visit.text(name) for name in ("version", "pin")}
+    onward = address(f"{document.page}/{entry['number']}", **chosen)
+    return start_run(visit, workflow.id, options, onward)
 
 
 def _write(visit: Visit) -> Response:

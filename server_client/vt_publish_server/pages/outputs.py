@@ -15,7 +15,7 @@ from vt_publish_server.models import Made, file_address
 from vt_publish_server.pages.rendering import Visit
 
 _VIEWABLE = ("png", "svg", "jpg")
-_PIXELS_PER_INCH = 130  # Figures are drawn for print, and look small at a screen's 96.
+_PIXELS_PER_INCH = 110  # Figures are drawn for print, and look small at a screen's 96.
 
 
 def shown_outputs(made: Made) -> list[dict[str, Any]]:
@@ -23,10 +23,16 @@ def shown_outputs(made: Made) -> list[dict[str, Any]]:
     return list(_shown(made))
 
 
-def first_picture(visit: Visit, made: Made) -> str | None:
-    """The address of a picture that can stand for the result."""
-    name = visit.service.results.viewable(visit.visitor, made).thumbnail
-    return name and file_address(made.workflow, name)
+def result_cards(visit: Visit, results: list[Made]) -> list[dict[str, Any]]:
+    """For the `result_list` macro: each with a picture or a few words. Figures come first."""
+    cards = []
+    for made in results:
+        name = made.thumbnail or visit.service.results.viewable(visit.visitor, made).thumbnail
+        first = next(iter(made.result.outputs), None)
+        text = first.text if isinstance(first, Value) else type(first).__name__.lower()
+        picture = name and file_address(made.workflow, name)
+        cards.append({"made": made, "picture": picture, "text": text if first else ""})
+    return sorted(cards, key=lambda card: not card["picture"])
 
 
 def _shown(made: Made) -> Iterator[dict[str, Any]]:

@@ -22,13 +22,14 @@ from starlette.routing import Route
 
 from vt_publish.errors import VtError
 from vt_publish_server.access import Refusal, Visitor
+from vt_publish_server.models import file_address
 from vt_publish_server.pages.assets import static
 from vt_publish_server.service import Service
 from vt_publish_server.web import base_url, service_of, visitor_of
 
 _POLICY = (
     "default-src 'none'; img-src 'self'; style-src 'self'; script-src 'self'; "
-    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors {}"
+    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'"
 )
 _HEADINGS = {
     401: "Sign in to go on",
@@ -76,7 +77,7 @@ class Visit:
         shared = {"visit": self, "visitor": self.visitor, "local": self.service.local}
         text = _templates().get_template(template).render(shared | context)
         headers = {
-            "Content-Security-Policy": _POLICY.format("*" if framed else "'none'"),
+            "Content-Security-Policy": _POLICY if framed else f"{_POLICY}; frame-ancestors 'none'",
             "Cache-Control": "private, no-cache",
             "Referrer-Policy": "same-origin",
         }
@@ -97,7 +98,7 @@ def page(path: str, handler: Callable[[Visit], Response], method: str = "GET") -
 def address(path: str, **query: object) -> str:
     """A path with those of these fields that have a value."""
     fields = urlencode({name: value for name, value in query.items() if value not in (None, "")})
-    return f"{path}?{fields}" if fields else path
+    return f"{path}{'&' if '?' in path else '?'}{fields}" if fields else path
 
 
 def see(target: str) -> Response:
@@ -107,19 +108,15 @@ def see(target: str) -> Response:
 
 def error_page(request: Request, error: VtError, status: int) -> Response:
     if _wants_json(request):
-        response: Response = JSONResponse({"error": error.to_json()}, status)
-    else:
-        try:
-            visitor = visitor_of(request)
-        except Refusal:  # The token itself may be what was refused.
-            visitor = Visitor()
-        visit = Visit(request, service_of(request), visitor, FormData())
-        heading = _HEADINGS.get(status, "That did not work")
-        context = {"error": error, "heading": heading, "is_closed": status == 401}
-        response = visit.render("error.html", status=status, framed=False, **context)
-    if seconds := getattr(error, "retry_after", None):
-        response.headers["Retry-After"] = str(seconds)
-    return response
+        return JSONResponse({"error": error.to_json()}, status)
+    try:
+        visitor = visitor_of(request)
+    except Refusal:  # The token itself may be what was refused.
+        visitor = Visitor()
+    visit, heading = Visit(request, service_of(request), visitor, FormData()), _HEADINGS.get(status)
+    return visit.render(
+        "error.html", status=status, error=error, heading=heading, is_closed=status == 401
+    )
 
 
 def _wants_json(request: Request) -> bool:
@@ -150,5 +147,6 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.globals |= {"static": static, "address": address, "here": _here}
+    templates.globals["file_address"] = file_address
     templates.filters["sentence"] = _sentence
     return templates

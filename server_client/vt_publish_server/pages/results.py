@@ -17,11 +17,11 @@ from vt_publish.outputs import Table, plain_value
 from vt_publish.provenance import pages as provenance
 from vt_publish_server.access import Refusal, Visitor, status_of
 from vt_publish_server.guards import OWN_SITE
-from vt_publish_server.models import Made, Workflow
-from vt_publish_server.pages.controls import controls
+from vt_publish_server.models import Made, Workflow, file_address
+from vt_publish_server.pages.controls import Control, controls
 from vt_publish_server.pages.outputs import shown_outputs
-from vt_publish_server.pages.rendering import Visit, page, see
-from vt_publish_server.pages.snippets import snippets, web_snippets
+from vt_publish_server.pages.rendering import Visit, address, page, see
+from vt_publish_server.pages.snippets import Snippet, snippets, web_snippets
 
 _RESULT = "/workflows/{wfid}/results/{result}"
 _FORMULA = re.compile(r"\s*[-=+@]")
@@ -53,40 +53,50 @@ def _result(visit: Visit) -> Response:
     made = _made(visit)
     workflow, result = workflows.get(visitor, made.workflow), made.result
     history = workflows.history(visitor, workflow.id)
-    outputs = shown_outputs(made)
     context: dict[str, Any] = {}
     if made.version in history.nodes and not result.inline:
         parameters = workflows.parameters(visitor, workflow.id, made.version, result.flow or None)
-        source = {"filename": workflow.source} if _is_file(visit, workflow) else {}
-        wfid = workflow.name if visit.service.local else str(workflow.id)
+        fields = controls(parameters, result.params)
         context = {
             "node": history.nodes[made.version],
             "carried": {**made.options, "args": shlex.join(result.args)},
-            "controls": controls(parameters, result.params),
-            "snippets": snippets(
-                result, source or {"wfid": wfid}, str(history.public(made.version))
-            ),
+            "controls": fields,
+            "snippets": snippets(result, _named(visit, workflow), history.public(made.version)),
+            "web_snippets": []
+            if visit.service.local
+            else _for_the_web(visit, workflow, made, fields),
         }
-    if not visit.service.local:
-        link = visit.absolute(made.page)
-        picture = next((item["picture"] for item in outputs if item.get("picture")), None)
-        picture = picture and visit.absolute(picture)
-        context["web_snippets"] = web_snippets(link, picture, f"{link}/embed", workflow.name)
     body = provenance.page_body(result, image_url=None, workflow_url=workflow.page)
     return visit.render(
         "result.html",
         workflow=workflow,
         history=history,
         made=made,
-        outputs=outputs,
+        outputs=shown_outputs(made),
         provenance=Markup(body),
         may_run=workflows.may_run(visitor, workflow),
         **context,
     )
 
 
-def _is_file(visit: Visit, workflow: Workflow) -> bool:
-    return visit.service.local and workflow.kind != "pipeline"
+def _named(visit: Visit, workflow: Workflow) -> dict[str, str]:
+    """The option by which a document names the workflow."""
+    if not visit.service.local:
+        return {"wfid": str(workflow.id)}
+    return {"wfid" if workflow.kind == "pipeline" else "filename": workflow.source}
+
+
+def _for_the_web(
+    visit: Visit, workflow: Workflow, made: Made, fields: list[Control]
+) -> list[Snippet]:
+    values = {
+        f"p.{item.parameter.name}": item.lost or item.text
+        for item in fields
+        if item.parameter.name in made.result.params
+    }
+    latest = address(f"/api{workflow.page}/image.png", **made.options, **values)
+    image = made.thumbnail and visit.absolute(file_address(workflow.id, made.thumbnail))
+    return web_snippets(visit.absolute(made.page), workflow.name, image, visit.absolute(latest))
 
 
 def _embed(visit: Visit) -> Response:

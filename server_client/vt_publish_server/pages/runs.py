@@ -6,18 +6,22 @@ addresses give a page that reloads itself.
 
 from __future__ import annotations
 
+from operator import itemgetter
+
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute
 
-from vt_publish_server.service.queue import Job
+from vt_publish_server.access import Refusal
 from vt_publish_server.pages.controls import typed_values
 from vt_publish_server.pages.rendering import Visit, address, page, see
+from vt_publish_server.service.queue import UNFINISHED, Job
 
 _STATES = {"queued": "Waiting for its turn…", "running": "Running…", "done": "Done."}
 _ENDINGS = {
     "cancelled": "The run was cancelled.",
     "interrupted": "The server stopped during the run. Run it again.",
 }
+_OPTIONS = ("output", "value", "cell", "workflow", "args")
 _LOG_LENGTH = 4000
 
 
@@ -29,50 +33,51 @@ def routes() -> list[BaseRoute]:
     ]
 
 
-def _start(visit: Visit) -> Response:
-    service, visitor, wfid = visit.service, visit.visitor, visit.path["wfid"]
-    version = visit.text("version") or None
-    names = ("output", "cell", "workflow", "args", "showworkflow", "showtree")
-    options = {name: text for name in names if (text := visit.text(name).strip())}
+def start_run(visit: Visit, wfid: str | int, options: dict[str, str], onward: str = "") -> Response:
+    """Run the form's version and parameters. It ends at the result's page, or at `onward`."""
+    service, visitor, version = visit.service, visit.visitor, visit.text("version") or None
     parameters = service.workflows.parameters(visitor, wfid, version, options.get("workflow"))
     params = typed_values(visit, parameters)
     reference = service.jobs.ask(visitor, wfid, version=version, params=params, **options)
     job = service.jobs.start(visitor, [reference])
-    return _progress(visit, job) if visit.wants_json else see(_address(visit, job))
+    return _progress(visit, job, onward) if visit.wants_json else see(_address(job, onward))
+
+
+def _start(visit: Visit) -> Response:
+    options = {name: text for name in _OPTIONS if (text := visit.text(name).strip())}
+    return start_run(visit, visit.path["wfid"], options, visit.onward(""))
 
 
 def _follow(visit: Visit) -> Response:
-    return _progress(visit, visit.service.jobs.get(visit.visitor, visit.path["job"]))
+    job = visit.service.jobs.get(visit.visitor, visit.path["job"])
+    return _progress(visit, job, visit.onward(""))
 
 
 def _cancel(visit: Visit) -> Response:
-    job = visit.service.jobs.get(visit.visitor, visit.path["job"])
-    visit.service.jobs.cancel(visit.visitor, job.id)
-    return _progress(visit, job) if visit.wants_json else see(_address(visit, job))
+    job, onward = visit.service.jobs.cancel(visit.visitor, visit.path["job"]), visit.onward("")
+    if not (job.finished or job.cancelled.is_set()):
+        raise Refusal(409, "others asked for the same run, so it goes on for them")
+    return _progress(visit, job, onward) if visit.wants_json else see(_address(job, onward))
 
 
-def _address(visit: Visit, job: Job, ending: str = "") -> str:
-    return address(f"/jobs/{job.id}{ending}", next=visit.onward(""))
+def _address(job: Job, onward: str, ending: str = "") -> str:
+    return address(f"/jobs/{job.id}{ending}", next=onward)
 
 
-def _progress(visit: Visit, job: Job) -> Response:
-    """With `next`, a finished run leads there, and not to its result's own page."""
+def _progress(visit: Visit, job: Job, onward: str) -> Response:
     report = job.to_json()
-    state = report["state"]
-    result = next((item for item in report["results"] if item["result"]), None)
+    state, target = report["state"], None
     error = None if state in _ENDINGS else report["error"]
-    target = None
-    if state == "done" and result and not error:
-        onward = visit.onward("")
+    if state == "done" and (result := next(filter(itemgetter("result"), report["results"]), None)):
         target = address(onward, result=result["result"]) if onward else result["link"]
     progress = {
         "status": "" if error else (_STATES | _ENDINGS).get(state, ""),
-        "active": state in ("queued", "running"),
+        "active": state in UNFINISHED,
         "log": "\n".join(report["progress"])[-_LOG_LENGTH:],
         "error": error,
         "next": target,
-        "follow": _address(visit, job),
-        "cancel": _address(visit, job, "/cancel"),
+        "follow": _address(job, onward),
+        "cancel": _address(job, onward, "/cancel"),
     }
     if visit.wants_json:
         return JSONResponse(progress, headers={"Cache-Control": "no-store"})

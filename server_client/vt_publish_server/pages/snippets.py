@@ -25,13 +25,13 @@ class Snippet(NamedTuple):
     text: str
 
 
-def snippets(result: Result, source: dict[str, str], version: str) -> list[Snippet]:
+def snippets(result: Result, source: dict[str, str], version: int | str) -> list[Snippet]:
     """`source` is the option that names the workflow: {"wfid": "119"} or {"filename": "a.py"}."""
     is_value = len(result.outputs) == 1 and isinstance(result.outputs[0], Value)
     value = result.selection if is_value else ""
     names = {
         **source,
-        "version": version,
+        "version": str(version),
         "workflow": result.flow,
         "cell": result.cell,
         "output": None if value else result.selection,
@@ -60,18 +60,17 @@ def snippets(result: Result, source: dict[str, str], version: str) -> list[Snipp
     return [Snippet(*pair) for pair in zip(hosts, [*texts, f"<vistrail {tag}/>"], strict=True)]
 
 
-def web_snippets(page: str, image: str | None, frame: str, title: str) -> list[Snippet]:
-    """For pages that are never built. The arguments are whole addresses."""
-    page, frame, title = map(html.escape, (page, frame, title))
-    found = [
-        Snippet(
-            "Frame", f'<iframe src="{frame}" title="{title}" width="640" height="520"></iframe>'
-        )
+def web_snippets(page: str, title: str, image: str | None, latest: str) -> list[Snippet]:
+    """For pages that are never built. `latest` is the image's address that follows new versions."""
+    page, title = html.escape(page), html.escape(title)
+    frame = f'<iframe src="{page}/embed" title="{title}" width="640" height="520"></iframe>'
+    if not image:
+        return [Snippet("Frame", frame)]
+    return [
+        Snippet("Image", f'<a href="{page}"><img src="{html.escape(image)}" alt="{title}"></a>'),
+        Snippet("Frame", frame),
+        Snippet("Address of the latest image", latest),
     ]
-    if image:
-        picture = f'<a href="{page}"><img src="{html.escape(image)}" alt="{title}"></a>'
-        found[:0] = [Snippet("Image address", image), Snippet("Linked image", picture)]
-    return found
 
 
 def portable(literal: str) -> str:

@@ -11,10 +11,10 @@ from starlette.routing import BaseRoute
 from vt_publish.errors import VtError
 from vt_publish.sources.flows import workflow_names
 from vt_publish.workflows.versions import History
-from vt_publish_server.models import Workflow
+from vt_publish_server.models import WORKSPACE, Workflow
 from vt_publish_server.pages.controls import controls
 from vt_publish_server.pages.listings import listings
-from vt_publish_server.pages.outputs import first_picture
+from vt_publish_server.pages.outputs import result_cards
 from vt_publish_server.pages.rendering import Visit, address, page, see
 from vt_publish_server.pages.trees import tree_rows
 
@@ -62,6 +62,9 @@ def version_tree(visit: Visit, workflow: Workflow, history: History, chosen: str
 def _workflow(visit: Visit) -> Response:
     service, visitor = visit.service, visit.visitor
     workflow = service.workflows.get(visitor, visit.path["wfid"])
+    if workflow.kind == WORKSPACE:  # A document's own code has results, and nothing to run here.
+        cards = result_cards(visit, service.results.recent(visitor, workflow.id))
+        return visit.render("workspace.html", workflow=workflow, results=cards)
     history = service.workflows.history(visitor, workflow.id)
     version = history.find(visit.text("version") or None, tag=visit.text("tag") or None)
     context: dict[str, Any] = {}
@@ -83,7 +86,7 @@ def _workflow(visit: Visit) -> Response:
         node=history.nodes[version],
         tree=version_tree(visit, workflow, history, version),
         may_run=service.workflows.may_run(visitor, workflow),
-        results=[(made, first_picture(visit, made)) for made in results],
+        results=result_cards(visit, results),
         runs=service.jobs.recent(visitor, workflow.id, limit=20),
         comments=service.workflows.comments(visitor, workflow.id),
         **context,
@@ -98,13 +101,13 @@ def _download(visit: Visit) -> Response:
 
 
 def _note(visit: Visit) -> Response:
-    version, notes = visit.text("version"), visit.text("notes").strip()
+    version, notes = visit.text("version") or None, visit.text("notes").strip()
     visit.service.workflows.note(visit.visitor, visit.path["wfid"], version, notes)
     return _back(visit, "version")
 
 
 def _tag(visit: Visit) -> Response:
-    version, name, move = visit.text("version"), visit.text("name").strip(), visit.text("move")
+    version, name, move = visit.text("version") or None, visit.text("name"), visit.text("move")
     visit.service.workflows.tag(visit.visitor, visit.path["wfid"], version, name, move=bool(move))
     return _back(visit, "version")
 

@@ -1,59 +1,9 @@
 // What the pages gain from script: progress in place, copy buttons and local times.
-// Every page also works without it. Other scripts may import `call`, `follow` and `showProblem`.
+// Every page also works without it.
 
-const POLL_MS = 350;
+import { call, follow, pause, showProgress } from "./calls.js";
+
 const PRESENCE_MS = 30_000;
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
-/** Ask one of the pages' addresses for JSON. A failure comes back as {error}. */
-export async function call(url, options = {}) {
-  try {
-    const headers = { Accept: "application/json", ...options.headers };
-    return await (await fetch(url, { ...options, headers })).json();
-  } catch {
-    const remedy = "Check your connection and that the server is running, then try again.";
-    return { error: { message: "The server does not answer.", remedy } };
-  }
-}
-
-/** Fill a box that the `problem` macro made, or hide it. */
-export function showProblem(box, error) {
-  box.hidden = !error;
-  for (const part of box.querySelectorAll("[data-part]")) {
-    part.textContent = error?.[part.dataset.part] ?? "";
-    part.hidden = !part.textContent;
-  }
-}
-
-function showProgress(panel, progress) {
-  const [status, log] = [panel.querySelector("[role=status]"), panel.querySelector(".log")];
-  if (status.textContent !== progress.status) status.textContent = progress.status ?? "";
-  if (log.textContent !== progress.log) {
-    log.textContent = progress.log ?? "";
-    log.scrollTop = log.scrollHeight;
-  }
-  panel.hidden = false;
-  status.parentElement.hidden = !progress.status;
-  log.hidden = !progress.log;
-  panel.querySelector("progress").hidden = !progress.active;
-  const cancel = panel.querySelector("[data-cancel]");
-  cancel.hidden = !(progress.active && progress.cancel);
-  cancel.onclick = async (event) => {
-    event.preventDefault();
-    const { error } = await call(progress.cancel, { method: "POST" });
-    if (error) showProblem(panel.querySelector(".problem"), error);
-  };
-  if (!progress.active || !progress.cancel) showProblem(panel.querySelector(".problem"), progress.error);
-}
-
-/** Show a run in a panel that the `progress_panel` macro made, and return how it ended. */
-export async function follow(panel, progress) {
-  for (showProgress(panel, progress); progress.active; showProgress(panel, progress)) {
-    await pause(POLL_MS);
-    progress = await call(progress.follow);
-  }
-  return progress;
-}
 
 for (const form of document.querySelectorAll("form[data-run]")) {
   form.addEventListener("submit", async (event) => {
