@@ -48,7 +48,7 @@ class Guards:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            _check_size(received, most)
+            check_size(received, most)
             return message
 
         async def marked(message: Message) -> None:
@@ -61,7 +61,7 @@ class Guards:
             _check_host(headers.get("host"), self.hosts)
             if scope["method"] not in ("GET", "HEAD"):
                 _check_origin(headers)
-            _check_size(int(headers.get("content-length", "0").partition(",")[0]), most)
+            check_size(int(headers.get("content-length", "0").partition(",")[0]), most)
         except Refusal as refusal:
             await refusal_response(refusal)(scope, receive, marked)
         else:
@@ -94,7 +94,7 @@ def _check_origin(headers: Headers) -> None:
         raise Refusal(403, "the request comes from another site", code="denied")
 
 
-def _check_size(size: int, most: int) -> None:
+def check_size(size: int, most: int) -> None:
     if size > most:
         raise Refusal(413, f"the request is larger than {most >> 20} MB", code="too-large")
 

@@ -32,7 +32,7 @@ _TICKET_SECONDS = 300
 
 def local_portal(engine: Engine, token: str, lifetime: Lifetime) -> ASGIApp:
     project = engine.services.store.project
-    registry = Registry(Path(private_folder(project, "web"), REGISTRY_FILE))
+    registry = Registry(Path(private_folder(project, "web"), REGISTRY_FILE), in_project=True)
     runner = KernelRunner(engine.services.pool, lambda project: engine)
     service = Service(Site(folder=project, registry=registry, local=True), runner, lifetime.call)
     service.tokens.forget_all()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vt_publish.errors import VtError
-from vt_publish.outputs import Image
+from vt_publish.outputs import Image, Value
+from vt_publish.references import value_path
 from vt_publish.results import Entry, Result
 
 if TYPE_CHECKING:
@@ -100,7 +102,13 @@ class Made:
     def options(self) -> dict[str, str]:
         """With the version and the parameters, these ask for it again."""
         result = self.result
-        named = {"output": result.selection, "cell": result.cell, "workflow": result.flow}
+        is_named = value_path(result.selection) or re.fullmatch(r"\d+(\.\w+)?|\*", result.selection)
+        is_expression = not is_named and any(isinstance(item, Value) for item in result.outputs)
+        named = {
+            "value" if is_expression else "output": result.selection,
+            "cell": result.cell,
+            "workflow": result.flow,
+        }
         return {name: value for name, value in named.items() if value}
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import os
 import sqlite3
 from collections.abc import Sequence
 
@@ -17,6 +18,7 @@ from vt_publish_server import api, pages
 from vt_publish_server.access import Refusal, status_of
 from vt_publish_server.guards import refusal_response
 from vt_publish_server.service import Service
+from vt_publish_server.web import service_of
 
 
 def make_portal(service: Service, own: Sequence[BaseRoute]) -> Starlette:
@@ -31,6 +33,8 @@ def make_portal(service: Service, own: Sequence[BaseRoute]) -> Starlette:
 
 def _refuse(request: Request, failure: Exception) -> Response:
     error = _as_refusal(failure)
+    if error.location and os.path.isabs(error.location.file) and not service_of(request).local:
+        error.location = None  # The server's folders are nobody's business.
     plain = refusal_response(error)
     if request.scope["path"].startswith("/api/"):
         return plain

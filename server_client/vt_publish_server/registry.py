@@ -62,14 +62,16 @@ def now() -> str:
 
 
 class Registry:
-    def __init__(self, path: Path) -> None:
+    """A project may be on a network disk, where a write-ahead log fails; a store is not."""
+
+    def __init__(self, path: Path, *, in_project: bool = False) -> None:
         self.path = path
         self._reading, self._writing = threading.Lock(), threading.Lock()
         try:
             self._writer, self._reader = self._connect(), self._connect()
             (found,) = self._writer.execute("PRAGMA user_version").fetchone()
             if found < FORMAT:
-                self._writer.execute("PRAGMA journal_mode = WAL")
+                self._writer.execute(f"PRAGMA journal_mode = {'DELETE' if in_project else 'WAL'}")
                 stamp = f"PRAGMA user_version = {FORMAT};"
                 self._writer.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} {stamp} COMMIT;")
         except sqlite3.DatabaseError as error:

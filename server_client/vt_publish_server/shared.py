@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import ipaddress
 import os
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,9 +51,8 @@ class Options:
 
 def serve(options: Options, announce: Callable[[str, str | None], None]) -> None:
     """Until it is told to stop. `announce` gets the address, and a token that was just made."""
-    given = environment_token()
-    for name in ("VT_PUBLISH_TOKEN", "VT_PUBLISH_SERVER"):
-        os.environ.pop(name, None)
+    given = _take_token()
+    os.environ.pop("VT_PUBLISH_SERVER", None)  # This server asks no other.
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(_listen(options))
         site = open_store(options.store, create=True)
@@ -65,16 +66,11 @@ def serve(options: Options, announce: Callable[[str, str | None], None]) -> None
         stack.callback(service.queue.close)
         server = _Server(_configure(_application(service, options), options))
         server.service = service
-        is_first = not service.tokens.all()
-        token = service.tokens.create(FIRST_TOKEN, "publish", given) if is_first else None
-        if given and not is_first:
-            _warn_if_unknown(service, given)
         host, port = listener.getsockname()[:2]
-        own = (
-            f"{'https' if options.cert else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
-        )
-        log.info("started", extra={"facts": {"address": own, "pid": os.getpid()}})
-        announce(own, None if given else token)
+        name = f"[{host}]" if ":" in host else host
+        address = f"{'https' if options.cert else 'http'}://{name}:{port}"
+        server.ready = lambda: announce(address, _first_token(service, given))
+        log.info("started", extra={"facts": {"address": address, "pid": os.getpid()}})
         server.run(sockets=[listener])
     log.info("stopped")
 
@@ -152,15 +148,38 @@ def _listen(options: Options) -> socket.socket:
     return listener
 
 
-def _warn_if_unknown(service: Service, token: str) -> None:
-    try:
-        service.tokens.identify(token)
-    except VtError:
-        log.warning("VT_PUBLISH_TOKEN is not used, since the store already has tokens")
+def _take_token() -> str:
+    """Take it out of the environment, also the copy that Linux shows under /proc."""
+    token = environment_token()
+    if token and sys.platform == "linux":
+        getenv = ctypes.CDLL(None).getenv
+        getenv.restype = ctypes.c_void_p
+        ctypes.memset(getenv(b"VT_PUBLISH_TOKEN"), 0, len(os.environb[b"VT_PUBLISH_TOKEN"]))
+    os.environ.pop("VT_PUBLISH_TOKEN", None)
+    return token
+
+
+def _first_token(service: Service, given: str) -> str | None:
+    """Made once in a store's life, so that a restart never brings back one that was revoked."""
+    if all(token["name"] != FIRST_TOKEN for token in service.tokens.all()):
+        with contextlib.suppress(VtError):  # The given one is already a token, by another name.
+            made = service.tokens.create(FIRST_TOKEN, "publish", given)
+            return None if given else made
+    elif given:
+        try:
+            service.tokens.identify(given)
+        except VtError:
+            log.warning("VT_PUBLISH_TOKEN is not used, since the store has had its first token")
+    return None
 
 
 class _Server(uvicorn.Server):
     service: Service
+    ready: Callable[[], None]
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self.ready()
 
     def handle_exit(self, sig: int, frame: object) -> None:
         """Jobs end first, so that those who follow them hear why."""

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from vt_publish_server.access import Refusal
+from vt_publish_server.guards import MOST_BYTES, check_size
 
 Emit = Callable[[dict[str, Any]], None]
 Subscribe = Callable[[Emit], Callable[[], object]]  # Returns what to call when the reader is gone.
@@ -19,9 +20,14 @@ Subscribe = Callable[[Emit], Callable[[], object]]  # Returns what to call when 
 _MOST_QUEUED_OUTPUTS = 256
 
 
-async def read_json(request: Request, parse: Callable[[Any], Any] = lambda data: data) -> Any:
+async def read_json(
+    request: Request, parse: Callable[[Any], Any] = lambda data: data, most: int = MOST_BYTES
+) -> Any:
     """Whatever `parse` cannot make sense of is the caller's mistake."""
-    content = await request.body()
+    content = bytearray()
+    async for chunk in request.stream():
+        content += chunk
+        check_size(len(content), most)
 
     def read() -> Any:
         try:

@@ -64,7 +64,7 @@ class Server:
 
     def client(self, token):
         """A `requests` session that takes paths."""
-        return _Client(self, token)
+        return Client(self, token)
 
     def manage(self, *words, expect=0):
         """Run `vt-publish server ...` on this store, and return its JSON."""
@@ -93,7 +93,7 @@ class Server:
         return project
 
 
-class _Client(requests.Session):
+class Client(requests.Session):
     def __init__(self, server, token):
         super().__init__()
         self.server, self.trust_env = server, False

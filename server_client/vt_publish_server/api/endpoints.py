@@ -16,6 +16,7 @@ from starlette.routing import Route
 
 import vt_publish
 from vt_publish_server.access import Refusal, Visitor
+from vt_publish_server.guards import MOST_BYTES
 from vt_publish_server.schemas import Schema, check, record, text
 from vt_publish_server.service import Service
 from vt_publish_server.streams import read_json
@@ -23,6 +24,7 @@ from vt_publish_server.web import json_response, service_of, visitor_of
 
 JSON = "application/json"
 
+_MOST_PUBLIC = 1 << 20  # Bytes of a request from someone who may not run everything.
 _ERROR = record("error", error={"type": "object", "required": ["message", "code", "remedy"]})
 
 
@@ -95,7 +97,9 @@ def _served(endpoint: Endpoint, handler: Handler) -> Callable[[Request], Any]:
         if endpoint.right:
             visitor.require(endpoint.right)
         if endpoint.body is not None and endpoint.takes == JSON:
-            body = await read_json(request, parse)
+            body = await read_json(
+                request, parse, MOST_BYTES if visitor.may("run") else _MOST_PUBLIC
+            )
         call = Call(request, service_of(request), visitor, body)
         reply = await (handler(call) if is_async else run_in_threadpool(handler, call))
         return reply if isinstance(reply, Response) else json_response(reply)

@@ -165,13 +165,12 @@ def answer(call: Call) -> Response:
         def translate(event: dict[str, Any]) -> None:
             emit({**event, "result": _replies(job)} if event["event"] == "done" else event)
 
-        stop = job.follow(translate)
+        stop, loop = job.follow(translate), asyncio.get_running_loop()
 
         def leave() -> None:
             stop()
-            asyncio.get_running_loop().run_in_executor(
-                None, call.service.jobs.leave, call.visitor, job
-            )
+            if not job.finished:
+                loop.run_in_executor(None, call.service.jobs.leave, call.visitor, job)
 
         return leave
 

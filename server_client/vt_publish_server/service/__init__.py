@@ -27,7 +27,7 @@ class Service:
         self.id: str = site.registry.query("SELECT id FROM store")[0][0]  # A restore keeps it.
         self.tokens, self.storage = Tokens(site.registry), Storage(site)
         self.workflows, self.results = Workflows(site, self.storage), Results(site)
-        self.publishing = Publishing(site, self.workflows, self.storage)
+        self.publishing = Publishing(site, self.workflows, self.storage, self.results)
         self.running = Running(site, self.storage, self.results, runner)
         self.queue = Queue(site.registry, site.settings.runs, site.settings.queue, around)
         self.jobs = Jobs(site, self.workflows, self.storage, self.running, self.queue)

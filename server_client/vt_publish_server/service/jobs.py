@@ -48,13 +48,21 @@ class Jobs:
         wfid: str | int,
         *,
         params: Mapping[str, Any] | None = None,
+        value: str | None = None,
         **options: object,
     ) -> Reference:
-        """`options` are those of a document. `params` holds values, or text as typed in a form."""
+        """`options` are those of a document. `params` holds values, or text as typed in a form.
+
+        `value` is an expression, to have in the place of an output.
+        """
         workflow = self._site.workflow(visitor, wfid)
-        given = {name: f"{{{value}}}" for name, value in options.items() if value not in (None, "")}
+        given = {name: f"{{{text}}}" for name, text in options.items() if text not in (None, "")}
         reference = make_reference(
-            {**given, "wfid": str(workflow.id)}, origin=Location(workflow.name), folder=Path()
+            {**given, "wfid": str(workflow.id)},
+            origin=Location(workflow.name),
+            folder=Path(),
+            kind="value" if value else "source",
+            code=value or "",
         )
         if reference.source != str(workflow.id) or reference.inputs:
             raise Refusal(400, "a request cannot name a file on the server")
@@ -67,9 +75,9 @@ class Jobs:
             if name not in known:
                 message = f'{workflow.name} has no parameter "{name[:80]}"'
                 raise VtError(message, "unknown-parameter", suggest(name, known, "parameters"))
-            value = from_form(known[name], typed)
-            check_value(known[name], value, strictly=False)
-            literals[name] = literal(repr(value))
+            meant = from_form(known[name], typed)
+            check_value(known[name], meant, strictly=False)
+            literals[name] = literal(repr(meant))
         return replace(reference, params=tuple(sorted(literals.items())))
 
     def start(
@@ -80,19 +88,23 @@ class Jobs:
         *,
         force: bool = False,
     ) -> Job:
-        """The job goes on until it ends or is cancelled, with or without anyone following it."""
+        """The job goes on until it ends or is cancelled, with or without anyone following it.
+
+        Unlike a document, it gets what a source printed if that made no figure.
+        """
         asks = tuple(Ask(reference=reference, force=force) for reference in references)
-        return self.answer(visitor, Query(build="", asks=asks, target=target))
+        return self.answer(visitor, Query(build="", asks=asks, target=target), lenient=True)
 
     def run(self, visitor: Visitor, wfid: str | int, *, force: bool = False, **asked: Any) -> Made:
         job = self.start(visitor, [self.ask(visitor, wfid, **asked)], force=force)
         return made_by(job.wait())
 
-    def answer(self, visitor: Visitor, query: Query) -> Job:
+    def answer(self, visitor: Visitor, query: Query, *, lenient: bool = False) -> Job:
         """One job for a whole document. Raises if not one of its references may be asked for."""
         refused: dict[int, Outcome] = {}
         tasks = self._tasks(visitor, query, refused)
         for task in tasks:
+            task.lenient = lenient
             if not (self._running.recall(task) or task.workspace):
                 self._running.admit(task)
                 if any(
@@ -217,7 +229,9 @@ class Jobs:
             with self._site.catalogue(task.workflow.project) as catalogue:
                 for ask in task.asks.values():
                     asking.check_public(visitor, task.workflow, ask.reference, catalogue)
-        self._storage.require_room()
+        # The last tenth of the disk is for those who may run anything.
+        reserve = 0 if visitor.may("run") else (self._site.settings.quota_mb << 20) // 10
+        self._storage.require_room(reserve)
 
     def _is_public(self, job: Job) -> bool:
         query = "SELECT 1 FROM workflows WHERE id = ? AND public"

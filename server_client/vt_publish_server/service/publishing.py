@@ -27,13 +27,18 @@ from vt_publish_server import schemas
 from vt_publish_server.access import Refusal, Visitor
 from vt_publish_server.models import Workflow
 from vt_publish_server.registry import now
+from vt_publish_server.service.results import Results
 from vt_publish_server.service.site import Site, kind_of
 from vt_publish_server.service.storage import Storage, write_mirrors
+from vt_publish_server.service.wellformed import check_pipeline
 from vt_publish_server.service.workflows import OPENED, Workflows, check_opened, require_history
 
 
 class Publishing:
-    def __init__(self, site: Site, workflows: Workflows, storage: Storage) -> None:
+    def __init__(
+        self, site: Site, workflows: Workflows, storage: Storage, results: Results
+    ) -> None:
+        self._results = results
         self._site, self._workflows, self._storage = site, workflows, storage
 
     def publish(self, visitor: Visitor, package: Package) -> dict[str, Any]:
@@ -123,6 +128,7 @@ class Publishing:
                 raise Refusal(400, f"a version of this workflow is made of {wanted}")
             with checks.reading("the version"):
                 if pipeline is not None:
+                    check_pipeline(pipeline)
                     version = pipeline_version(history.workflow, pipeline)
                 else:
                     checks.check_paths(*(changed := {**before.files, **(files or {})}))
@@ -210,6 +216,7 @@ class Publishing:
         write_mirrors(project, load_settings(project).mirrors | package.mirrors)
         history.hand_out_numbers()
         publish(project, history)
+        self._results.keep_thumbnails(workflow, history)
         self._storage.weigh(workflow)
         self._site.change(workflow, public=package.public, opened=package.opened)
         self._site.describe(workflow, history)
@@ -225,6 +232,7 @@ def _sign(history: History, added: list[str], visitor: Visitor) -> None:
 def _source_of(history: History, name: str) -> Source:
     version, root = history.version(name), Path(Path.cwd().anchor)
     if version.pipeline is not None:
+        check_pipeline(version.pipeline)
         return Source(path=root / history.workflow, version=version)
     try:
         return load_source(root / history.workflow, Disk(root), None, version)

@@ -211,6 +211,7 @@ class Queue:
             with self._around(job.cancelled):
                 outcomes = work(job)
         except Exception as failure:
+            self._notice_cancellations()
             error = job.why if job.cancelled.is_set() else explain(failure)
         timer.cancel()
         self._usual += (time.monotonic() - start - self._usual) / 4
@@ -242,12 +243,16 @@ class Queue:
         _log.info("job", extra={"facts": {**facts, "error": job.error and job.error.code}})
 
     def _keep_watch(self) -> None:
+        while not self._closing.wait(0.25):
+            if self._active:
+                self._notice_cancellations()
+
+    def _notice_cancellations(self) -> None:
         """The operator's commands are another process, and cancel a job through the registry."""
         query = "SELECT id FROM jobs WHERE state IN (?, ?) AND cancelled"
-        while not self._closing.wait(0.25):
-            for (name,) in self._registry.query(query, *UNFINISHED) if self._active else ():
-                if job := self.find(name):
-                    self.cancel(job)
+        for (name,) in self._registry.query(query, *UNFINISHED):
+            if job := self.find(name):
+                self.cancel(job)
 
 
 def mark_interrupted(registry: Registry) -> None:

@@ -16,6 +16,7 @@ from pathlib import Path
 from vt_publish.outputs import Image, Output
 from vt_publish.results import Entry, Record, ancestry
 from vt_publish.store.database import Store
+from vt_publish.workflows.versions import History
 from vt_publish_server.access import Visitor, not_found
 from vt_publish_server.models import Made, Workflow
 from vt_publish_server.registry import now
@@ -100,6 +101,22 @@ class Results:
             if not rows or kept.result.content != old.result.content:
                 self._store(workflow, kept)
             self._illustrate(workflow, made.version, kept)
+
+    def keep_thumbnails(self, workflow: Workflow, history: History) -> None:
+        """A vistrail's own pictures stand for its versions until those are run here."""
+        store, pictures = Store(workflow.project), map(history.thumbnail, history.nodes)
+        rows = [
+            (workflow.id, version, f"{store.put(picture)}.png")
+            for version, picture in zip(history.nodes, pictures, strict=True)
+            if picture
+        ]
+        if not rows:
+            return
+        with self._registry.writing() as database:
+            database.executemany("INSERT OR IGNORE INTO thumbnails VALUES (?, ?, ?, -1)", rows)
+            database.executemany("INSERT OR IGNORE INTO files VALUES (?1, ?3)", rows)
+            statement = "UPDATE workflows SET thumbnail = coalesce(thumbnail, ?3) WHERE id = ?1"
+            database.execute(statement, rows[-1])
 
     def _store(self, workflow: Workflow, made: Made) -> None:
         steps = ancestry([*made.entry.witnesses, *made.result.records])

@@ -23,6 +23,8 @@ from vt_publish.errors import VtError
 from vt_publish.files import write_if_changed
 from vt_publish.kernels.pool import Pool
 from vt_publish.project import PRIVATE_FOLDER
+from vt_publish.references import EVERYTHING
+from vt_publish.results import digest
 from vt_publish.stamps import Signature, settling_time, signature
 from vt_publish.workflows.jobs import Batch, Caller
 from vt_publish_client.build import Build
@@ -99,6 +101,7 @@ class Task:
     look: bool
     build: str | None
     workspace: Workspace | None = None
+    lenient: bool = False  # For want of a figure, all that was shown will do.
     asks: dict[int, Ask] = field(default_factory=dict)  # By their place in the request.
     outcomes: dict[int, Outcome] = field(default_factory=dict)  # Refused ones are only here.
     key: str = ""  # Names the task as it was asked.
@@ -114,8 +117,15 @@ class Running:
 
     def recall(self, task: Task) -> bool:
         """Take the outcomes of an equal task, if nothing that decided them has been touched."""
-        asked = (task.visitor.rights, task.workflow, task.asks, task.target, task.look)
-        task.key = repr((*asked, task.workspace, self.local_caller))
+        asked = (
+            task.visitor.rights,
+            task.workflow,
+            task.asks,
+            task.target,
+            task.look,
+            task.lenient,
+        )
+        task.key = digest(repr((*asked, task.workspace, self.local_caller)), length=64)
         with self._lock:
             if (known := self._known.get(task.key)) is None:
                 return False
@@ -155,13 +165,7 @@ class Running:
                 else self._site.settings.caller(workflow.environment)
             )
             with contextlib.closing(build.store.index):
-                replies = answer(
-                    build,
-                    list(task.asks.values()),
-                    task.target,
-                    wfid=None if task.workspace or self._site.local else workflow.id,
-                    versions=task.workspace.kept() if task.workspace else (),
-                )
+                replies = self._replies(task, build)
             for index, reply in zip(task.asks, replies, strict=True):
                 task.outcomes[index] = self._outcome(task, reply, build)
             made = (outcome.made for outcome in task.outcomes.values())
@@ -169,6 +173,18 @@ class Running:
         if job is None and not (build.always or task.workspace or self._site.local):
             self._remember(replace(task, watched=build.disk.watched | task.watched))
         task.asks = {}
+
+    def _replies(self, task: Task, build: Build) -> list[Reply]:
+        wfid = None if task.workspace or self._site.local else task.workflow.id
+        versions = task.workspace.kept() if task.workspace else ()
+        asks = list(task.asks.values())
+        replies = answer(build, asks, task.target, wfid=wfid, versions=versions)
+        for place, ask in enumerate(asks if task.lenient else ()):
+            error = replies[place].error
+            if error and error.code == "unknown-output" and ask.reference.output is None:
+                again = replace(ask, reference=replace(ask.reference, output=EVERYTHING))
+                (replies[place],) = answer(build, [again], task.target, wfid=wfid)
+        return replies
 
     def _send(self, task: Task, job: Job | None, batch: Batch) -> Any:
         if job is None:

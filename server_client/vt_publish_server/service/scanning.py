@@ -13,6 +13,7 @@ from vt_publish.errors import VtError
 from vt_publish.stamps import Signature, signature
 from vt_publish.store.folder import all_results_folders, images_of
 from vt_publish.workflows.versions import History
+from vt_publish_client.remote.exchange import marks
 from vt_publish_server.models import WORKSPACE, Made, Workflow
 from vt_publish_server.service.results import Results
 from vt_publish_server.service.site import Site, kind_of
@@ -28,6 +29,7 @@ class Scanner:
     def __init__(self, site: Site, results: Results) -> None:
         self._site, self._results = site, results
         self._seen: dict[str, Signature] = {}
+        self._described: dict[str, object] = {}
 
     def refresh(self) -> None:
         site = self._site
@@ -55,6 +57,7 @@ class Scanner:
         rows = site.registry.query("SELECT * FROM workflows")
         known = {row["source"]: site.from_row(row) for row in rows}
         for source in known.keys() - sources:
+            self._described.pop(source, None)
             site.registry.write("DELETE FROM words WHERE rowid = ?", known[source].id)
         for source in sorted(sources, reverse=True):
             kind = "pipeline" if source in catalogue.pipelines() else "script"
@@ -79,7 +82,11 @@ class Scanner:
         with contextlib.suppress(VtError):
             kind = kind_of(source_at(catalogue, workflow, None))
             history = catalogue.history(workflow.source)
-        self._site.describe(replace(workflow, kind=kind, owner=alias), history)
+        state = (kind, alias, len(history.nodes), marks(history))
+        if self._described.get(workflow.source) != state:
+            self._site.describe(replace(workflow, kind=kind, owner=alias), history)
+            self._results.keep_thumbnails(workflow, history)
+            self._described[workflow.source] = state
         return history
 
     def _files(self, catalogue: Catalogue) -> list[str]:

@@ -119,7 +119,10 @@ class Storage:
     def weigh(self, workflow: Workflow) -> None:
         if not self._site.local:
             statement = "UPDATE workflows SET bytes = ? WHERE id = ?"
-            self._site.registry.write(statement, _size(workflow.project), workflow.id)
+            if not self._site.registry.write(
+                statement, _size(workflow.project), workflow.id
+            ).rowcount:
+                self.discard(workflow.id)  # It was removed while a run wrote there.
 
     def room(self) -> int:
         if self._uploaded is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
+import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -31,6 +32,8 @@ from vt_publish_server.service.storage import Storage
 
 MOST_TEXT = 20_000
 OPENED = mapping(record(min=NUMBER, max=NUMBER, choices=array({})))
+
+_drawing = threading.Semaphore(2)  # Each drawing is a process, and anyone may ask for one.
 
 
 class Workflows:
@@ -275,4 +278,5 @@ def _typed(text: str) -> str:
 
 @functools.lru_cache(64)
 def _drawn(dot: str, format: str) -> bytes:
-    return draw(dot, [format])[0][format]
+    with _drawing:
+        return draw(dot, [format])[0][format]
