@@ -75,6 +75,20 @@ def test_without_the_server_stored_results_are_used_and_said_to_be_unchecked(
     assert build(reader, block)[0].link == first.link and published(reader) == before
 
 
+def test_a_coauthor_without_a_token_gets_what_is_public_and_keeps_the_rest(
+    reader, server, monkeypatch
+):
+    wfids = [server.upload("v.py", "v = 1", name=new_name(), public=on) for on in (True, False)]
+    blocks = [value("v", f"wfid={wfid}") for wfid in wfids]
+    build(reader, *blocks)
+
+    monkeypatch.delenv("VT_PUBLISH_TOKEN")
+
+    assert [answer.state for answer in build(reader, *blocks)] == ["fresh", "unchecked"]
+    monkeypatch.setenv("VT_PUBLISH_TOKEN", "revoked-long-ago")
+    assert "login" in failure(reader, *blocks).remedy
+
+
 def test_with_link_base_nothing_names_the_server(reader, server):
     reader.write("vt-publish.toml", 'link_base = "https://example.org/paper/"')
 

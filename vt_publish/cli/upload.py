@@ -57,7 +57,7 @@ def upload(args: argparse.Namespace, build: Build) -> int:
 def _contents(publication: Publication, data: dict[str, str], build: Build) -> list[str]:
     history = publication.history
     versions = count(len(history.nodes) - history.is_vistrail, "version")
-    lines = [f"{history.workflow}: {versions}, with their tags, notes, users and dates"]
+    lines = [f"{history.workflow}: {versions}, with tags, notes, users and dates"]
     lines += [
         f"{path}: a module that it imports"
         for path in publication.files

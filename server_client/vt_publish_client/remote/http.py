@@ -201,13 +201,16 @@ class Server:
             )
         return target
 
+    def needs_token(self) -> Unavailable:
+        remedy = f"Run: vt-publish login {self.address}"
+        if credentials.environment_token():
+            remedy += "\nVT_PUBLISH_TOKEN was not sent, as this host may not be the one that"
+            remedy += " it is for. If it is, name it in VT_PUBLISH_SERVER."
+        return Unavailable(f"the server {self.address} needs a token", "no-token", remedy)
+
     def _refusal(self, reply: requests.Response, token: str | None) -> VtError:
         if reply.status_code == 401 and not token:
-            remedy = f"Run: vt-publish login {self.address}"
-            if credentials.environment_token():
-                remedy += "\nVT_PUBLISH_TOKEN was not sent, as this host may not be the one that"
-                remedy += " it is for. If it is, name it in VT_PUBLISH_SERVER."
-            return Unavailable(f"the server {self.address} needs a token", "no-token", remedy)
+            return self.needs_token()
         try:
             with checks.reading("the server's reply"):
                 error = read_error(self._json(reply)["error"])

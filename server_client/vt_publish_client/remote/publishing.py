@@ -113,7 +113,9 @@ class Publication:
             receipt = checks.convert(reply, Receipt)
         known = {"store": store, "address": server.address, "workflow": workflow}
         keep_tie(project, Tie(**known, wfid=receipt.wfid, name=receipt.name, marks=now))
-        return receipt
+        versions = len(self.history.nodes) - self.history.is_vistrail  # Its root is empty.
+        version = receipt.numbers.get(self.source.version.id, receipt.version)
+        return replace(receipt, version=version, added=min(receipt.added, versions))
 
     def _used(self) -> set[str]:
         """What it read when it last ran here; if it has not run as it is, what its code names."""

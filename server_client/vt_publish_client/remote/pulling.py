@@ -55,7 +55,7 @@ class Pull:
 
     def _pulled(self, ours: History, merged: Merged, edited: set[str]) -> Pulled:
         agreed = marks(ours) | {key: self.agreed[key] for key in edited - {HEAD}}
-        return Pulled(marks=agreed, added=len(merged.added), warnings=merged.warnings)
+        return Pulled(marks=agreed, added=len({*merged.added} - {"0"}), warnings=merged.warnings)
 
     def _versions(self) -> Pulled:
         ours, histories = self.catalogue.history(self.workflow), self.catalogue.histories
