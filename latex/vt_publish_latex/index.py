@@ -81,6 +81,19 @@ class Index:
         self.lines.update(command("List", *piece) for piece in pieces)
         return f"/Label({text})" + "/Raw true" * bool(switch(answer.reference, "latex"))
 
+    def add_workflow(self, answer: Answer, run: Build, folder: Path | None) -> None:
+        """What `embedworkflow` attaches to the PDF, and what `getvtl` saves in a results folder."""
+        result, flags = answer.result, answer.reference.flags
+        if result is None:
+            return
+        for path, text in run.workflow_files(answer).items() if "embedworkflow" in flags else ():
+            name = f"body-{digest(path, result.version, text, length=12)}.txt"
+            self.files[name] = text
+            title = (path.encode() if path.isascii() else f"\ufeff{path}".encode("utf-16-be")).hex()
+            self.lines.add(command("Attach", name, title, result.version))
+        if folder and "getvtl" in flags and (link := run.link(answer, folder)):
+            self.files[f"{result.id}.vtl"] = link
+
     def add_chapters(self, reading: Reading) -> None:
         self.chapters = reading.chapters
         self.lines.update(command("Chapter", *chapter) for chapter in reading.chapters.items())
@@ -110,7 +123,7 @@ class Index:
         if not prune:
             self._keep(stored_text(folder))
         write_if_changed(folder / INDEX, self.text())
-        for path in folder.glob("body-*.tex"):
+        for path in (*folder.glob("body-*"), *folder.glob("*.vtl")):
             if prune and path.name not in self.files:
                 path.unlink()
         present = {escape.string(path.name) for path in document.parent.iterdir()}
@@ -180,7 +193,8 @@ def stored_text(folder: Path) -> str:
 
 
 def stored_needs(text: str) -> set[str]:
-    return {line for line in text.splitlines() if line.startswith("\\VTNeeds")}
+    """The lines that concern the whole PDF, and no one result."""
+    return {line for line in text.splitlines() if line.startswith(("\\VTNeeds", "\\VTAttach"))}
 
 
 class InputLists:

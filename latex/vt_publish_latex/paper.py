@@ -165,6 +165,7 @@ class Paper:
         inputs = InputLists(index, self.document, self.run, stored)
         for request, answer in results.answers:
             index.add(request, answer, inputs.name(answer), answer.link or "")
+            index.add_workflow(answer, self.run, self.folder)
         index.add_chapters(reading)
         index.lines.update(map(need, legacy.packages(reading, self.own_sources())))
         if (results.answers or stored) and not (self.run.frozen and results.errors):

@@ -19,6 +19,7 @@ from vt_publish.answers import Target
 from vt_publish.errors import VtError
 from vt_publish.image_labels import format_of
 from vt_publish.references import MAX_DPI, Display
+from vt_publish.workflows.versions import public_version
 
 MOST_RESULTS = 100_000
 _LARGEST_FILE = 1 << 30
@@ -69,6 +70,7 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = msgspec.to_builtins(self)
+        data["version"] = public_version(str(self.version))
         always = ("params", "inputs", "packages")
         return {k: v for k, v in data.items() if k in always or v not in (None, "", (), [])}
 

@@ -42,6 +42,9 @@ def read(path: Path, contents: bool) -> list[Found]:
 
         with _reading():
             fill(found, document, streams)
+            sources = _attached(document)
+        for item in found.values():
+            item.sources = sources.get(str(item.label and item.label.version), {})
     return list(found.values())
 
 
@@ -77,6 +80,16 @@ def _streams(document: pypdf.PdfReader) -> Iterator[bytes]:
         if (size := size + len(stream)) > _MOST_CONTENT:
             raise too_large(f"has more than {_MOST_CONTENT >> 30} GB of page content")
         yield stream if b"/VT" in stream else b""
+
+
+def _attached(document: pypdf.PdfReader) -> dict[str, dict[str, str]]:
+    """The files that `embedworkflow` attached, by version and path."""
+    sources: dict[str, dict[str, str]] = defaultdict(dict)
+    for note in (item.get_object() for page in document.pages for item in page.annotations or ()):
+        if "/VTVersion" in note:
+            text = note["/FS"]["/EF"]["/F"].get_data().decode(errors="replace")
+            sources[str(note["/VTVersion"])][str(note["/FS"]["/UF"])] = text
+    return sources
 
 
 def _results(streams: list[bytes]) -> dict[tuple[str, str], Found]:

@@ -122,12 +122,14 @@ class Records:
             yield f"{result.workflow} is not here"
             return
         try:
-            head = self.catalogue.history(result.workflow).head
+            history = self.catalogue.history(result.workflow)
         except VtError as error:
             yield error.message
             return
-        if head != result.version:
-            yield f"{result.workflow} changed: it is now at version {head}"
+        if result.version not in history.nodes and history.is_vistrail:
+            yield f"{result.workflow} has no version {result.version} now"
+        elif history.head != result.version and not history.is_vistrail:
+            yield f"{result.workflow} changed: it is now at version {history.head}"
 
 
 def disagreements(label: Label, result: Result) -> list[str]:

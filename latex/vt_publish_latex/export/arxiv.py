@@ -39,6 +39,7 @@ class Arxiv:
         for request, answer in self.results.answers:
             link = answer.link or ""
             index.add(request, answer, link=link if re.match(r"https?://", link) else "")
+            index.add_workflow(answer, self.paper.run, None)
         folder = f"{RESULTS_FOLDER}/{self.paper.folder.name}"
         texts = {f"{folder}/{name}": text for name, text in index.files.items()}
         texts[f"{folder}/{INDEX}"] = index.text()
