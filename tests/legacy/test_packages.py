@@ -13,9 +13,7 @@ from legacy.building import PREFIX, Flow, Raw, one_project
 from vt_publish.legacy.runtime import packages
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    yield from one_project(tmp_path_factory)
+project = pytest.fixture(one_project, scope="module", name="project")
 
 
 @pytest.fixture

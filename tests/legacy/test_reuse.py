@@ -10,9 +10,7 @@ import vt_publish as vt
 from legacy.building import Flow, Raw, one_project
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    yield from one_project(tmp_path_factory)
+project = pytest.fixture(one_project, scope="module", name="project")
 
 
 @pytest.fixture

@@ -9,9 +9,7 @@ from legacy.building import Flow, Raw, one_project
 from vt_publish.legacy.runtime import constants, python2
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    yield from one_project(tmp_path_factory)
+project = pytest.fixture(one_project, scope="module", name="project")
 
 
 @pytest.fixture
@@ -113,6 +111,17 @@ def test_params_set_aliases_as_text_or_literals_and_unknown_ones_are_refused(pro
     unknown = refusal(path, params={"cont": 1})
     assert (unknown.code, unknown.remedy) == ("unknown-parameter", 'Did you mean "count"?')
     assert '"many" on its input "n" is no Integer' in refusal(path, params={"count": "many"}).message
+
+
+def test_params_can_name_a_modules_port(project, flow):
+    pair = [Raw("Integer", "0"), Raw("Float", "1")]
+    script = flow.script("print pair, n", {"pair": "Variant", "n": "Float"}, pair=pair)
+    path = flow.save(project)
+
+    given = {script.at("pair"): (2, 3), script.at("n"): 4}
+    assert vt.run(path, params=given).stdout == "(2, 3.0) 4.0\n"
+    assert "takes 2 values" in refusal(path, params={script.at("pair"): 2}).message
+    assert "stands for code" in refusal(path, params={script.at("source"): "pass"}).message
 
 
 def test_any_output_can_be_quoted_whatever_its_size_and_name(project, flow):

@@ -127,7 +127,6 @@ class Dataflow:
                 self.writers.update(dict.fromkeys(self.runs[name].writes, name))
             self._log(node, report)
         self.cache.add(new)
-        self.cache.fit(self.budget)
         return self._summarise(observed)
 
     def _store_environment(self, observed: Observed) -> str:

@@ -119,7 +119,7 @@ def offers(job: Job, lookup: Lookup) -> dict[str, list[Any]] | None:
 
 def _offered(variables: dict[str, Any] | None) -> dict[str, Any]:
     """With the outputs of a vistrail's modules as a document names them: `5.value`."""
-    offered = {}
+    offered: dict[str, Any] = {}
     for name, node in (variables or {}).items():
         if "attributes" in node and (module := re.fullmatch(r"module_(\d+)", name)):
             offered |= {f"{module[1]}.{port}": part for port, part in node["attributes"].items()}

@@ -106,6 +106,11 @@ class _Formatter(string.Formatter):
     def get_value(self, key: Any, args: Any, kwargs: Any) -> Any:
         return self.call.get(f"_{key}" if isinstance(key, int) else key)
 
+    def get_field(self, field_name: str, args: Any, kwargs: Any) -> Any:
+        if "._" in field_name:  # It would lead from a value into Python's own state.
+            raise ModuleError(self.call, f'the placeholder "{field_name}" is private')
+        return super().get_field(field_name, args, kwargs)
+
     def format_field(self, value: Any, format_spec: str) -> Any:
         return format(value, format_spec) if format_spec else as_text(value)
 
