@@ -181,6 +181,7 @@ class Typesetting:
         later = len(parse_reading(self.memory.whole.report).wanted()) - len(reading.wanted())
         if (
             reading.skipped
+            or self._asks_a_server(reading)
             or self.waits > _MOST_WAITS
             or (request.kind == "cell" and later >= _MOST_WAITS)
         ):
@@ -195,6 +196,14 @@ class Typesetting:
                 index.add(asked, answer, link=answer.link or "")
         index.write_files(self.paper.folder)
         return index.text()
+
+    def _asks_a_server(self, reading: Reading) -> bool:
+        """A shared server gets the whole document in one request."""
+        settings = self.paper.run.settings
+        return bool(settings.server) and (
+            settings.run == "server"
+            or any(reference.wfid for _, reference in self.paper.references(reading)[0])
+        )
 
     def _blames_results(self, done: Pass) -> bool:
         return self.paper.folder.name in str(done.error)

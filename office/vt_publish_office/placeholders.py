@@ -132,7 +132,7 @@ def _without_long_dashes(key: str, value: str, folder: Path) -> str:
         return value if found else value.translate(_DASHES)
     if key == "inputs" or (key in _NAMES and grammar.unquote(value) == grammar.unbrace(value)):
         return value.translate(_DASHES)
-    if key == "params":
+    if key in ("params", "sweep"):
         value = _DATE.sub(lambda date: date[0].translate(_DASHES), value.replace("\u2011", "-"))
         return _outside_quotes(value)
     if key == "args":  # The core knows that a long dash at the start of a word was "--".

@@ -196,10 +196,7 @@ def test_office_files_are_traced_and_checked_after_libreoffice(project, tmp_path
         assert [item | {"place": ""} for item in old] == [item | {"place": ""} for item in new]
         assert all(map(tides_of, new))
         edit_zip(path, lambda _, content: content.replace(b"6.000", b"6.500"))
-        assert [status for _, status in failures(project, path)] in (
-            ["different"],
-            ["not reproducible"],  # In a deck, nothing but its text marks a value any more.
-        )
+        assert failures(project, path) == [("value", "different")]
 
 
 @pytest.mark.parametrize("name", ["report.docx", "talk.pptx"])

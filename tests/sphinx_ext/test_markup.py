@@ -118,7 +118,8 @@ def test_markdown_is_copied_byte_for_byte_around_its_results(site):
     def build():
         site.project.vt("build", "docs/page.md", "-o", "out put/my page.md")
         copy = (site.project / "out put/my page.md").read_bytes()
-        pattern = rb"\[!\[plots.py\]\((.+?)\)\]\((.+?)\)%b<span.*?>(.*?)</span> `%b"
+        pattern = rb"\[!\[plots.py\]\((.+?)\)\]\((.+?)\)<span[^<>]*></span>"
+        pattern += rb"%b<span.*?>(.*?)</span> `%b"
         parts = re.fullmatch(before + pattern % (between, TAG.encode()) + after, copy)
         return [unquote(part.decode()) for part in parts.groups()]
 
@@ -153,7 +154,7 @@ def test_each_syntax_gets_its_own_forms_without_sphinx(site):
         soup = BeautifulSoup(page, "html.parser")
         assert (soup.a.img["width"], soup.a.img["alt"]) == ("300", "A | line")
         assert [cell.get_text() for cell in soup.select("th, td")] == ["a|b", "n", "_x_", "1"]
-        assert soup.span.get_text() == "*é* | [[x]] <b>"
+        assert soup.select_one("span[data-vt-result]").get_text() == "*é* | [[x]] <b>"
     image = re.match(r"\[\[File:(\w+\.png)\|300px\|alt=A &#124; line\]\]", wiki)[1]
     assert (site / "vistrails-images/forms.built.wiki" / image).is_file()
     assert '<table class="wikitable">' in wiki

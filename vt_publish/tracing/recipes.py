@@ -113,6 +113,8 @@ def _source(entry: Entry, found: Found, records: Records) -> Recipe:
         trusted=not (found.host == "office" and result.selection[:1].isupper()),  # It forgives.
     )
     if result.wfid is not None:
+        if is_drawing(result):
+            raise lacking("the drawing that the shared server made is not stored here")
         if not records.build.settings.server:
             raise lacking(f"it is wfid {result.wfid} of a shared server, and none is configured")
         version = str(result.number or result.version)
