@@ -35,11 +35,11 @@ def project(tmp_path_factory):
         yield project
 
 
-def assert_traceable(project, document, links):
+def assert_traceable(project, document, links, base=BASE):
     results = project.json("trace", document)
     assert [item["workflow"] for item in results] == list(SOURCES)
     for item in results:
-        assert any(link.startswith(BASE) and item["result"] in link for link in links)
+        assert any(link.startswith(base) and item["result"] in link for link in links)
 
 
 def assert_head_and_contours(pictures):
@@ -86,7 +86,8 @@ def test_a_site_shows_them(project):
     page = (site / "index.html").read_text(encoding="utf-8")
     pictures = re.findall(r'<img [^>]*src="([^"]+)"', page)
     assert_head_and_contours((site / name).read_bytes() for name in pictures)
-    assert_traceable(project, site / "index.html", re.findall(r'href="([^"]+)"', page))
+    links = [link for link in re.findall(r'href="([^"]+)"', page) if (site / link).is_file()]
+    assert_traceable(project, site / "index.html", links, base="_provenance/")
 
 
 def test_a_report_shows_them(project):

@@ -1,8 +1,10 @@
 """The VTK package runs old scenes, and never passes off a failure as a picture."""
 
+import ctypes.util
 import json
 import pickle
 import struct
+import sys
 
 import pytest
 from PIL import Image
@@ -274,3 +276,28 @@ def test_a_crash_inside_vtk_takes_down_only_its_kernel(project):
     assert "[kernel-died]" in failed
     assert project.json("run", "fine.xml", "--force")["executed"]
     assert address_file(project.root).read_bytes() == server
+
+
+def test_an_actor_without_data_is_an_error_only_if_nothing_else_shows(project):
+    alone, beside = Scene(), Scene()
+    alone.cell(alone.actor(alone.vtk("ContourFilter")))
+    beside.cell(beside.actor(), beside.actor(beside.vtk("ConeSource")))
+
+    assert covered(*vt.run(beside.save(project, "beside.xml")).images)
+    with pytest.raises(vt.VtError, match="vtkContourFilter has 0 connections"):
+        vt.run(alone.save(project, "alone.xml"))
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or bool(ctypes.util.find_library("OSMesa")),
+    reason="hides OpenGL by hiding EGL's drivers",
+)
+def test_without_opengl_the_error_says_what_to_install(project, monkeypatch):
+    monkeypatch.setenv("__EGL_VENDOR_LIBRARY_FILENAMES", str(project / "none.json"))
+    monkeypatch.delenv("DISPLAY", raising=False)
+    scene = Scene()
+    scene.cell(scene.actor(scene.vtk("DiskSource")))
+
+    with pytest.raises(vt.VtError, match="no OpenGL library") as raised:
+        vt.run(scene.save(project, "blind.xml"))
+    assert "apt install libegl1" in raised.value.remedy

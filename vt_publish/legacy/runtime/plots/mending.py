@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib
 import matplotlib.style
 import numpy
-from matplotlib import cm, mlab, pyplot
+from matplotlib import cm, dates, mlab, pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrow
@@ -48,10 +48,8 @@ KEYWORDS: dict[str, dict[str, str]] = {
     "yscale": _logarithmic("y"),
 }
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "acorr": {"color": "black"},
     "bar": {"align": "edge"},
     "barh": {"align": "edge"},
-    "xcorr": {"color": "black"},
 }
 
 
@@ -123,7 +121,7 @@ def _arrow(axes: Any, today: _Method, *arguments: Any, **keywords: Any) -> Any:
 def _contour(axes: Any, today: _Method, *arguments: Any, **keywords: Any) -> Any:
     """The colours spanned only the levels that the data reaches, unless the levels were given."""
     lines = today(axes, *arguments, **keywords)
-    levels = arguments[-1] if len(arguments) % 2 == 0 else keywords.get("levels")
+    levels: Any = arguments[-1] if len(arguments) % 2 == 0 else keywords.get("levels")
     reached = [level for level in lines.levels if lines.zmin < level < lines.zmax]
     is_free = all(keywords.get(key) is None for key in ("colors", "norm", "vmin", "vmax"))
     if is_free and not numpy.ndim(levels) and len(reached) > 1:
@@ -174,7 +172,7 @@ def _plot_date(
     **keywords: Any,
 ) -> Any:
     """Numbers counted the days from the year 1, where today's count from 1970."""
-    shift = matplotlib.dates.date2num(numpy.datetime64("0000-12-31"))  # type: ignore[no-untyped-call]
+    shift = dates.date2num(numpy.datetime64("0000-12-31"))  # type: ignore[no-untyped-call]
     axes, data = keywords.pop("axes", None) or pyplot.gca(), []
     for axis, values, dated in ((axes.xaxis, x, xdate), (axes.yaxis, y, ydate)):
         array = numpy.asarray(values)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.artist import Artist
+from matplotlib.contour import ContourSet
 
 from ..calls import Call
 from ..kinds import Kind, Port
@@ -52,6 +53,8 @@ class Properties:
                 self._set(artist, name, self.props[name])
 
     def _set(self, artist: Any, name: str, value: Any) -> None:
+        if name == "color" and isinstance(artist, ContourSet) and not artist.filled:
+            name = "edgecolor"  # They were lines once, and had no inside to fill.
         setter = getattr(artist, f"set_{_RENAMED.get(name, name)}", None)
         if name.endswith(SUFFIX):
             value.update_props(_part(artist, name.removesuffix(SUFFIX)))

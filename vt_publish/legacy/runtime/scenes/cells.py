@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from . import rendering
 from .successors import copy_of
 from .toolkit import checked
 
+_NO_INPUT = re.compile("has 0 connections|No input", re.IGNORECASE)
 _RENDERERS = Port("vtkRenderer", depth=1)
 _CAMERA = {f"Camera{name}": f"Set{name}" for name in ("Position", "FocalPoint", "ViewUp")}
 _CELL = {"Location": Port("CellLocation"), **dict.fromkeys(_CAMERA, Port("Float,Float,Float"))}
@@ -31,8 +33,17 @@ def _show(call: Call) -> None:
     renderers = rendering.renderers_in(scenes)
     wanted = call.get("configuration", {}).get("file", {})
     size = int(wanted.get("width", rendering.SIZE[0])), int(wanted.get("height", rendering.SIZE[1]))
-    with checked(call), _turned(renderers[0], call), rendering.window(call, scenes, size) as window:
-        picture = rendering.png(window)
+
+    def is_left_over(error: str) -> bool:
+        """An actor that was never given data shows nothing, as it always did."""
+        if is_blank or not _NO_INPUT.search(error):
+            return False
+        call.surroundings.warnings.append(f"{call.label} has an actor without data")
+        return True
+
+    turned, opened = _turned(renderers[0], call), rendering.window(call, scenes, size)
+    with checked(call, is_left_over), turned, opened as window:
+        picture, is_blank = rendering.png(window)
         call.set("camera", rendering.camera_of(renderers[0]))
     call.show(picture)
     call.set("Instance", renderers)
@@ -59,7 +70,7 @@ def _render_to_file(call: Call) -> None:
     """A renderer's picture as a PNG file."""
     size = call.get("width"), call.get("height")
     with checked(call), rendering.window(call, [call.get("renderer")], size) as window:
-        picture = rendering.png(window)
+        picture, _ = rendering.png(window)
     image = call.new_file(".png")
     with open(image, "wb") as file:
         file.write(picture)

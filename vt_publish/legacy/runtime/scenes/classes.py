@@ -115,6 +115,11 @@ def _finish(instance: Any, call: Call) -> None:
     elif instance.IsA("vtkImporter"):
         _open_files(instance, call)
         rendering.run_importer(instance, call)
+    elif instance.IsA("vtkLookupTable"):
+        instance.Build()  # Or a scalar bar would show whatever was in memory.
+    elif instance.IsA("vtkRenderLargeImage") and instance.GetInput():
+        with rendering.window(call, [instance.GetInput()]):
+            instance.Update()
     elif instance.IsA("vtkScalarTree") and instance.GetDataSet():
         instance.BuildTree()
     elif instance.IsA("vtkAlgorithm") and instance.GetNumberOfOutputPorts():
@@ -124,14 +129,16 @@ def _finish(instance: Any, call: Call) -> None:
 
 
 def _is_fed(algorithm: Any) -> bool:
-    """One that is not may get its input from a script downstream."""
-    return not algorithm.GetNumberOfInputPorts() or bool(
-        algorithm.GetTotalNumberOfInputConnections()
-    )
+    """Whether its first inputs lead to a source. If not, a script downstream may yet add one."""
+    while algorithm.GetNumberOfInputPorts() and algorithm.GetNumberOfInputConnections(0):
+        algorithm = algorithm.GetInputAlgorithm(0, 0)
+    if not algorithm.GetNumberOfInputPorts():
+        return True
+    return bool(algorithm.GetInputPortInformation(0).Get(vtk.vtkAlgorithm.INPUT_IS_OPTIONAL()))
 
 
 def _output(instance: Any, port: str, call: Call) -> Any:
-    if instance.IsA("vtkAlgorithm") and not instance.GetNumberOfOutputPorts() and _is_fed(instance):
+    if instance.IsA("vtkAlgorithm") and not port.startswith("GetOutputPort"):
         instance.Update()
     try:
         value = methods.get(instance, port)

@@ -13,10 +13,7 @@ from .toolkit import bare, listening, vtk
 
 SIZE = (800, 600)
 MOST_PIXELS = 16384  # Along either side.
-_NO_OPENGL = (
-    "VTK found no OpenGL library to draw with. On Debian or Ubuntu, install one with: "
-    "apt install libegl1 libegl-mesa0 libgl1-mesa-dri libgl1 libopengl0"
-)
+_GET_OPENGL = "On Debian or Ubuntu: apt install libegl1 libegl-mesa0 libgl1-mesa-dri"
 
 
 @contextlib.contextmanager
@@ -73,10 +70,8 @@ def camera_of(renderer: Any) -> dict[str, Any]:
     }
 
 
-def png(opened: Any) -> bytes:
-    """The window's picture, which tells the first renderer's camera in a text chunk."""
-    from vtkmodules.util.numpy_support import vtk_to_numpy
-
+def png(opened: Any) -> tuple[bytes, bool]:
+    """The window's picture, with the first renderer's camera as text, and whether it is blank."""
     grab = vtk.vtkWindowToImageFilter()
     grab.SetInput(opened)
     grab.ReadFrontBufferOff()
@@ -86,7 +81,8 @@ def png(opened: Any) -> bytes:
     writer.AddText("camera", json.dumps(camera_of(opened.GetRenderers().GetFirstRenderer())))
     writer.WriteToMemoryOn()
     writer.Write()
-    return bytes(vtk_to_numpy(writer.GetResult()))  # type: ignore[no-untyped-call]
+    ranges = map(grab.GetOutput().GetPointData().GetScalars().GetRange, range(3))
+    return bytes(memoryview(writer.GetResult())), all(low == high for low, high in ranges)
 
 
 def run_importer(importer: Any, call: Call) -> None:
@@ -103,7 +99,7 @@ def _open(call: Call) -> Any:
         opened = vtk.vtkRenderWindow()
         opened.SetOffScreenRendering(True)
     if any("OSMesa not found" in text for _, text in complaints.all()):
-        raise ModuleError(call, _NO_OPENGL)
+        raise ModuleError(call, "VTK found no OpenGL library", "missing-package", _GET_OPENGL)
     return opened
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..calls import Call, ModuleError
@@ -46,11 +46,11 @@ def listening() -> Iterator[Complaints]:
 
 
 @contextlib.contextmanager
-def checked(call: Call) -> Iterator[None]:
+def checked(call: Call, tolerated: Callable[[str], bool] = lambda error: False) -> Iterator[None]:
     """Fail the module at VTK's first error, which is the cause of the others."""
     with listening() as complaints:
         yield
-    if errors := complaints.errors():
+    if errors := [error for error in complaints.errors() if not tolerated(error)]:
         raise ModuleError(call, f"VTK reports: {errors[0]}")
 
 
