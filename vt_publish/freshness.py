@@ -97,21 +97,34 @@ class Freshness:
             same = code_digest(self.pinned[item.path]) == item.detail
         elif item.kind == "present" and item.path in self.pinned:
             same = item.detail in ("", str(len(self.pinned[item.path].encode())))
+        elif item.kind == "system" and item.path in self.pinned:
+            same = True  # Its file is written anew for each run, so its time means nothing.
+        elif item.kind in ("folder", "present") and (own := self._pinned_in(item.path)):
+            return self._check_folder(item, path, here, own) if item.kind == "folder" else None
         elif (status := self.disk.status(path)) is None:
             gone = Change(item, f"{item.path} {'is gone' if here else 'is not here'}", here)
             return None if item.kind == "absent" else gone
         elif item.kind == "absent":
             return Change(item, f"{item.path} appeared")
         elif item.kind == "folder":
-            count, *patterns = item.detail.split("/")
-            now, size = listing(path, self.disk.names(path) or (), patterns)
-            if now == item.sha256:
-                return None
-            where = "the project's folder" if item.path == "." else item.path
-            return Change(item, f"the files in {where} changed", here or size >= int(count))
+            return self._check_folder(item, path, here, set())
         else:
             same = self._same(item, path, status, here)
         return None if same else Change(item, f"{item.path} changed")
+
+    def _pinned_in(self, folder: str) -> set[str]:
+        """The names that an old version puts in a folder, whether or not they are there today."""
+        start = "" if folder == "." else f"{folder}/"
+        paths = (path.removeprefix(start) for path in self.pinned if path.startswith(start))
+        return {path.partition("/")[0] for path in paths} - {".."}
+
+    def _check_folder(self, item: Input, path: str, here: bool, pinned: set[str]) -> Change | None:
+        count, *patterns = item.detail.split("/")
+        now, size = listing(path, {*(self.disk.names(path) or ()), *pinned}, patterns)
+        if now == item.sha256:
+            return None
+        where = "the project's folder" if item.path == "." else item.path
+        return Change(item, f"the files in {where} changed", here or size >= int(count))
 
     def _same(self, item: Input, path: str, status: list[int], here: bool) -> bool:
         if item.kind == "present":

@@ -29,7 +29,7 @@ CREATE TABLE IF NOT EXISTS workflows (
     owner TEXT, created TEXT, updated TEXT, description TEXT DEFAULT '', public INTEGER DEFAULT 0,
     opened TEXT DEFAULT '{}', environment TEXT DEFAULT '', latest TEXT DEFAULT '',
     versions INTEGER DEFAULT 0, thumbnail TEXT, bytes INTEGER DEFAULT 0, listed INTEGER DEFAULT 0);
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, audience, prefix='1 2 3 4');
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, audience, prefix='1 2 3 4 5 6 7 8 9');
 CREATE TABLE IF NOT EXISTS comments (
     id INTEGER PRIMARY KEY AUTOINCREMENT, workflow INTEGER REFERENCES workflows ON DELETE CASCADE,
     author TEXT, date TEXT, text TEXT, version TEXT);

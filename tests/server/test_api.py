@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from server.helpers import PICTURE, query, refusal, replies, value
-from support import shared
+from support import eventually, shared
 
 FLOW = """
 from typing import Literal
@@ -79,6 +79,24 @@ def test_a_stable_address_follows_the_servers_data_and_runs_only_when_that_chang
     assert [item.getpixel((6, 6)) for item in pictures] == [(255, 0, 0), (210, 180, 140)]
     assert len(server.http.get(f"/api/jobs?wfid={wfid}").json()) == 2
     assert server.http.get(f"/api/workflows/{wfid}").json()["thumbnail"]
+
+
+def test_a_script_sees_its_own_file_although_the_server_keeps_only_its_history(server):
+    code = "import glob, os\nprint(glob.glob('*.py'), os.path.getmtime(__file__) > 0)"
+    wfid = server.upload("mirror.py", code)
+
+    assert server.http.run(wfid)["outputs"][0]["text"] == "['mirror.py'] True\n"
+    assert server.http.start(wfid).status_code == 200
+
+
+def test_a_figure_that_a_paper_asked_for_as_pdf_gets_a_thumbnail(server):
+    wfid = server.upload("plot.py", "import matplotlib.pyplot as plt\nplt.plot([1, 2])")
+    server.http.run(wfid, format="pdf")
+
+    name = eventually(lambda: server.http.get(f"/api/workflows/{wfid}").json()["thumbnail"])
+
+    assert server.http.get(f"/api/workflows/{wfid}/files/{name}").content.startswith(b"\x89PNG")
+    assert len(server.http.get(f"/api/jobs?wfid={wfid}").json()) == 1
 
 
 def test_neither_a_run_nor_an_upload_changes_the_servers_data(server):

@@ -30,7 +30,7 @@ from vt_publish_server.registry import now
 from vt_publish_server.service.results import Results
 from vt_publish_server.service.site import Site, kind_of
 from vt_publish_server.service.storage import Storage, write_mirrors
-from vt_publish_server.service.wellformed import check_pipeline
+from vt_publish_server.service.wellformed import check_changes
 from vt_publish_server.service.workflows import OPENED, Workflows, check_opened, require_history
 
 
@@ -46,6 +46,7 @@ class Publishing:
         self._storage.admit(visitor)
         site = self._site
         schemas.check(package.opened or {}, OPENED)
+        check_changes(package.history.nodes.values())
         with contextlib.ExitStack() as stack:
             naming = stack.enter_context(contextlib.ExitStack())
             naming.enter_context(site.lock(site.folder))
@@ -55,7 +56,8 @@ class Publishing:
                 naming.close()
                 stack.enter_context(site.lock(workflow.project))
                 history = load_published(workflow.project)
-            merged = merge(history, package.history, changed=package.changed)
+            with checks.reading("the workflow"):
+                merged = merge(history, package.history, changed=package.changed)
             kind = self._check(package, history, merged, workflow)
             _sign(history, merged.added, visitor)
             if workflow is None:
@@ -128,13 +130,13 @@ class Publishing:
                 raise Refusal(400, f"a version of this workflow is made of {wanted}")
             with checks.reading("the version"):
                 if pipeline is not None:
-                    check_pipeline(pipeline)
                     version = pipeline_version(history.workflow, pipeline)
                 else:
                     checks.check_paths(*(changed := {**before.files, **(files or {})}))
                     version = _version_of(history.workflow, changed)
             is_new = version.id not in history.nodes
             node = history.add(version, before.id)
+            check_changes([node])
             node.notes = node.notes or note
             if self._site.local:  # A file says itself which is its latest version.
                 is_own = self._workflows.get(visitor, wfid).kind == "pipeline"
@@ -232,7 +234,6 @@ def _sign(history: History, added: list[str], visitor: Visitor) -> None:
 def _source_of(history: History, name: str) -> Source:
     version, root = history.version(name), Path(Path.cwd().anchor)
     if version.pipeline is not None:
-        check_pipeline(version.pipeline)
         return Source(path=root / history.workflow, version=version)
     try:
         return load_source(root / history.workflow, Disk(root), None, version)

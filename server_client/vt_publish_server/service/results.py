@@ -9,10 +9,13 @@ from __future__ import annotations
 import contextlib
 import json
 import sqlite3
+import threading
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from vt_publish.errors import VtError
 from vt_publish.outputs import Image, Output
 from vt_publish.results import Entry, Record, ancestry
 from vt_publish.store.database import Store
@@ -69,15 +72,24 @@ class Results:
     def viewable(self, visitor: Visitor, made: Made) -> Made:
         """With the forms of its pictures that its run drew after replying. Nothing runs."""
         workflow = self._site.workflow(visitor, made.workflow)
-        if all({"png", "pdf"} <= picture.keys() for picture in made.pictures):
-            return made
-        store = Store(workflow.project)
-        with contextlib.closing(store.index):
-            runs = [run for step in made.result.records for run in store.runs_of_record(step.id)]
-        drawn = [item["output"].get("files", {}) for run in runs for item in run.shown]
-        made = _with_forms(made, drawn)
-        self.keep(workflow, [made])
-        return made
+        if (whole := completed(workflow, made)).files != made.files:
+            self.keep(workflow, [whole])
+        return whole
+
+    def complete_soon(self, workflow: Workflow, results: list[Made]) -> None:
+        """A paper asks for PDF. The gallery needs the PNG, which the kernel is still drawing."""
+
+        def watch(waiting: list[Made]) -> None:
+            with contextlib.suppress(VtError, sqlite3.Error):  # It was removed, or we are stopping.
+                for pause in (0.25, 0.5, 1, 2, 4, 8):
+                    time.sleep(pause)
+                    waiting = [completed(workflow, made) for made in waiting]
+                    self.keep(workflow, (made for made in waiting if made.thumbnail))
+                    if not (waiting := [made for made in waiting if not made.thumbnail]):
+                        return
+
+        if lacking := [made for made in results if made.pictures and not made.thumbnail]:
+            threading.Thread(target=watch, args=(lacking,), daemon=True).start()
 
     def was_selected(self, workflow: Workflow, selection: str) -> bool:
         """Whether someone with a token has asked the workflow for this output."""
@@ -149,17 +161,29 @@ class Results:
                 )
 
 
+def completed(workflow: Workflow, made: Made) -> Made:
+    """With every form of its pictures that the runs behind it have stored."""
+    if all({"png", "pdf"} <= picture.keys() for picture in made.pictures):
+        return made
+    store, steps = Store(workflow.project), (*made.entry.witnesses, *made.result.records)
+    with contextlib.closing(store.index):
+        runs = [run for step in steps for run in store.runs_of_record(step.id)]
+    return _with_forms(
+        made, [item["output"].get("files", {}) for run in runs for item in run.shown]
+    )
+
+
 def _with_forms(made: Made, others: list[dict[str, str]]) -> Made:
     """Pictures that have one file in common are the same picture."""
 
-    def completed(output: Output) -> Output:
+    def widened(output: Output) -> Output:
         if not isinstance(output, Image):
             return output
         same = (files for files in others if files.items() & output.files.items())
         more = {name: sha256 for files in same for name, sha256 in files.items()}
         return replace(output, files=dict(sorted((more | output.files).items())))
 
-    result = replace(made.result, outputs=tuple(map(completed, made.result.outputs)))
+    result = replace(made.result, outputs=tuple(map(widened, made.result.outputs)))
     return replace(made, entry=replace(made.entry, result=result))
 
 

@@ -168,8 +168,10 @@ class Running:
                 replies = self._replies(task, build)
             for index, reply in zip(task.asks, replies, strict=True):
                 task.outcomes[index] = self._outcome(task, reply, build)
-            made = (outcome.made for outcome in task.outcomes.values())
-            self._results.keep(workflow, filter(None, made))
+            made = [outcome.made for outcome in task.outcomes.values() if outcome.made]
+            self._results.keep(workflow, made)
+            if job is not None:
+                self._results.complete_soon(workflow, made)
         if job is None and not (build.always or task.workspace or self._site.local):
             self._remember(replace(task, watched=build.disk.watched | task.watched))
         task.asks = {}

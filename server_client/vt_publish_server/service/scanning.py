@@ -10,12 +10,13 @@ from pathlib import PurePosixPath
 
 from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
+from vt_publish.results import Entry
 from vt_publish.stamps import Signature, signature
 from vt_publish.store.folder import all_results_folders, images_of
 from vt_publish.workflows.versions import History
 from vt_publish_client.remote.exchange import marks
 from vt_publish_server.models import WORKSPACE, Made, Workflow
-from vt_publish_server.service.results import Results
+from vt_publish_server.service.results import Results, completed
 from vt_publish_server.service.site import Site, kind_of
 from vt_publish_server.service.workflows import source_at
 
@@ -63,18 +64,7 @@ class Scanner:
             kind = "pipeline" if source in catalogue.pipelines() else "script"
             workflow = known.get(source) or site.insert(source, source, kind, "")
             history = self._describe(catalogue, replace(workflow, kind=kind), named.get(source, ""))
-            self._results.keep(
-                workflow,
-                (
-                    Made(
-                        workflow=workflow.id,
-                        version=entry.result.version,
-                        number=_number(history, entry.result.version),
-                        entry=entry,
-                    )
-                    for entry in made[source]
-                ),
-            )
+            self._results.keep(workflow, (_made(workflow, history, item) for item in made[source]))
 
     def _describe(self, catalogue: Catalogue, workflow: Workflow, alias: str) -> History:
         """What cannot be read as a source, such as a document with cells, has only its results."""
@@ -108,5 +98,9 @@ class Scanner:
         return found
 
 
-def _number(history: History, version: str) -> int | None:
-    return history.nodes[version].number if version in history.nodes else None
+def _made(workflow: Workflow, history: History, entry: Entry) -> Made:
+    version = entry.result.version
+    number = history.nodes[version].number if version in history.nodes else None
+    return completed(
+        workflow, Made(workflow=workflow.id, version=version, number=number, entry=entry)
+    )

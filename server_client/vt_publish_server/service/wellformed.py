@@ -1,14 +1,16 @@
-"""The shape that a pipeline must have before it is stored: see `workflows.pipelines`."""
+"""The shapes that a pipeline's parts must have to be stored: see `workflows.pipelines`."""
 
+from collections.abc import Iterable
 from typing import Any, NotRequired, TypedDict
 
-from vt_publish.workflows.pipelines import Pipeline, all_modules
+from vt_publish.workflows.versions import Change
 from vt_publish_client.remote import checks
 
 
 class _Function(TypedDict):
     name: str
     params: list[str]
+    pos: NotRequired[int]
     types: NotRequired[list[str]]
     aliases: NotRequired[list[str]]
 
@@ -25,7 +27,6 @@ class _Module(TypedDict):
     id: int
     package: str
     name: str
-    functions: list[_Function]
     namespace: NotRequired[str]
     version: NotRequired[str]
     kind: NotRequired[str]
@@ -36,24 +37,29 @@ class _Module(TypedDict):
     annotations: NotRequired[dict[str, str]]
     control_parameters: NotRequired[dict[str, str]]
     variable: NotRequired[dict[str, str]]
-    pipeline: NotRequired[dict[str, Any]]
 
 
-class _Pipeline(TypedDict):
-    modules: list[_Module]
-    connections: list[tuple[int, str, int, str]]
-    dialect: NotRequired[str]
-
-
-def check_pipeline(pipeline: Pipeline) -> None:
+def check_changes(nodes: Iterable[Change]) -> None:
+    """Only what each version changes is looked at, so the cost follows a history's size."""
     with checks.reading("the pipeline"):
-        checks.convert(pipeline, _Pipeline)
-        for module in all_modules(pipeline):
-            if "pipeline" in module:
-                checks.convert(module["pipeline"], _Pipeline)
-            for item in module["functions"]:
-                lists = (
-                    (item["params"], item["types"], item["aliases"]) if "aliases" in item else ()
-                )
-                if len(set(map(len, lists))) > 1:
-                    raise ValueError(f"{item['name']} needs one type and alias for each value")
+        for node in nodes:
+            for _, name, *values in node.actions:
+                for value in values:
+                    _check(name, value)
+
+
+def _check(name: str, value: Any) -> None:
+    kind = name.partition(" ")[0].rpartition("/")[2]
+    if kind == "connection":
+        checks.convert(value[:4], tuple[int, str, int, str])
+        checks.convert(value[4:], list[int])
+    elif kind == "module" and " = " in name:
+        checks.convert(value, _Function)
+        if "aliases" in value and len({len(value[k]) for k in ("params", "types", "aliases")}) > 1:
+            raise ValueError(f"{value['name']} needs one type and alias for each value")
+    elif kind == "module":
+        checks.convert(value, _Module)
+    elif kind in ("file", "dialect"):
+        checks.convert(value, str)
+    else:
+        raise ValueError(f"{name!r} is no part of one")
