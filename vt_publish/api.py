@@ -29,6 +29,7 @@ from vt_publish.workflows.versions import public_version
 from vt_publish_client import Build, parts
 from vt_publish_client.connection import Listener
 from vt_publish_client.recording import record_versions
+from vt_publish_client.remote.shared import is_foreign
 from vt_publish_client.resolution import Resolution
 from vt_publish_client.sessions import Session as Session
 from vt_publish_client.sessions import StrPath
@@ -174,13 +175,23 @@ def run_result(
     )
 
 
-def history(source: StrPath, *, project: StrPath | None = None) -> WorkflowHistory:
-    """The version tree of a file or of a named workflow. A new name starts an empty pipeline."""
+def history(source: StrPath | int, *, project: StrPath | None = None) -> WorkflowHistory:
+    """The version tree of a file or of a named workflow. A new name starts an empty pipeline.
+
+    A number that the settings do not name is a workflow on the shared server.
+    """
     from vt_publish.editing import WorkflowHistory
 
-    build = Build(project or find_project(source if os.path.isfile(source) else "."), look=True)
+    name = str(source)
+    build = Build(project or find_project(name if os.path.isfile(name) else "."), look=True)
     catalogue = Catalogue(build.settings, build.store, build.disk)
     reference = source_reference(source, build, {})
+    if name.isdecimal() and build.settings.server and is_foreign(reference, catalogue):
+        from vt_publish_client.remote.workflows import SharedCatalogue
+
+        catalogue = SharedCatalogue(build, name)
+        version = catalogue.source(reference).version
+        return WorkflowHistory(catalogue, version.workflow, is_pipeline=not version.files)
     if reference.wfid and reference.wfid not in build.settings.workflows:
         if not re.fullmatch(r"\w[\w -]*", reference.wfid):
             raise VtError(

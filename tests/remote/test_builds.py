@@ -138,7 +138,8 @@ def test_files_and_cells_run_on_the_server_with_only_the_inputs_that_they_name(
     reader.write("vt-publish.toml", 'run = "server"')
     for name, text in {"numbers.txt": "1 2", "extra.txt": "5", "private.txt": "no"}.items():
         reader.write(name, text)
-    reader.write("sum.py", SUM)
+    (reader / "key.txt").symlink_to(server.log)
+    reader.write("sum.py", f"{SUM}unread = 'key.txt'")
     reader.write("helper.py", "def read(name): return open(name[::-1]).read()")
     blocks = [
         value("total", "filename=sum.py"),
@@ -148,7 +149,7 @@ def test_files_and_cells_run_on_the_server_with_only_the_inputs_that_they_name(
     ]
 
     assert texts(reader, *blocks) == ["3", "", "5", "True"]
-    assert not list(server.store.rglob("private.txt"))
+    assert not [*server.store.rglob("private.txt"), *server.store.rglob("key.txt")]
     assert {state for state, _ in status(reader, *blocks)} == {"fresh"}
 
     reader.write("numbers.txt", "10 20")

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import vt_publish as vt
 from remote.helpers import SUM, add
 from support import shared
 from vt_publish.sources import vistrails
@@ -133,7 +134,23 @@ def test_two_versions_with_one_number_in_two_copies_of_a_vistrail_both_survive(a
     assert [users(first["wfid"])[number + step] for step in (0, 1)] == ["ada", "bob"]
     assert [users("math.vt")[number + step] for step in (0, 1)] == ["bob", "ada"]
     assert colleague.json("add", "math.vt", "--server")["added"] == 0
+    author.vt("tag", first["wfid"], "ada's", "--version", number)
     assert colleague.json("pull", "math.vt")["written"] == []
+    assert colleague.json("tags", "math.vt")["ada's"] == number + 1
+
+
+def test_a_stored_pipeline_is_added_run_and_pulled(author, colleague, server, monkeypatch):
+    for name, setting in author.env.items():
+        monkeypatch.setenv(name, setting)
+    original = vt.history(shared("vistrails") / "files/primes.vt", project=colleague.root)
+    vt.history("prime", project=author.root).commit(original.pipeline(61), None, "")
+
+    wfid = add(author, "prime")
+
+    assert vt.run(wfid, project=author.root).stdout == "True\n"
+    vt.history(wfid, project=author.root).tag("good")
+    colleague.vt("pull", wfid)
+    assert list(colleague.json("tags", "prime")) == ["good"]
 
 
 def test_pull_writes_no_file_that_is_not_a_source_in_the_project(reader, gate, server):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def main(args: argparse.Namespace) -> int:
     tie = next((tie for tie in ties if tie.store == store), None)
     is_guess = own is not None and not tie and not args.wfid
     package = fetch(server, tie.wfid if tie else Path(args.source).stem if is_guess else wfid)
-    workflow = own or (tie.workflow if tie else package.workflow)
+    workflow = own or (tie.workflow if tie else re.sub(r"(?i)\.vtl$", ".vt", package.workflow))
     pull = Pull(build, workflow, package.history, tie.marks if tie else {})
     if is_guess and not are_related(pull.catalogue.history(workflow), package.history):
         message = f"{workflow} shares no version with wfid {package.wfid}, which has its name"

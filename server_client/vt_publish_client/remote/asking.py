@@ -82,7 +82,7 @@ class Asking:
         return self.folder.by_slot.get(plan.slot)
 
     def _is_forced(self, verdict: Verdict) -> bool:
-        previous = verdict.previous and verdict.previous.result.id
+        previous = verdict.previous.result.id if verdict.previous else None
         return self.build.force or self.build.is_named(verdict.plan.reference, previous)
 
     def _ask(self, verdict: Verdict, reference: Reference, is_own: bool, force: bool) -> Ask:

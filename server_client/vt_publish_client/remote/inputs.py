@@ -41,7 +41,12 @@ def _expanded(words: set[str], folder: Path, disk: Disk) -> Iterator[str]:
 
 
 def may_be_sent(path: str, disk: Disk) -> bool:
-    return is_inside(path) and disk.hashes(str(disk.project / path)) is not None
+    """A link that leads out of the project is not followed: anyone may have committed it."""
+    return (
+        is_inside(path)
+        and is_inside(relative(os.path.realpath(disk.project / path), disk.project))
+        and disk.hashes(str(disk.project / path)) is not None
+    )
 
 
 def mirrors_of(source: Source, mirrors: Mapping[str, str], disk: Disk) -> dict[str, str]:

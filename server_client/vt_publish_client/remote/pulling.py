@@ -66,7 +66,8 @@ class Pull:
         latest = ours.head = merged.names[self.theirs.find()]
         is_shared = head is None or head in merged.names
         version = ours.version(latest)
-        contents, obstacle = {}, "" if is_shared else self.workflow
+        contents: dict[str, bytes] = {}
+        obstacle = "" if is_shared else self.workflow
         if version.files and (head != latest or not self._path(self.workflow).exists()):
             contents, obstacle = self._contents(version)
         if obstacle and head is not None:
@@ -122,16 +123,15 @@ class Pull:
         path = self._path(self.workflow)
         before = vistrails.load(path) if path.exists() else None
         ours = vistrails.read(before, self.workflow) if before else History(workflow=self.workflow)
-        original = marks(ours) | {HEAD: ""}
         merged, edited = self._merge(ours)
+        if not merged.added:
+            return self._annotations()
         taken = {node.number for node in ours.nodes.values()}
         for name, node in self.theirs.nodes.items():
             own = ours.nodes[merged.names[name]]
             if own.number is None and node.number not in taken:
                 own.number = node.number
         ours.hand_out_numbers()
-        if marks(ours) | {HEAD: ""} == original:
-            return self._pulled(ours, merged, edited)
         if path.suffix.casefold() == ".vtl":
             remedy = "Pull by wfid into an empty folder, which writes the whole vistrail."
             raise VtError(f"{self.workflow} is only a link", "bad-source", remedy)
@@ -150,6 +150,20 @@ class Pull:
             and (here := ours.public(merged.names[name])) != node.number
         ]
         return replace(pulled, written=[self.workflow])
+
+    def _annotations(self) -> Pulled:
+        """Tags and notes alone are no reason to rewrite a vistrail, so they go into the store."""
+        ours, histories = self.catalogue.history(self.workflow), self.catalogue.histories
+        nodes = {name: replace(node) for name, node in ours.nodes.items()}
+        both = replace(ours, nodes=nodes, tags=dict(ours.tags))
+        merged, edited = self._merge(both)
+        for name, tag in both.tags.items():
+            if tag != ours.tags.get(name):
+                histories.tag(ours, tag.version, name, move=True)
+        for name, old in ours.nodes.items():
+            if (nodes[name].notes, nodes[name].pruned) != (old.notes, old.pruned):
+                histories.annotate(ours, name, notes=nodes[name].notes, pruned=nodes[name].pruned)
+        return self._pulled(ours, merged, edited)
 
     def _path(self, name: str) -> Path:
         """A server may name only a source file, in the project and in no hidden folder."""

@@ -16,6 +16,7 @@ from vt_publish.sources.files import Source
 from vt_publish.sources.modules import local_modules
 from vt_publish.store.folder import Kept
 from vt_publish_client.remote import inputs
+from vt_publish_client.remote.checks import is_inside
 from vt_publish_client.remote.wire import Workspace
 
 
@@ -38,15 +39,15 @@ class Packer:
         given = [value for _, value in reference.params]
         given += [repr(part) for word in reference.args for part in word.split("=")]
         paths = inputs.named_files([reference.code, *given], folder, self.disk)
-        declared = (relative(path, self.project) for path in plan.job.inputs)
-        paths.update(path for path in declared if not path.startswith("../"))
+        paths.update(relative(path, self.project) for path in plan.job.inputs)
         if source is None:
             modules = local_modules([reference.code], folder, self.disk)
             paths |= modules.keys() | inputs.named_files(modules.values(), folder, self.disk)
         elif (which := (plan.workflow, plan.version, reference.pinned)) not in self._packed:
             paths |= self._of_source(source, reference)
             self._packed.add(which)
-        self._files |= inputs.hashed(paths - self._files.keys(), self.disk)
+        new = (path for path in paths - self._files.keys() if inputs.may_be_sent(path, self.disk))
+        self._files |= inputs.hashed(new, self.disk)
         patterns = (
             item if os.path.isabs(item) else relative(reference.folder / item, folder)
             for item in reference.inputs
@@ -56,7 +57,7 @@ class Packer:
         return replace(
             reference,
             folder=Path(name),
-            origin=replace(reference.origin, file=origin if inputs.is_inside(origin) else ""),
+            origin=replace(reference.origin, file=origin if is_inside(origin) else ""),
             filename=source.path.name if source and is_file else None,
             version=source.version.id if source and source.linked else reference.version,
             wfid=None if is_file else reference.wfid,
@@ -73,13 +74,12 @@ class Packer:
 
     def _of_source(self, source: Source, reference: Reference) -> set[str]:
         version, catalogue = source.version, self.catalogue
-        for path in version.files:
-            inputs.require_inside(path)
+        for path in (version.workflow, *version.files):
+            inputs.require_inside(relative(os.path.realpath(self.project / path), self.project))
         mirrors = inputs.mirrors_of(source, catalogue.settings.mirrors, self.disk)
         self._mirrors |= mirrors
         paths = inputs.named_by(source, self.disk)
-        present = (*version.files, version.workflow, *mirrors.values())
-        paths.update(path for path in present if inputs.may_be_sent(path, self.disk))
+        paths.update(version.files, [version.workflow], mirrors.values())
         if reference.pinned or version.pipeline is not None:
             for kept in catalogue.travelling(source, named=reference.pinned, tagged=False):
                 self._versions[kept.version.workflow, kept.version.id] = kept
