@@ -152,7 +152,8 @@ def test_properties_reach_the_axes_and_their_parts_whatever_their_order(project)
     code = """
         a, = figure.axes
         print a.get_xlim() == (0, 2), [t.get_text() for t in a.get_xticklabels()], a.get_title()
-        print a.title.get_size(), a.get_facecolor()[:3], a.xaxis.majorTicks[0].gridline.get_visible()
+        grid = a.xaxis.majorTicks[0].gridline
+        print a.title.get_size(), a.get_facecolor()[:3], grid.get_visible()
         print a.lines[0].get_linestyle(), a.lines[0].get_marker(), a.lines[0].zorder + 1
     """
     flow.script(code, ins={"figure": "Variant"}, figure=figure["self"])
