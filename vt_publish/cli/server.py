@@ -46,8 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     words = [*args.words, "list"] if f"{' '.join(args.words)} list" in _USAGE else args.words
-    action = next((name for name in _USAGE if name.split() == words[: name.count(" ") + 1]), None)
-    if action is None or len(words) != len(f"{action} {_USAGE[action]}".split()):
+    action = next((name for name in _USAGE if name.split() == words[: name.count(" ") + 1]), "")
+    if not action or len(words) != len(f"{action} {_USAGE[action]}".split()):
         usage = (f"  {name} {value}" for name, value in _USAGE.items())
         args.parser.error("\n".join(["give one of:", *usage]))
     store = store_folder(args)

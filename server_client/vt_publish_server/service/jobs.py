@@ -100,7 +100,7 @@ class Jobs:
         return made_by(job.wait())
 
     def answer(self, visitor: Visitor, query: Query, *, lenient: bool = False) -> Job:
-        """One job for a whole document. Raises if not one of its references may be asked for."""
+        """One job for a whole document. Raises if all its references are refused for one reason."""
         refused: dict[int, Outcome] = {}
         tasks = self._tasks(visitor, query, refused)
         for task in tasks:
@@ -112,8 +112,9 @@ class Jobs:
                 ):
                     self._rate.charge(visitor)
         refused |= {i: item for task in tasks for i, item in task.outcomes.items() if item.error}
-        if refused and len(refused) == len(query.asks):
-            raise refused[0].error or AssertionError
+        errors = [item.error for item in refused.values() if item.error]
+        if len(errors) == len(query.asks) and len(set(map(str, errors))) == 1:
+            raise errors[0]
 
         def work(job: Job | None) -> list[Outcome]:
             for task in tasks:
@@ -124,7 +125,7 @@ class Jobs:
 
         job = _describe(visitor, tasks)
         asked = [(task.key, task.asks, task.workspace and visitor.name) for task in tasks]
-        key = digest(repr(asked), [(i, str(item.error)) for i, item in refused.items()], length=64)
+        key = digest(repr(asked), [*refused], [*map(str, errors)], length=64)
         if same := self._queue.join(key, visitor.identity):
             return same
         with contextlib.suppress(MustRun):

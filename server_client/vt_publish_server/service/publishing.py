@@ -47,7 +47,7 @@ class Publishing:
         site = self._site
         schemas.check(package.opened or {}, OPENED)
         check_changes(package.history.nodes.values())
-        with contextlib.ExitStack() as stack:
+        with contextlib.ExitStack() as stack, contextlib.ExitStack() as undo:
             naming = stack.enter_context(contextlib.ExitStack())
             naming.enter_context(site.lock(site.folder))
             name, workflow = self._destination(visitor, package)
@@ -62,10 +62,9 @@ class Publishing:
             _sign(history, merged.added, visitor)
             if workflow is None:
                 workflow = site.insert(name, history.workflow, kind, visitor.name)
-                stack.push(
-                    lambda failed, *_: self._storage.discard(workflow.id) if failed else None
-                )
+                undo.callback(self._storage.discard, workflow.id)
             workflow = self._store(visitor, replace(workflow, kind=kind), package, history)
+            undo.pop_all()
         numbers = {theirs: history.nodes[ours].number for theirs, ours in merged.names.items()}
         return {
             "wfid": workflow.id,

@@ -43,8 +43,8 @@ def check_changes(nodes: Iterable[Change]) -> None:
     """Only what each version changes is looked at, so the cost follows a history's size."""
     with checks.reading("the pipeline"):
         for node in nodes:
-            for _, name, *values in node.actions:
-                for value in values:
+            for verb, name, *values in node.actions:
+                for value in () if verb == "edit" else values:  # An edit changes only text.
                     _check(name, value)
 
 
@@ -61,5 +61,3 @@ def _check(name: str, value: Any) -> None:
         checks.convert(value, _Module)
     elif kind in ("file", "dialect"):
         checks.convert(value, str)
-    else:
-        raise ValueError(f"{name!r} is no part of one")
