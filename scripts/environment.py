@@ -46,6 +46,9 @@ TEST_PACKAGES = {
     "libreoffice-impress": "loimpress",
     "libreoffice-writer": "lowriter",
     "chromium": "chromium",
+    "libegl1": "dpkg-query --status libegl1",  # These three let VTK draw without a screen.
+    "libegl-mesa0": "dpkg-query --status libegl-mesa0",
+    "libgl1-mesa-dri": "dpkg-query --status libgl1-mesa-dri",
     "r-cran-irkernel": "Rscript -e library(IRkernel)",
 }
 
