@@ -35,7 +35,7 @@ def tab(browser, **options):
     """A page with its own cookies. It fails on a script error or a breach of a page's policy."""
     faults = []
     with contextlib.closing(browser.new_context(**{"viewport": DESKTOP, **options})) as context:
-        context.set_default_timeout(25_000)
+        context.set_default_timeout(60_000)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on(

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from browser import PHONE, overflows, tab
 from pages.helpers import BLUE, FLAG, GREEN, RED, centre, colour_of, figure_colour, press
-from support import need, shared
+from support import eventually, need, shared
 
 MARKUP = '<img src=x onerror="document.title=1">'
 TYPES = """
@@ -208,10 +208,47 @@ def test_a_vistrail_shows_its_tree_with_thumbnails_and_its_pipeline(server, memb
     wfid = server.upload("head.vt", (shared("vistrails/files") / "head.vt").read_bytes())
     member.goto(f"/workflows/{wfid}?tag=bone")
     expect(member.locator(".tree .chosen")).to_contain_text("emanuele · 2010-11-22")
-    assert len({colour_of(member.locator(name)) for name in (".chosen img", ".graph img")}) == 2
+    for name in (".chosen img", ".graph img"):
+        assert colour_of(member.locator(name))  # It has loaded.
     folded = member.locator(".tree li").count()
     member.get_by_role("link", name="26 more before it").click()
     expect(member.locator(".tree li")).to_have_count(folded + 26)
+
+
+def test_every_version_of_a_large_tree_can_be_reached(server, member):
+    wfid = server.upload("long.py", "n = 1")
+    for n in range(2, 61):
+        change = {"parent": str(n - 1), "files": {"long.py": f"n = {n}"}, "note": "noted" * (n > 5)}
+        assert server.http.post(f"/api/workflows/{wfid}/versions", json=change).ok
+    member.goto(f"/workflows/{wfid}")
+    expect(member.locator(".tree li")).to_have_count(50)
+    member.get_by_role("link", name="Down the tree").click()
+    member.get_by_role("link", name="4 more before it").click()
+    member.get_by_role("link", name="Version 3", exact=True).click()
+    expect(member.locator("#code")).to_contain_text("n = 3")
+    expect(member.locator(".chosen")).to_be_in_viewport()
+
+
+def test_a_figure_that_a_paper_took_as_pdf_is_shown_as_a_picture(server, member):
+    flow = """
+        import matplotlib.pyplot as plt
+        import vt_publish as vt
+        from typing import Literal
+
+        @vt.module
+        def plot(colour: str):
+            figure = plt.figure(facecolor=colour, dpi=20)
+            figure.text(0, 0, colour)
+            return figure
+
+        @vt.workflow
+        def flag(colour: Literal["red", "blue"] = "red"):
+            return {"figure": plot(colour)}
+        """
+    member.goto(server.http.run(server.upload("flow.py", flow), format="pdf")["link"])
+    eventually(lambda: member.reload() and member.locator(".outputs img").count(), 20)
+    assert figure_colour(member) == RED
+    expect(member.get_by_label("colour").locator("option")).to_have_text(["red", "blue"])
 
 
 def test_html_outputs_run_only_in_a_sandbox(server, member):

@@ -19,7 +19,7 @@ from vt_publish_server.pages.trees import tree_rows
 
 PARAMS = {
     "limits": repr({"a": [1, -2.5], "b": None}),
-    "title": repr('50% of #1 {a  b}}, it\'s "so" \\input{x} ~^^M `é` <b>&amp; $_$\nend'),
+    "title": repr('50% of #1 {a  b}}, it\'s "so" \\input{x} ~^^M `é` it’s <b>&amp; $_$\nend'),
 }
 
 
@@ -27,7 +27,7 @@ PARAMS = {
 def test_a_portable_literal_keeps_its_value_and_has_no_markup(value):
     text = portable(repr(value))
     assert ast.literal_eval(literal(text)) == value
-    assert not set(text) & set("{}%#`<>\n")
+    assert text.isprintable() and not set(text) & set("{}%#`<>’")
 
 
 @pytest.mark.parametrize("host", range(4), ids=["latex", "sphinx", "word", "html"])

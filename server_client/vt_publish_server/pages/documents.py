@@ -5,6 +5,7 @@ The server knows no kind of document. `open` hands it a command that lists and r
 
 from __future__ import annotations
 
+import contextlib
 import json
 import shlex
 import subprocess
@@ -20,7 +21,7 @@ from vt_publish.errors import VtError
 from vt_publish.references import literal
 from vt_publish.results import digest
 from vt_publish_server.access import Refusal
-from vt_publish_server.models import Parameter, Workflow
+from vt_publish_server.models import Parameter, Workflow, file_address
 from vt_publish_server.pages.controls import controls, typed_values
 from vt_publish_server.pages.outputs import shown_outputs
 from vt_publish_server.pages.rendering import Visit, address, page, see
@@ -128,7 +129,20 @@ def _local(visit: Visit, name: str) -> Workflow:
 def _list(visit: Visit) -> Response:
     document = _document(visit)
     document.listing = document.call()
-    return visit.render("document.html", document=document, written=visit.text("written"))
+    entries = [_with_addresses(visit, document, entry) for entry in document.listing["entries"]]
+    return visit.render("document.html", document=document, entries=entries)
+
+
+def _with_addresses(visit: Visit, document: Document, entry: dict[str, Any]) -> dict[str, Any]:
+    """A paper keeps its figures as PDF, for which the run may have a form that browsers show."""
+    results, link, image = visit.service.results, entry["link"], None
+    if entry["picture"] and not entry["picture"].endswith(".pdf"):
+        image = address(f"{document.page}/{entry['number']}/picture", result=entry["result"])
+    with contextlib.suppress(Refusal):
+        made = results.viewable(visit.visitor, results.find(visit.visitor, entry["result"] or ""))
+        link = made.page
+        image = image or (made.thumbnail and file_address(made.workflow, made.thumbnail))
+    return {**entry, "link": link, "image": image}
 
 
 def _picture(visit: Visit) -> Response:
@@ -170,7 +184,7 @@ def _choose(visit: Visit) -> Response:
     return visit.render(
         "choice.html",
         document=document,
-        entry=entry,
+        entry=_with_addresses(visit, document, entry),
         workflow=workflow,
         controls=controls([*own, *others], literals),
         **context,

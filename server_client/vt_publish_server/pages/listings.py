@@ -57,7 +57,11 @@ def _source_modules(pipeline: Pipeline) -> Iterator[tuple[str, str, str]]:
             if function["name"] == "source" and function["params"]:
                 text = function["params"][0]
                 code = unquote(text) if pipeline.get("dialect") == "vistrails" else text
-                yield f"{module['name']} (module {module['id']})", code, "python"
+                yield (
+                    f"{module.get('label') or module['name']} (module {module['id']})",
+                    code,
+                    "python",
+                )
         if "pipeline" in module:
             yield from _source_modules(module["pipeline"])
 

@@ -25,7 +25,8 @@ from vt_publish_server.access import Refusal, Visitor
 from vt_publish_server.models import file_address
 from vt_publish_server.pages.assets import static
 from vt_publish_server.service import Service
-from vt_publish_server.web import base_url, service_of, visitor_of
+from vt_publish_server.service.queue import Job
+from vt_publish_server.web import base_url, finished, service_of, visitor_of
 
 _POLICY = (
     "default-src 'none'; img-src 'self'; style-src 'self'; script-src 'self'; "
@@ -84,13 +85,23 @@ class Visit:
         return HTMLResponse(text.encode(errors="replace"), status, headers)
 
 
-def page(path: str, handler: Callable[[Visit], Response], method: str = "GET") -> Route:
-    async def endpoint(request: Request) -> Response:
-        def respond(form: FormData) -> Response:
-            return handler(Visit(request, service_of(request), visitor_of(request), form))
+@dataclass(frozen=True, slots=True)
+class After:
+    """What a handler returns to answer once a job has ended. No thread waits for that."""
 
+    job: Job
+    handler: Callable[[Visit], Response]
+
+
+def page(path: str, handler: Callable[[Visit], Response | After], method: str = "GET") -> Route:
+    async def endpoint(request: Request) -> Response:
         async with request.form(max_files=1) as form:
-            return await run_in_threadpool(respond, form)
+            visit = Visit(request, service_of(request), visitor_of(request), form)
+            answer = await run_in_threadpool(handler, visit)
+            if not isinstance(answer, After):
+                return answer
+            await finished(answer.job)
+            return await run_in_threadpool(answer.handler, visit)
 
     return Route(path, endpoint, methods=[method])
 

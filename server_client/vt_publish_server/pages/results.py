@@ -6,6 +6,7 @@ import csv
 import io
 import re
 import shlex
+from collections.abc import Callable
 from typing import Any
 
 from markupsafe import Markup
@@ -20,10 +21,12 @@ from vt_publish_server.guards import OWN_SITE
 from vt_publish_server.models import Made, Workflow, file_address
 from vt_publish_server.pages.controls import Control, controls
 from vt_publish_server.pages.outputs import shown_outputs
-from vt_publish_server.pages.rendering import Visit, address, page, see
+from vt_publish_server.pages.rendering import After, Visit, address, page, see
 from vt_publish_server.pages.snippets import Snippet, snippets, web_snippets
+from vt_publish_server.service.jobs import made_by
 
 _RESULT = "/workflows/{wfid}/results/{result}"
+_CHOOSING = ("version", "tag", "output", "cell", "workflow")
 _FORMULA = re.compile(r"\s*[-=+@]")
 
 
@@ -34,7 +37,7 @@ def routes() -> list[BaseRoute]:
         page(f"{_RESULT}/record.json", _record),
         page(f"{_RESULT}/tables/{{number}}.csv", _table),
         page("/results/{result}", _find),
-        page("/workflows/{wfid}/embed", _embed),
+        page("/workflows/{wfid}/embed", _embed_live),
     ]
 
 
@@ -54,7 +57,8 @@ def _result(visit: Visit) -> Response:
     workflow, result = workflows.get(visitor, made.workflow), made.result
     history = workflows.history(visitor, workflow.id)
     context: dict[str, Any] = {}
-    if made.version in history.nodes and not result.inline:
+    is_drawing = any(record.language == "dot" for record in result.records)
+    if made.version in history.nodes and not (result.inline or is_drawing):
         parameters = workflows.parameters(visitor, workflow.id, made.version, result.flow or None)
         fields = controls(parameters, result.params)
         context = {
@@ -99,26 +103,35 @@ def _for_the_web(
     return web_snippets(visit.absolute(made.page), workflow.name, image, visit.absolute(latest))
 
 
-def _embed(visit: Visit) -> Response:
-    """One result for good, or whatever the address's version, tag and parameters give today."""
+def _embed(visit: Visit, find: Callable[[Visit], Made] = _made) -> Response:
     try:
-        made = _made(visit) if "result" in visit.path else _run(visit)
+        made = find(visit)
         workflow = visit.service.workflows.get(visit.visitor, made.workflow)
     except VtError as error:
-        return visit.render("embed.html", status=status_of(error), framed=True, error=error)
-    outputs, link = shown_outputs(made), made.page
-    return visit.render("embed.html", framed=True, workflow=workflow, outputs=outputs, link=link)
+        return _embed_error(visit, error)
+    outputs = shown_outputs(made)
+    return visit.render("embed.html", framed=True, workflow=workflow, outputs=outputs, made=made)
 
 
-def _run(visit: Visit) -> Made:
-    """Another site may frame or link to this, but cannot have it run anything as the visitor."""
+def _embed_error(visit: Visit, error: VtError) -> Response:
+    return visit.render("embed.html", status=status_of(error), framed=True, error=error)
+
+
+def _embed_live(visit: Visit) -> Response | After:
+    """Whatever the address's version, tag and parameters give today.
+
+    Another site may frame or link to this, but cannot have it run anything as the visitor.
+    """
+    jobs, query = visit.service.jobs, visit.request.query_params
     is_own = visit.request.headers.get("sec-fetch-site", "none") in OWN_SITE
     visitor = visit.visitor if is_own else Visitor(address=visit.visitor.address)
-    query = visit.request.query_params
     params = {name[2:]: text for name, text in query.items() if name.startswith("p.")}
-    names = ("version", "tag", "output", "cell", "workflow")
-    options = {name: query[name] for name in names if query.get(name)}
-    return visit.service.jobs.run(visitor, visit.path["wfid"], params=params, **options)
+    options: dict[str, Any] = {name: query[name] for name in _CHOOSING if query.get(name)}
+    try:
+        job = jobs.start(visitor, [jobs.ask(visitor, visit.path["wfid"], params=params, **options)])
+    except VtError as error:
+        return _embed_error(visit, error)
+    return After(job, lambda visit: _embed(visit, lambda visit: made_by(job)))
 
 
 def _record(visit: Visit) -> Response:

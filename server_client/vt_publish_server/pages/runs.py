@@ -7,6 +7,7 @@ addresses give a page that reloads itself.
 from __future__ import annotations
 
 from operator import itemgetter
+from typing import Any
 
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute
@@ -33,7 +34,7 @@ def routes() -> list[BaseRoute]:
     ]
 
 
-def start_run(visit: Visit, wfid: str | int, options: dict[str, str], onward: str = "") -> Response:
+def start_run(visit: Visit, wfid: str | int, options: dict[str, Any], onward: str = "") -> Response:
     """Run the form's version and parameters. It ends at the result's page, or at `onward`."""
     service, visitor, version = visit.service, visit.visitor, visit.text("version") or None
     parameters = service.workflows.parameters(visitor, wfid, version, options.get("workflow"))

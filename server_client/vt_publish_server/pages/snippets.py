@@ -9,6 +9,7 @@ import ast
 import html
 import re
 import shlex
+from collections.abc import Callable
 from typing import NamedTuple
 
 from vt_publish.outputs import Value
@@ -17,6 +18,7 @@ from vt_publish.results import Result
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 # Octal, because TeX puts a space after a backslash with letters, as in \n or \x25.
 _UNSAFE = re.compile(r"""[\x00-\x1f\x7f-\xa0\\'"`{}%#~^<>]|(?<= ) """)
+_TYPOGRAPHY = "“”„«»‘’‚\u2212"  # The grammar straightens these.
 _PLAIN = re.compile(r"[\w./-]+( [\w./-]+)*")
 
 
@@ -36,23 +38,20 @@ def snippets(result: Result, source: dict[str, str], version: int | str) -> list
         "cell": result.cell,
         "output": None if value else result.selection,
     }
-    given = {key: name for key, name in names.items() if name}
-    options = {key: _quoted(name) for key, name in given.items()}
-    pairs = ", ".join(f"{name}={portable(text)}" for name, text in result.params.items())
-    lists = {"params": pairs, "args": shlex.join(result.args)}
-    options |= {key: f"{{{text}}}" for key, text in lists.items() if text}
-    listed = ", ".join(f"{key}={text}" for key, text in options.items())
+    given = {key: _quoted(name) for key, name in names.items() if name}
+    options = given | _arguments(result, portable)
+    listed, for_tex = _listed(options), _tex(_listed(given | _arguments(result, _without_markup)))
     attributes = {**options, **({"value": value} if value else {})}
     tag = " ".join(f'{key}="{_attribute(text)}"' for key, text in attributes.items())
     if value:
         texts = [
-            f"\\vtvalue[{_tex(listed)}]{{{_tex(value)}}}",
+            f"\\vtvalue[{for_tex}]{{{_tex(value)}}}",
             f":vtvalue:`[{listed}] {value}`",
             f"{{{{vtvalue: [{listed}] {value}}}}}",
         ]
     else:
         texts = [
-            f"\\vistrail[{_tex(listed)}]{{}}",
+            f"\\vistrail[{for_tex}]{{}}",
             "\n   ".join([".. vistrail::", *(f":{key}: {text}" for key, text in options.items())]),
             f"{{{{vistrail: {listed}}}}}",
         ]
@@ -74,13 +73,29 @@ def web_snippets(page: str, title: str, image: str | None, latest: str) -> list[
 
 
 def portable(literal: str) -> str:
-    """The same Python literal, written so that no kind of document changes it."""
+    """The same Python literal, written so that no editor or markup changes it."""
+    return "".join(
+        char if char.isprintable() and char not in _TYPOGRAPHY else ascii(char)[1:-1]
+        for char in _without_markup(literal)
+    )
 
+
+def _without_markup(literal: str) -> str:
     def rewrite(found: re.Match[str]) -> str:
         text = ast.literal_eval(found[0])
         return "'" + _UNSAFE.sub(lambda char: f"\\{ord(char[0]):03o}", text) + "'"
 
     return _STRING.sub(rewrite, literal)
+
+
+def _arguments(result: Result, write: Callable[[str], str]) -> dict[str, str]:
+    params = _listed({name: write(text) for name, text in result.params.items()})
+    lists = {"params": params, "args": shlex.join(result.args)}
+    return {key: f"{{{text}}}" for key, text in lists.items() if text}
+
+
+def _listed(options: dict[str, str]) -> str:
+    return ", ".join(f"{key}={text}" for key, text in options.items())
 
 
 def _quoted(name: str) -> str:

@@ -27,7 +27,7 @@ class Row:
     branches: bool  # It starts a lane, and joins the one to its left.
 
 
-def tree_rows(history: History, keep: Collection[str] = (), *, fold: bool = True) -> list[Row]:
+def tree_rows(history: History, keep: Collection[str] = ()) -> list[Row]:
     """Runs of versions with no tag, note or branch are folded, but never those in `keep`."""
     nodes = history.visible()
     children: dict[str | None, list[Change]] = defaultdict(list)
@@ -46,7 +46,7 @@ def tree_rows(history: History, keep: Collection[str] = (), *, fold: bool = True
         below = reversed(children[parent])
         return sorted(below, key=lambda node: (node.id not in trunk, -weight[node.id]))
 
-    fold = fold and len(nodes) > _FOLD_ABOVE
+    fold = len(nodes) > _FOLD_ABOVE
     rows = []
     waiting = [(root, 0, 0, False) for root in ordered(None)]
     while waiting:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -19,6 +20,7 @@ from vt_publish_server.pages.rendering import Visit, address, page, see
 from vt_publish_server.pages.trees import tree_rows
 
 _ROWS = 50  # Of the version tree, on one page.
+_ABOVE = 10  # Of those, above the one that was asked for.
 
 
 def routes() -> list[BaseRoute]:
@@ -42,17 +44,18 @@ def version_tree(visit: Visit, workflow: Workflow, history: History, chosen: str
     unfolded = visit.text("unfold")
     keep = {chosen}
     if unfolded in history.nodes:
-        keep |= {node.id for node, _ in zip(history.ancestry(unfolded), range(_ROWS), strict=False)}
+        keep |= {node.id for node in islice(history.ancestry(unfolded), _ROWS - _ABOVE)}
     rows = tree_rows(history, keep)
     places = {row.node.id: place for place, row in enumerate(rows)}
     focus = next((name for name in (visit.text("from"), unfolded, chosen) if name in places), None)
     start = 0 if focus is None or len(rows) <= _ROWS else places[focus]
-    start = start if visit.text("from") else max(start - 10, 0)
+    start = start if visit.text("from") else max(start - _ABOVE, 0)
     return {
         "rows": rows[start : start + _ROWS],
         "history": history,
         "chosen": chosen,
         "focus": focus,
+        "unfolded": unfolded,
         "thumbnails": visit.service.results.thumbnails(visit.visitor, workflow.id),
         "newer": rows[max(start - _ROWS, 0)].node.id if start else None,
         "older": rows[start + _ROWS].node.id if start + _ROWS < len(rows) else None,
