@@ -140,12 +140,14 @@ class Execution:
         self._compute(node, outputs)
 
     def _compute(self, node: Node, outputs: dict[str, Any]) -> None:
+        last = next(reversed(self.reports.values()), {})
+        start = {"id": str(node.id), "label": node.label, "after_error": bool(last.get("error"))}
         report = self.reports[str(node.id)] = {"started": time.time(), "error": None}
         loaded, clock = len(sys.modules), time.perf_counter()
         commands.work_folder = lambda: self._new_folder(report)
         drift = self.signer.drift(node.spec) if self.drifted else ""
         tracker.section(str(node.id))
-        display.emit(mime.MODULE, {"id": str(node.id), "label": node.label})
+        display.emit(mime.MODULE, start)
         try:
             with self.ambient.isolated(self.signer.streams[node]):
                 entropy.begin(f"{self.orders['seed']} {node.id}")
