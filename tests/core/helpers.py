@@ -5,6 +5,7 @@ import textwrap
 
 import psutil
 
+from vt_publish import image_labels
 from vt_publish.answers import Picture, Target
 from vt_publish.errors import Location
 from vt_publish.references import make_reference
@@ -75,7 +76,9 @@ def failure(project, *blocks, **options):
 
 
 def pictures(answer):
-    return [part.path.read_bytes() for part in answer.parts if isinstance(part, Picture)]
+    """As the code made them, without their labels."""
+    files = (part.path.read_bytes() for part in answer.parts if isinstance(part, Picture))
+    return [image_labels.take(content)[0] for content in files]
 
 
 def published(project):

@@ -1,4 +1,4 @@
-"""The example, as its readers get it: four files, and a bundle."""
+"""Verifying the example as its readers get it, and results whose circumstances have changed."""
 
 import re
 import shutil
@@ -54,3 +54,69 @@ def test_swapped_figures_and_an_edited_number_are_caught(coast, tmp_path):
 
     found = failures(coast, path, "--bundle", "bundle.zip", "--trust")
     assert found == [("figure", "different"), ("value", "different")]
+
+
+SOURCES = {
+    "cells.py": """
+        # %% tags=["first"]
+        import sys
+        n = int(open("../outside.txt").read()) + len(sys.argv)
+        # %%
+        raise ValueError
+    """,
+    "flows.py": """
+        import vt_publish as vt
+
+        @vt.module
+        def size(path, times) -> int: return times * len(open(path).read())
+
+        @vt.workflow
+        def w(times: int = 1): return {"size": size(vt.stored("words"), times)}
+    """,
+    "page.html": """
+        <vistrail filename="cells.py" cell="first" args="a b" value="n"/>
+        <vistrail filename="flows.py" params="times=3" value="size"/>
+    """,
+}
+
+
+def test_cells_arguments_stored_data_and_outside_inputs_are_as_they_were(project):
+    for name, text in {**SOURCES, "../outside.txt": "40", "words.txt": "four"}.items():
+        project.write(name, text)
+    project.vt("data", "add", "words.txt")
+    project.vt("build", "page.html", "-o", "old.html")
+    project.write("../outside.txt", "50")
+    project.write("words.txt", "longer")
+    project.vt("data", "add", "words.txt")
+    project.edit("flows.py", "times * len", "2 * times * len")
+    project.vt("build", "page.html")
+
+    assert re.findall(r">(\d+)<", (project / "old.html").read_text()) == ["43", "12"]
+    assert [item["status"] for item in verdicts(project, "old.html")] == ["identical"] * 2
+    assert (project / "../outside.txt").read_text() == "50"
+
+
+def test_code_cannot_write_into_the_project_even_by_an_absolute_path(project):
+    project.write("w.py", f"open({str(project / 'out.txt')!r}, 'w').write('code')\nn = 1")
+    project.write("page.html", '<vistrail filename="w.py" value="n"/>')
+    project.vt("build", "page.html")
+    project.write("out.txt", "mine")
+
+    assert failures(project, "page.built.html") == [("value", "not reproducible")]
+    assert (project / "out.txt").read_text() == "mine"
+
+
+def test_a_clone_verifies_and_an_unseeded_sample_is_different(project, make_project):
+    project.write("s.py", 'import random\n# %% tags=["a"]\nn = 2\n# %%\nx = random.random()')
+    page = '<vistrail filename="s.py" cell="a" value="n"/><vistrail filename="s.py" value="x"/>'
+    project.write("page.html", page)
+    project.vt("build", "page.html")
+    project.edit("s.py", "random.random()", "random.random() + 1")
+    project.vt("build", "page.html")
+    clone = make_project("clone")
+    private = shutil.ignore_patterns(".vt-publish")
+    shutil.copytree(project.root, clone.root, ignore=private, dirs_exist_ok=True)
+
+    found = verdicts(clone, "page.built.html", expect=1)
+    assert [item["status"] for item in found] == ["identical", "different"]
+    assert not (clone / ".vt-publish").exists()

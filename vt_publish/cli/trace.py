@@ -35,11 +35,7 @@ def main(args: argparse.Namespace) -> int:
     if args.uses:
         return _uses(args)
     path = Path(args.file)
-    if path.suffix.casefold() == ".zip":
-        results, items = _bundle(path)
-    else:
-        results = tracing.read(path)
-        items = _items(results, project_of(path, args.project, results))
+    results, items = _traced(path, args.project)
     if args.json:
         print_json(items)
     else:
@@ -72,26 +68,27 @@ def project_of(path: Path, named: str | None, results: Sequence[Found]) -> Recor
         records = Records(Path(folder))
         if named or any(item.label and item.label.result in records.entries for item in results):
             return records
+    if any(item.label and item.label.wfid is not None for item in results):
+        from vt_publish.tracing.records import Records
+
+        return Records(Path(find_project(".")))  # Its settings may name the server.
     return None
 
 
-def _items(results: Sequence[Found], records: Records | None) -> list[dict[str, Any]]:
-    return [
+def _traced(path: Path, project: str | None) -> tuple[list[Found], list[dict[str, Any]]]:
+    if path.suffix.casefold() == ".zip" or path.is_dir():
+        from vt_publish.provenance.bundles import is_bundle, open_bundle
+
+        if is_bundle(path):
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                bundle = open_bundle(path, Path(folder))
+                return _traced(bundle.published, str(bundle.project))
+    results = tracing.read(path)
+    records = project_of(path, project, results)
+    return results, [
         found.to_json() | (records.details(found.label) if records and found.label else {})
         for found in results
     ]
-
-
-def _bundle(path: Path) -> tuple[list[Found], list[dict[str, Any]]]:
-    from vt_publish.provenance.bundles import is_bundle, open_bundle
-    from vt_publish.tracing.records import Records
-
-    if not is_bundle(path):
-        return (results := tracing.read(path)), _items(results, None)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        bundle = open_bundle(path, Path(folder))
-        results = tracing.read(bundle.published)
-        return results, _items(results, Records(bundle.project))
 
 
 def _lines(results: Sequence[Found], items: Sequence[dict[str, Any]]) -> Iterator[str]:
@@ -124,11 +121,7 @@ def _facts(item: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
     yield "packages", textwrap.wrap(packages, 80, break_on_hyphens=False)
     if "changes" in item:
         yield "since", item["changes"] or ["nothing has changed"]
-        runs = item["log"]
-        yield (
-            "runs",
-            [f"{r['started']}  {r['step']}: {r['state']}, {r['seconds']:.1f} s" for r in runs],
-        )
+        yield "runs", [f"{run['started']}  {run['step']}: {run['state']}" for run in item["log"]]
         yield "code", item["code"].expandtabs().splitlines()
 
 

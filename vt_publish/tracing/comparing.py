@@ -6,7 +6,6 @@ import html
 import math
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -32,6 +31,7 @@ _MARKUP = re.compile(  # Digits that lay text out, and are not shown.
     r"|\\(re)?newcommand\S*|#\d|[\d.]+\s*(\\\w+width|(pt|em|ex|cm|mm|in)\b)"
 )
 _PLAIN_SIGNS = str.maketrans({**dict.fromkeys("\u2212\u2013\u2014\x02\ufffe", "-"), "ı": "i"})
+_KEPT = ("Ll", "Lu", "Lo", "Nd")  # Unicode's categories for letters and digits.
 _SVG_TOLERANCE = 1e-5
 
 
@@ -107,20 +107,21 @@ def _compare_picture(verdict: Verdict, figure: Figure, picture: Picture) -> None
     elif shown != made:
         ours, theirs = pictures.pixels(made), pictures.pixels(shown)
         if ours and theirs:
-            is_close, words = pictures.difference(theirs, ours, rendered=picture.format == "pdf")
+            is_close, words = pictures.difference(
+                theirs, ours, rendered=verdict.found.host == "pdf"
+            )
         else:
-            svgs = (content.decode(errors="replace") for content in (shown, made))
-            is_close = _close(*(" ".join(_drawing(svg).split()) for svg in svgs), _SVG_TOLERANCE)
+            is_close = _close(_drawing(shown), _drawing(made), _SVG_TOLERANCE)
             same = f"its drawing is the same to {_SVG_TOLERANCE:g}"
             words = same if is_close else "it is another picture"
         if words:
             verdict.add(EQUAL if is_close else DIFFERENT, words)
 
 
-def _drawing(svg: str) -> str:
+def _drawing(svg: bytes) -> str:
     """Without the part that names the program which wrote it."""
-    start, _, rest = svg.partition("<metadata>")
-    return start + rest.partition("</metadata>")[2]
+    start, _, rest = svg.decode(errors="replace").partition("<metadata>")
+    return " ".join((start + rest.partition("</metadata>")[2]).split())
 
 
 def _texts(parts: Sequence[Part]) -> Iterator[str]:
@@ -178,14 +179,12 @@ def _as_printed(shown: str, made: str) -> tuple[list[str], list[str]]:
             for char in text
             if char in ".,:+-<>%=/" or char.isspace() or unicodedata.category(char)[:2] in _KEPT
         )
-        texts.append(re.sub(r"(?<=[^\W\d])-+(?=\s*[^\W\d])", "", text))  # It may be hyphenation.
+        text = re.sub("-+", "-", text)  # Some fonts join them into one dash.
+        texts.append(re.sub(r"(?<=[^\W\d])-(?=\s*[^\W\d])", "", text))  # It may be hyphenation.
     lost = {char for char in set(texts[1]) - set(texts[0]) if not char.isascii()}
-    if Counter(texts[0]).keys() <= {*texts[1], *" \r\n"}:  # The font lacked them.
+    if set(texts[0]) <= {*texts[1], *" \r\n"}:  # The font lacked them.
         texts[1] = "".join(char for char in texts[1] if char not in lost)
     return texts[0].split(), texts[1].split()
-
-
-_KEPT = ("Ll", "Lu", "Lo", "Nd")
 
 
 def _close(first: str, second: str, tolerance: float) -> bool:
@@ -199,20 +198,24 @@ def _close(first: str, second: str, tolerance: float) -> bool:
 
 def _compare_typeset(verdict: Verdict, part: Text) -> None:
     """All that can be checked is that its numbers are there. siunitx sets thin spaces in them."""
-    around = (verdict.found.around or "").translate(_PLAIN_SIGNS).replace(",", "")
-    verdict.texts = (around[:2000], part.text)
+    found = verdict.found
+    texts = [found.around or "", *([] if found.macro is None else [found.macro])]
+    texts = [text.translate(_PLAIN_SIGNS).replace(",", "") for text in texts]
+    verdict.texts = (texts[-1][:2000], part.text)
+
+    def is_shown(number: str) -> bool:
+        """In a formula, a whole number may touch others: as an exponent, or in a fraction."""
+        pattern = r"\s?".join(map(re.escape, number))
+        if "." in number or found.macro is not None:
+            pattern = rf"(?<!\d){pattern}(?!\d)"
+        return all(re.search(pattern, text) for text in texts)
+
     lacking = []
     for source in filter(None, (part.text, part.plain)):
         text = html.unescape(_MARKUP.sub(" ", source)).replace(",", "")
         if numbers := re.findall(r"\d+(?:\.\d+)?", text):
-            lacking.append([number for number in numbers if not _stands_in(number, around)])
+            lacking.append([number for number in numbers if not is_shown(number)])
     if lacking and all(lacking):
         verdict.add(DIFFERENT, f"the code gives {lacking[0][0]}, which is not in the file's text")
     else:
         verdict.add(EQUAL, "its text is set by the host, so only its numbers were looked for")
-
-
-def _stands_in(number: str, text: str) -> bool:
-    """A whole number may touch others, as an exponent or in a fraction."""
-    pattern = r"\s?".join(map(re.escape, number))
-    return bool(re.search(rf"(?<!\d){pattern}(?!\d)" if "." in number else pattern, text))

@@ -102,6 +102,7 @@ class Found:
     pictures: list[list[Figure]] = field(default_factory=list)
     around: str | None = None  # Where typeset text stands, unless it is among `texts` as written.
     raw: bool = False  # All its text went to TeX as it was, to be set in some unmarked place.
+    macro: str | None = None  # What \vtset defined its macro as.
     faults: list[str] = field(
         default_factory=list
     )  # What is wrong with it, whatever the code gives.
@@ -121,7 +122,8 @@ class Found:
         return found.labelled(label)
 
     def to_json(self) -> dict[str, Any]:
-        unknown = dict.fromkeys(("result", "workflow", "version")) | {"params": {}, "inputs": []}
+        unknown: dict[str, Any] = {"result": None, "workflow": None, "version": None}
+        unknown |= {"params": {}, "inputs": [], "packages": {}}
         where = {name: getattr(self, name) for name in ("file", "page", "slide", "heading")}
         return {
             **(self.label.to_json() if self.label else {**unknown, "problem": self.problem}),

@@ -2,7 +2,7 @@
 
 /VTFrom<</Span 9/Result 5 ...>>DP   opens a span of what a result shows. The first has its /Label
 /VTTo MP                            closes it
-/VTUnplaced<</Result 5 ...>>DP      the label of a result that has no spans
+/VTUnplaced<</Result 5 ...>>DP      the label of a result that has no spans, perhaps a /Macro
 /VTList<</Name/Piece/Text>>DP       a piece of the long lists that some labels share
 """
 
@@ -115,6 +115,9 @@ def _results(streams: list[bytes]) -> dict[tuple[str, str], Found]:
 def _found(page: int, given: dict[str, str], lists: dict[str, dict[str, Any]]) -> Found:
     raw = "Raw" in given or "Macro" in given
     found = Found(place=f"page {page}", page=page, host="pdf", target=_TARGET, raw=raw)
+    if "Macro" in given:
+        codes = re.findall(r"[0-9]{1,5}", given["Macro"])
+        found.macro = "".join(chr(int(code)) for code in codes)
     try:
         label = parse(_decode(given.get("Label", "")))
         if (name := label.pop("lists", None)) and str(name) not in lists:

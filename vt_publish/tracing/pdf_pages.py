@@ -28,6 +28,7 @@ from vt_publish.tracing.pictures import render
 Box = tuple[float, float, float, float]  # Left, bottom, right, top.
 
 _DRAWN = re.compile(rb"(/[^\s/<>\[\]()]+)\s+Do\b")
+_CLIPPED = re.compile(rb"[-\d.\sqcm]*(/Im\d+)\s+Do[-\d.\sQcm]*")  # pdfTeX wraps it in a form.
 _STICKERS = (raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_STAMP)
 
 
@@ -54,7 +55,7 @@ def fill(
         page.close()
     seen = set()
     for span in spans:
-        if span.owner and (key := (id(span.owner), span.name, span.text)) not in seen:
+        if span.owner and (key := (id(span.owner), span.name, span.text.strip())) not in seen:
             seen.add(key)
             span.owner.texts.append(span.text)
             span.owner.pictures += ([picture] for picture in span.pictures)
@@ -103,26 +104,33 @@ def _saved(writer: pypdf.PdfWriter) -> bytes:
     return file.getvalue()
 
 
-def _picture(page: pypdf.PageObject, name: bytes) -> Figure:
+def _picture(page: Any, name: bytes) -> Figure:
     """An embedded drawing as a PDF of its own, or a bitmap as an image file."""
     resources: Any = page["/Resources"]
     if name.decode("latin-1") not in resources.get("/XObject", DictionaryObject()).get_object():
         return Figure(None, problem="the page has lost its picture")
     embedded = resources["/XObject"][name.decode("latin-1")]
     is_bitmap = embedded["/Subtype"] == "/Image"
+    if name.startswith(b"/Fm") and (inner := _CLIPPED.fullmatch(embedded.get_data())):
+        return _picture(embedded, inner[1])
     if is_bitmap and embedded.get("/Filter") in ("/DCTDecode", ["/DCTDecode"]):
         return Figure(embedded.get_data())
     if is_bitmap:
         width, height = int(embedded["/Width"]), int(embedded["/Height"])
-        box, content = [0, 0, width, height], b"%d 0 0 %d 0 0 cm /Picture Do" % (width, height)
+        corners = [(0.0, 0.0), (width, height)]
+        content = b"%d 0 0 %d 0 0 cm /Picture Do" % (width, height)
     else:
-        move = pypdf.Transformation(tuple(map(float, embedded.get("/Matrix", (1, 0, 0, 1, 0, 0)))))
-        corners = [float(number) for number in embedded["/BBox"]]
-        box, content = [*move.apply_on(corners[:2]), *move.apply_on(corners[2:])], b"/Picture Do"
+        move = pypdf.Transformation(embedded.get("/Matrix", (1, 0, 0, 1, 0, 0)))
+        left, bottom, right, top = map(float, embedded["/BBox"])
+        corners = [move.apply_on((left, bottom)), move.apply_on((right, top))]
+        content = b"/Picture Do"
     writer = pypdf.PdfWriter()
     alone = writer.add_blank_page(1, 1)
-    alone.mediabox = RectangleObject(box)
-    listed = DictionaryObject({NameObject("/Picture"): embedded.clone(writer).indirect_reference})
+    alone.mediabox = RectangleObject((*corners[0], *corners[1]))
+    own = embedded.clone(writer)
+    if "/Group" in own:  # It was its page's. On a form, it makes PDFium smooth text otherwise.
+        alone[NameObject("/Group")] = own.pop("/Group")
+    listed = DictionaryObject({NameObject("/Picture"): own.indirect_reference})
     alone[NameObject("/Resources")] = DictionaryObject({NameObject("/XObject"): listed})
     _set_content(alone, content)
     if not is_bitmap:

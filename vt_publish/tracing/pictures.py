@@ -52,7 +52,7 @@ def pixels(content: bytes) -> Image.Image | None:
 def difference(shown: Image.Image, made: Image.Image, *, rendered: bool) -> tuple[bool, str]:
     """Whether they are equal within a tolerance, and in words how far apart. "" if not at all.
 
-    A drawing that was `rendered` from inside another PDF may be off by one level, from rounding.
+    A picture that was `rendered` from inside a PDF may be off by one level, from rounding.
     """
     tolerance, remark = SAME_SIZE, ""
     if shown.size != made.size:

@@ -117,9 +117,9 @@ def _source(entry: Entry, found: Found, records: Records) -> Recipe:
             raise lacking("the drawing that the shared server made is not stored here")
         if not records.build.settings.server:
             raise lacking(f"it is wfid {result.wfid} of a shared server, and none is configured")
-        version = str(result.number or result.version)
+        number = str(result.number or result.version)
         return Recipe(
-            entry=entry, references=[replace(wanted, wfid=str(result.wfid), version=version)]
+            entry=entry, references=[replace(wanted, wfid=str(result.wfid), version=number)]
         )
     if not entry.plan and result.workflow in found.sources and all(map(is_plain, found.sources)):
         carried = Version(workflow=result.workflow, id=digest(found.sources), files=found.sources)
@@ -152,7 +152,7 @@ def _sources(wanted: Reference, result: Result, records: Records) -> Iterator[Re
         for name, version in itertools.product([result.workflow, *outside], [result.version, None]):
             is_pipeline = name in records.catalogue.pipelines()
             source = {"wfid" if is_pipeline else "filename": name}
-            yield replace(wanted, version=version, kernel=kernel, **source)  # type: ignore[arg-type]
+            yield replace(wanted, version=version, kernel=kernel, **source)
 
 
 def _kernels() -> Iterator[str | None]:

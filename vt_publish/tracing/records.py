@@ -24,6 +24,7 @@ from vt_publish.store import ledger
 from vt_publish.store.drafts import draft_folders
 from vt_publish.store.folder import ResultsFolder, all_results_folders
 from vt_publish.tracing.found import Label, parse
+from vt_publish.tracing.shared import Shared
 from vt_publish_client import Build
 
 _FACTS = ("workflow", "params", "args", "inputs", "packages", "cell", "flow", "selection")
@@ -59,17 +60,24 @@ class Records:
 
     def details(self, label: Label) -> dict[str, Any]:
         """The code, the run log, and what has changed since. Empty for a stranger's result."""
+        is_shared = label.wfid is not None and self.build.settings.server
+        served = {"code": "", "log": []} | self._shared.details(label) if is_shared else {}
         if (entry := self.entry(label)) is None:
-            return {}
+            return served
         result = entry.result
         details = {
             "code": self.code(result),
             "log": self._log(result),
             "changes": self._changes(entry),
         }
+        details |= {key: value for key, value in served.items() if value}
         if wrong := disagreements(label, result):
             return {**details, "problem": forged(wrong)}
         return details
+
+    @functools.cached_property
+    def _shared(self) -> Shared:
+        return Shared(self.build)
 
     def code(self, result: Result) -> str:
         code = "\n\n".join(step.code.strip("\n") for step in result.steps if step.code)

@@ -24,7 +24,7 @@ def tally(verdicts: Sequence[Verdict]) -> str:
 
 def report(name: str, verdicts: Sequence[Verdict]) -> str:
     source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
     worst_first = sorted(verdicts, key=lambda verdict: verdict.ok)
     return template.render(name=name, tally=tally(verdicts), verdicts=worst_first, views=_views)
 

@@ -133,7 +133,7 @@ def _parts(result: HtmlElement) -> Iterator[HtmlElement]:
 
 
 def _shared_lists(root: HtmlElement | None) -> dict[str, dict[str, Any]]:
-    lists = {}
+    lists: dict[str, dict[str, Any]] = {}
     for script in () if root is None else root.find_class("vt-results"):
         with contextlib.suppress(ValueError, TypeError, KeyError):
             lists |= {item["result"]: dict(item) for item in parse(script.text or "")["results"]}
