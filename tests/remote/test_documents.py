@@ -50,6 +50,12 @@ def test_a_paper_with_only_a_wfid_builds_in_one_request_and_links_to_the_server(
     assert not reader.json("build", "paper.tex")["documents"][0]["written"]
     assert gate.requests() == ["POST /api/results"]
 
+    reader.edit(
+        "paper.tex", "Mean", rf"\vtvalue[wfid={wfid}]{{scale}} \vtvalue[wfid={wfid}]{{mean}}"
+    )
+    reader.vt("build", "paper.tex")
+    assert gate.requests() == ["POST /api/results"]
+
     gate.close()
     reader.vt("export", "paper.tex", "--to", "arxiv", "-o", "arxiv.zip")
     with zipfile.ZipFile(reader / "arxiv.zip") as archive:

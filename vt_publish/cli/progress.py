@@ -21,6 +21,8 @@ class Progress:
             if sys.stderr.isatty() or event["content"]["name"] == "stderr":
                 self._write(event["content"]["text"])
             return
+        if event["event"] != "state":
+            return
         step, state = event["step"], event["state"]
         self._waiting.discard(step)
         began = self._running.pop(step, None)

@@ -69,10 +69,11 @@ class Asking:
             replies, self.trouble = {}, error
         except VtError as error:
             replies = dict.fromkeys(asks, Reply(error=error))
-        for index, reply in list(replies.items()):
-            if reply.error and reply.error.code == "unauthorised":  # Others were public.
-                self.trouble = self.build.calls.server.needs_token()
-                del replies[index]
+        else:
+            for index, reply in list(replies.items()):
+                if reply.error and reply.error.code == "unauthorised":  # Others were public.
+                    self.trouble = self.build.calls.server.needs_token()
+                    del replies[index]
         self.adoption.adopt([(verdicts[index], reply) for index, reply in replies.items()])
         for index in shared.keys() - replies.keys():
             self._do_without(verdicts[index], is_forced=index in forced)
