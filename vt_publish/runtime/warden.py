@@ -16,6 +16,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from . import placeholders
 from .accesses import PAUSE, RESUME, SECTION, Accesses
 
 _leaving = threading.RLock()
@@ -30,7 +31,7 @@ class Logs:
         self.lock = threading.Lock()
 
     def heard(self, thread: int, action: str, path: str | None) -> bool:
-        allowed = True
+        allowed = placeholders.prepare(action, path)
         with self.lock:
             for group in self._groups(thread):
                 log = self.active[group]

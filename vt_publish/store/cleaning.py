@@ -12,7 +12,7 @@ from vt_publish.store.drafts import needed_by_drafts
 from vt_publish.store.folder import all_results_folders
 from vt_publish.store.histories import Histories
 from vt_publish.store.modules import ModuleCache, ModuleRun
-from vt_publish.store.runs import Run
+from vt_publish.store.runs import Run, shown_files
 
 
 def clean(store: Store, disk: Disk) -> tuple[int, int]:
@@ -60,8 +60,7 @@ def _needed(runs: list[Run], records: set[str]) -> dict[str, Run]:
 
 
 def _files(run: Run | ModuleRun) -> Iterator[str | None]:
-    for item in run.shown:
-        yield from (item.get("artifact"), *item["output"].get("files", {}).values())
+    yield from shown_files(run.shown)
     if isinstance(run, Run):
         yield from (run.variables, *(item.sha256 for item in run.inputs))
     else:

@@ -84,6 +84,9 @@ class Store:
         """The runs of a step that followed one run of its parent, newest first."""
         return self._runs("key = ? AND after = ?", key, after)
 
+    def runs_of_steps(self, keys: Iterable[str]) -> Iterator[Run]:
+        return self._runs("key IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
+
     def runs_of_record(self, record: str) -> Iterator[Run]:
         return self._runs("record = ?", record)
 
@@ -145,6 +148,13 @@ class Store:
     def log(self, workflow: str) -> list[dict[str, Any]]:
         rows = self.index.query("SELECT data FROM log WHERE workflow = ? ORDER BY rowid", workflow)
         return [json.loads(data) for (data,) in rows]
+
+    def take_log(self) -> list[tuple[str, dict[str, Any]]]:
+        """Empty the log, for another store to keep. Each entry comes with its workflow."""
+        with self.index.writing() as database:
+            rows = database.execute("SELECT workflow, data FROM log ORDER BY rowid").fetchall()
+            database.execute("DELETE FROM log")
+        return [(workflow, json.loads(data)) for workflow, data in rows]
 
     # What documents were given
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,11 @@ def is_hash(written: str) -> bool:
 
 def leaves_files(writes: Mapping[str, str]) -> bool:
     return any(written != APPENDED for written in writes.values())
+
+
+def shown_files(shown: list[dict[str, Any]]) -> Iterator[str | None]:
+    for item in shown:
+        yield from (item.get("artifact"), *item["output"].get("files", {}).values())
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,6 +50,11 @@ class Run:
     @property
     def inputs(self) -> list[Input]:
         return [*(Input(*item) for item in self.record["inputs"]), *self.private]
+
+    @property
+    def files(self) -> set[str]:
+        """The stored files that hold what it showed, and its variables."""
+        return set(filter(None, (self.variables, *shown_files(self.shown))))
 
     def to_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__slots__}
