@@ -14,6 +14,7 @@ import tarfile
 import tempfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 from vt_publish.errors import Location, VtError
 from vt_publish.files import replacing
@@ -32,14 +33,14 @@ def back_up(store: Path, target: Path) -> int:
     with replacing(target, durable=True) as file:
         os.chmod(file.name, 0o600)
         with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1, dereference=True) as archive:
-            _add_database(archive, store, store / REGISTRY_FILE)
+            listed = "SELECT id FROM workflows WHERE listed"
+            rows = _add_database(archive, store, store / REGISTRY_FILE, listed)
             with contextlib.suppress(FileNotFoundError):
                 archive.add(store / SETTINGS_FILE, SETTINGS_FILE)
-            projects = sorted(store.glob("workflows/*"))
-            for project in projects:
-                _add_project(archive, store, project)
+            for (number,) in rows:
+                _add_project(archive, store, store / f"workflows/{number}")
             archive.addfile(tarfile.TarInfo(_LAST))
-    return len(projects)
+    return len(rows)
 
 
 def _add_project(archive: tarfile.TarFile, store: Path, project: Path) -> None:
@@ -48,6 +49,7 @@ def _add_project(archive: tarfile.TarFile, store: Path, project: Path) -> None:
         _add_database(archive, store, index)
     for parent, folders, names in os.walk(project):
         folders[:] = [name for name in folders if Path(parent, name) != cache]
+        archive.add(parent, Path(parent).relative_to(store).as_posix(), recursive=False)
         for path in (Path(parent, name) for name in names):
             if not (path.is_symlink() or str(path).startswith(str(index))):
                 with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
@@ -55,7 +57,8 @@ def _add_project(archive: tarfile.TarFile, store: Path, project: Path) -> None:
                     archive.addfile(archive.gettarinfo(arcname=name, fileobj=file), file)
 
 
-def _add_database(archive: tarfile.TarFile, store: Path, path: Path) -> None:
+def _add_database(archive: tarfile.TarFile, store: Path, path: Path, query: str = "") -> list[Any]:
+    """Returns what the `query` finds in the copy."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "copy")
         with (
@@ -63,7 +66,9 @@ def _add_database(archive: tarfile.TarFile, store: Path, path: Path) -> None:
             contextlib.closing(sqlite3.connect(copy)) as still,
         ):
             live.backup(still)
+            rows = still.execute(query).fetchall()
         archive.add(copy, path.relative_to(store).as_posix())
+    return rows
 
 
 def restore(source: Path, store: Path) -> int:
@@ -71,7 +76,8 @@ def restore(source: Path, store: Path) -> int:
     if store.exists() and any(store.iterdir()):
         remedy = "Name a new folder with --store, or move this one aside."
         raise VtError("the store is not empty", "restore", remedy, Location(str(store)))
-    store.mkdir(mode=0o700, parents=True, exist_ok=True)
+    store.mkdir(parents=True, exist_ok=True)
+    store.chmod(0o700)
     with tempfile.TemporaryDirectory(dir=store, prefix=".restoring-") as folder:
         draft = Path(folder)
         try:

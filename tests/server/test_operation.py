@@ -153,6 +153,8 @@ def test_what_was_acknowledged_survives_a_kill_a_stop_and_a_restore(tmp_path):
 def test_a_server_does_not_start_in_the_clear_twice_or_with_bad_settings(small, tmp_path):
     assert "--behind-proxy" in refused_start("--store", tmp_path, "--host", "0.0.0.0")
     assert "using this store" in refused_start("--store", small.store)
+    (tmp_path / "workflows/1").mkdir(parents=True)
+    assert "newer than" in refused_start("--store", tmp_path)
     (tmp_path / "server.toml").write_text("quota = 3")
     assert 'Did you mean "quota_mb"?' in refused_start("--store", tmp_path)
 

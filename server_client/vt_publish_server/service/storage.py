@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fnmatch
 import hashlib
 import os
 import shutil
@@ -13,6 +14,7 @@ from pathlib import Path, PurePosixPath
 import tomlkit
 
 from vt_publish.disk import Disk
+from vt_publish.errors import Location, VtError
 from vt_publish.files import replacing, write_if_changed
 from vt_publish.project import SETTINGS_FILE
 from vt_publish_server.access import Refusal, Visitor
@@ -46,19 +48,22 @@ class Storage:
         """Gives a function to write with. The file is kept only if it is whole."""
         self.admit(visitor)
         path, digest, room = self._upload(sha256), hashlib.sha256(), self.room()
-        self._uploads.mkdir(exist_ok=True)
+        self._uploads.mkdir(mode=0o700, exist_ok=True)
         with replacing(path, durable=True) as file:
 
             def write(chunk: bytes) -> None:
-                if file.tell() + len(chunk) > room:
-                    raise self._full()
+                nonlocal room
+                if (size := file.tell() + len(chunk)) > room:
+                    self.require_room(size)
+                    room = self.room()
                 digest.update(chunk)
                 file.write(chunk)
 
             yield write
             if digest.hexdigest() != sha256:
                 raise Refusal(400, "the file does not have that SHA-256", "Send it again.")
-            self._uploaded = (self._uploaded or 0) + file.tell()
+            if self._uploaded is not None:
+                self._uploaded += file.tell()
 
     def uploaded(self, sha256: str) -> Path:
         if not (path := self._upload(sha256)).exists():
@@ -126,7 +131,7 @@ class Storage:
 
     def room(self) -> int:
         if self._uploaded is None:
-            self._uploaded = _size(self._uploads)
+            self._uploaded = _size(self._uploads, "[0-9a-f]*")
         ((used,),) = self._site.registry.query("SELECT total(bytes) FROM workflows")
         return (self._site.settings.quota_mb << 20) - int(used) - self._uploaded
 
@@ -152,11 +157,15 @@ class Storage:
         registry = self._site.registry
         for (number,) in registry.query("SELECT id FROM workflows WHERE NOT listed"):
             self.discard(number)
-        known = {str(number) for (number,) in registry.query("SELECT id FROM workflows")}
+        known = {number for (number,) in registry.query("SELECT id FROM workflows")}
         ((last,),) = registry.query("SELECT total(seq) FROM sqlite_sequence WHERE name='workflows'")
-        for path in self._site.folder.glob("workflows/[0-9]*"):
-            if path.name not in known and path.name.isdecimal() and int(path.name) <= last:
-                shutil.rmtree(path, ignore_errors=True)
+        names = (path.name for path in self._site.folder.glob("workflows/*"))
+        for number in {int(name) for name in names if name.isdecimal()} - known:
+            if number > last:  # A new workflow would get its number, and with that its data.
+                place = Location(str(self._site.project(number)))
+                message = "this workflow is newer than the store's registry"
+                raise VtError(message, "store", "Move it aside, or restore a backup.", place)
+            self.discard(number)
         self.sweep()
 
     def admit(self, visitor: Visitor) -> None:
@@ -187,10 +196,10 @@ def _below_a_file(path: Path) -> bool:
     return any(folder.is_file() for folder in path.parents)
 
 
-def _size(folder: Path) -> int:
+def _size(folder: Path, pattern: str = "*") -> int:
     total = 0
     for parent, _, names in os.walk(folder):
-        for name in names:
+        for name in fnmatch.filter(names, pattern):
             with contextlib.suppress(OSError):
                 total += os.lstat(os.path.join(parent, name)).st_size
     return total
