@@ -69,6 +69,8 @@ def test_a_reader_follows_the_papers_link_changes_a_parameter_and_sees_the_new_f
 
     assert figure_colour(visitor) == BLUE
     expect(visitor.get_by_label("colour")).to_have_value("blue")
+    visitor.goto(project.json("open", flag["wfid"], "--no-browser")["url"])
+    expect(visitor.get_by_role("link", name="colour='blue'")).to_be_visible()
 
 
 def test_the_form_runs_without_script(browser, server, flag):

@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 from dataclasses import asdict
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from vt_publish.cli.documents import adapter, adapter_name, make_build
 from vt_publish.cli.histories import open_history
@@ -31,23 +31,32 @@ def main(args: argparse.Namespace) -> int:
     name = args.source or "."
     build = make_build(args, name if os.path.exists(name) else ".", look=True)
     document = _document(name)
-    workflow = None if document or os.path.isdir(name) else open_history(args).history.workflow
+    source = None if document or os.path.isdir(name) else open_history(args)
+    if source and source.shared:
+        url = page = f"{build.calls.server.address}/workflows/{quote(name, safe='')}"
+    else:
+        url, page = _local_addresses(build, document, source.history.workflow if source else None)
+    if args.json:
+        print_json({"url": url, "page": page})
+    else:
+        print(url if args.no_browser else page)
+    if not args.no_browser and not _browse(url):
+        print(f"No browser could be started. Open this in one:\n{url}", file=sys.stderr)
+    return 0
+
+
+def _local_addresses(build: Build, document: str | None, workflow: str | None) -> tuple[str, str]:
+    """The one that signs a browser in, and the page to which it leads."""
     caller = build.caller()
+    path = f"/sources?{urlencode({'name': workflow})}" if workflow else "/"
     try:
         with contextlib.closing(connect(build.settings.project, caller)) as server:
-            page = _hand_over(server, build, document) if document else "/"
-            page = f"/sources?{urlencode({'name': workflow})}" if workflow else page
+            path = _hand_over(server, build, document) if document else path
             ticket = server.request("POST", "/api/tickets", asdict(caller)).json()["ticket"]
     except Unreachable:
         raise VtError("the local server went away", "server", "Run the command again.") from None
-    url = f"{server.address.url}/enter?{urlencode({'ticket': ticket, 'next': page})}"
-    if args.json:
-        print_json({"url": url, "page": server.address.url + page})
-    else:
-        print(url if args.no_browser else server.address.url + page)
-    if not args.no_browser and not _browse(url) and not args.json:
-        print(f"No browser could be started. Sign one in with:\n{url}", file=sys.stderr)
-    return 0
+    base = server.address.url
+    return f"{base}/enter?{urlencode({'ticket': ticket, 'next': path})}", base + path
 
 
 def _document(name: str) -> str | None:

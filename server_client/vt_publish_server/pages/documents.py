@@ -216,6 +216,8 @@ def _write(visit: Visit) -> Response:
         )
         params |= dict(asked.params)
     pin, _, tag = visit.text("pin").partition(":")
+    if not workflow and version and version == entry["tag"]:  # One field takes either.
+        pin, tag = "tag", version
     choice = {
         "number": entry["number"],
         "mark": visit.text("mark"),

@@ -42,7 +42,7 @@ def _pieces(source: Source) -> Iterator[tuple[str, str, str]]:
     for path, text in version.files.items():
         suffix = PurePosixPath(path).suffix.casefold()
         if suffix == ".ipynb":
-            for cell in source.cells:
+            for cell in (cell for cell in source.cells if cell.source.strip()):
                 language = "python" if cell.type == "code" else "markdown"
                 yield ", ".join([f"Cell {cell.index}", *cell.tags]), cell.source, language
         else:

@@ -26,12 +26,12 @@ def shown_outputs(made: Made) -> list[dict[str, Any]]:
 def result_cards(visit: Visit, results: list[Made]) -> list[dict[str, Any]]:
     """For the `result_list` macro: each with a picture or a few words. Figures come first."""
     cards = []
-    for made in results:
+    for made in (made for made in results if made.result.outputs):
         name = made.thumbnail or visit.service.results.viewable(visit.visitor, made).thumbnail
-        first = next(iter(made.result.outputs), None)
+        first = made.result.outputs[0]
         text = first.text if isinstance(first, Value) else type(first).__name__.lower()
         picture = name and file_address(made.workflow, name)
-        cards.append({"made": made, "picture": picture, "text": text if first else ""})
+        cards.append({"made": made, "picture": picture, "text": text})
     return sorted(cards, key=lambda card: not card["picture"])
 
 
