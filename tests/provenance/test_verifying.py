@@ -120,3 +120,23 @@ def test_a_clone_verifies_and_an_unseeded_sample_is_different(project, make_proj
     found = verdicts(clone, "page.built.html", expect=1)
     assert [item["status"] for item in found] == ["identical", "different"]
     assert not (clone / ".vt-publish").exists()
+
+
+def test_a_sweep_lists_its_points_and_verifies_after_an_edit(project):
+    project.write("s.py", "k = 1\nn = 10 * k")
+    project.vt("tag", "s.py", "ten")
+    project.edit("s.py", "10", "20")
+    project.vt("tag", "s.py", "twenty")
+    tags = [
+        f'<vistrail filename="s.py" output="n" sweep="{dimension}"/>'
+        for dimension in ("k=[2, 3]", "tag=[ten, twenty]")
+    ]
+    project.write("page.html", "\n".join(tags))
+    project.vt("build", "page.html")
+    project.edit("s.py", "20", "30")
+
+    first, _ = project.json("trace", "page.built.html")
+    assert [point["params"] for point in first["points"]] == [{"k": 2}, {"k": 3}]
+    project.edit("page.built.html", ">60<", ">61<")
+    found = verdicts(project, "page.built.html", expect=1)
+    assert [item["status"] for item in found] == ["different", "identical"]

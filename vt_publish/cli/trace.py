@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import tempfile
+import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -109,10 +110,12 @@ def _lines(results: Sequence[Found], items: Sequence[dict[str, Any]]) -> Iterato
 
 
 def _facts(item: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
-    import textwrap
-
-    params = item["params"].items()
-    yield "params", [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in params]
+    yield "params", _assignments(item["params"])
+    points = item.get("points", ())
+    yield (
+        "points",
+        [f"{', '.join(_assignments(p['params']))}: result {p['result']}" for p in points],
+    )
     yield "args", [" ".join(item["args"])] if "args" in item else []
     inputs = [f"{read['path']}  sha256 {read['sha256']}" for read in item["inputs"]]
     more = len(inputs) - _MOST_INPUTS
@@ -123,6 +126,10 @@ def _facts(item: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
         yield "since", item["changes"] or ["nothing has changed"]
         yield "runs", [f"{run['started']}  {run['step']}: {run['state']}" for run in item["log"]]
         yield "code", item["code"].expandtabs().splitlines()
+
+
+def _assignments(params: dict[str, Any]) -> list[str]:
+    return [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in params.items()]
 
 
 def _uses(args: argparse.Namespace) -> int:

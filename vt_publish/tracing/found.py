@@ -18,7 +18,7 @@ from vt_publish import labels
 from vt_publish.answers import Target
 from vt_publish.errors import VtError
 from vt_publish.image_labels import format_of
-from vt_publish.references import MAX_DPI, Display
+from vt_publish.references import EVERYTHING, FIGURES, MAX_DPI, Display
 from vt_publish.workflows.versions import public_version
 
 MOST_RESULTS = 100_000
@@ -33,6 +33,14 @@ class Read(msgspec.Struct, frozen=True):
     sha256: Annotated[str, Meta(max_length=64)]
 
 
+class Point(msgspec.Struct, frozen=True):
+    """One cell of a sweep's grid. It has no result if it failed."""
+
+    params: dict[_Name, Any]
+    version: _Name | int | None
+    result: _Name | None
+
+
 class Label(msgspec.Struct, frozen=True, kw_only=True):
     result: Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
     workflow: _Name
@@ -43,6 +51,8 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     shows: Literal["figure", "table", "value", "output"]
     wfid: int | None = None
     number: int | None = None
+    sweep: str = ""
+    points: tuple[Point, ...] = ()
     cell: _Name | None = None
     flow: _Name | None = None
     selection: _Name = ""
@@ -64,7 +74,8 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def title(self) -> str:
         """As in "value mean of stats.py"."""
-        name = self.selection and f" {self.selection}" + f":{self.spec}" * bool(self.spec)
+        is_named = self.selection not in ("", EVERYTHING, FIGURES)
+        name = (f" {self.selection}" + f":{self.spec}" * bool(self.spec)) * is_named
         where = [self.workflow, self.flow, self.cell and f"cell {self.cell}"]
         return f"{self.shows}{name} of {' '.join(filter(None, where))}"
 
@@ -153,7 +164,7 @@ def _checked(data: dict[str, Any]) -> Label:
         label = msgspec.convert(data, Label)
         if version != labels.FORMAT or data.get("check") != labels.checksum(data):
             raise ValueError("it does not match its checksum")
-        json.dumps(label.params, indent=1)  # Deep nesting fails here, and not in a report.
+        json.dumps(data, indent=1)  # Deep nesting fails here, and not in a report.
     except (ValueError, RecursionError) as error:
         raise damaged(str(error)[:200]) from None
     return label

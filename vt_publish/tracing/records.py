@@ -27,7 +27,10 @@ from vt_publish.tracing.found import Label, parse
 from vt_publish.tracing.shared import Shared
 from vt_publish_client import Build
 
-_FACTS = ("workflow", "params", "args", "inputs", "packages", "cell", "flow", "selection")
+_FACTS = (
+    *("workflow", "params", "args", "inputs", "packages", "wfid"),
+    *("cell", "flow", "selection", "sweep", "points"),
+)
 _MOST_RUNS = 5
 
 

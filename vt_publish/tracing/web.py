@@ -25,6 +25,7 @@ from vt_publish.tracing.found import Figure, Found, parse, read_file
 
 _LABEL = "data-vt-label"
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_CLASSES = {"img": "vt-picture", "table": "vt-table", "div": "vt-literal"}
 _DENSE = 200
 _OUR_IMAGE = re.compile(
     r"(\./|\.\./)*(_images|vistrails-images/[^/\\]+|[^/\\:]+_files)/[0-9a-f]{16,18}\.(png|jpg|svg)"
@@ -126,9 +127,8 @@ class _Page:
 
 def _parts(result: HtmlElement) -> Iterator[HtmlElement]:
     """Leaves out the author's caption, and the pictures and tables inside typeset output."""
-    for element in result.iter("img", "table", "div"):
-        classes = element.get("class", "").split()
-        if {"vt-picture", "vt-table", "vt-literal"} & set(classes):
+    for element in result.iter(*_CLASSES):
+        if _CLASSES[str(element.tag)] in element.get("class", "").split():
             yield element
 
 
