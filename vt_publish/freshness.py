@@ -14,6 +14,7 @@ package      a distribution's metadata folder; `detail` is its name and version
 interpreter  the Python that ran it
 program      a name that was looked up on PATH; `sha256` covers where it was found
 search       modules (`detail`) sought by code in a folder; `sha256` covers those on PYTHONPATH
+workers      a file that a shared server keeps while its cluster has the environment that ran it
 project      where the project was, for a run that reached outside it
 """
 
@@ -93,6 +94,9 @@ class Freshness:
             reason = self._check_environment(item)
             return Change(item, reason) if reason else None
         path = os.path.normpath(os.path.join(self.disk.project, item.path))
+        if item.kind == "workers":
+            reason = "the Python environment on the workers changed"
+            return None if self.disk.status(path) else Change(item, reason)
         if item.kind == "module" and item.path in self.pinned:
             same = code_digest(self.pinned[item.path]) == item.detail
         elif item.kind == "present" and item.path in self.pinned:

@@ -48,6 +48,8 @@ CREATE TABLE IF NOT EXISTS selections (
 CREATE TABLE IF NOT EXISTS files (
     workflow INTEGER REFERENCES workflows ON DELETE CASCADE, name TEXT,
     PRIMARY KEY (workflow, name));
+CREATE TABLE IF NOT EXISTS spreadsheets (
+    owner TEXT PRIMARY KEY, revision INTEGER NOT NULL, data TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS jobs (
     id TEXT PRIMARY KEY, state TEXT, cancelled INTEGER DEFAULT 0, data TEXT);
 CREATE INDEX IF NOT EXISTS jobs_by_state ON jobs (state);

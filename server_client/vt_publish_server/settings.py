@@ -33,6 +33,7 @@ _SCHEMA = record(
     queue=whole(0, 10_000),
     time_limit=POSITIVE,
     public_time_limit=POSITIVE,
+    cluster_wait=POSITIVE,
     public_runs_per_minute=whole(1, 100_000),
     data={**mapping(text()), "propertyNames": {"pattern": r"^\w[\w .-]*$"}},
     environments=mapping(text()),
@@ -60,6 +61,7 @@ class ServerSettings:
     time_limit: float | None = None
     public_time_limit: float = 60
     public_runs_per_minute: int = 10
+    cluster_wait: float = 60  # For a worker, when the cluster has none.
     data: dict[str, str] = field(default_factory=dict)
     environments: dict[str, str] = field(default_factory=dict)  # Interpreters by name.
     variables: dict[str, str] = field(default_factory=dict)

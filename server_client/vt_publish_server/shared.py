@@ -25,6 +25,7 @@ import vt_publish
 from vt_publish.errors import Location, VtError
 from vt_publish.kernels.pool import Pool
 from vt_publish_client.remote.credentials import environment_token
+from vt_publish_server.cluster import join_cluster, leave_cluster
 from vt_publish_server.guards import MOST_BYTES, Guards, is_own_host
 from vt_publish_server.logs import log, logged, start_logging
 from vt_publish_server.operating import only_server
@@ -60,7 +61,7 @@ def serve(options: Options, announce: Callable[[str, str | None], None]) -> None
         stack.enter_context(only_server(site))
         check_paths(site.settings, site.folder)
         start_logging()
-        runner = _runner(options, site.settings)
+        runner = _runner(options, site.folder, site.settings)
         stack.callback(runner.close)
         service = Service(site, runner)
         stack.callback(service.queue.close)
@@ -75,9 +76,10 @@ def serve(options: Options, announce: Callable[[str, str | None], None]) -> None
     log.info("stopped")
 
 
-def _runner(options: Options, settings: ServerSettings) -> Runner:
+def _runner(options: Options, store: Path, settings: ServerSettings) -> Runner:
     if options.cluster:
-        raise VtError("this release cannot use a cluster", "unsupported", "Leave out --cluster.")
+        return join_cluster(options.cluster, store, settings)
+    leave_cluster(store)
     pool = Pool(settings.kernels)
     pool.supply.prepare(settings.caller())
     return KernelRunner(pool)

@@ -77,6 +77,7 @@ JOB = record(
     ended=nullable(TEXT),
     error=nullable(OBJECT),
     progress=many(TEXT),
+    modules=mapping(OBJECT),
     results=many(
         record(
             **{name: nullable(TEXT) for name in ("result", "version", "link")},

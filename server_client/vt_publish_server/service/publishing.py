@@ -118,6 +118,7 @@ class Publishing:
         files: Mapping[str, str | bytes] | None = None,
         pipeline: Pipeline | None = None,
         note: str = "",
+        latest: bool = True,
     ) -> str:
         """A version after `parent`, with these files replaced or this pipeline. Returns its id."""
         visitor.require("publish")
@@ -139,9 +140,11 @@ class Publishing:
             node.notes = node.notes or note
             if self._site.local:  # A file says itself which is its latest version.
                 is_own = self._workflows.get(visitor, wfid).kind == "pipeline"
-                catalogue.histories.save(history, node.id, head=is_own, is_pipeline=is_own)
+                catalogue.histories.save(
+                    history, node.id, head=is_own and latest, is_pipeline=is_own
+                )
             else:
-                history.head = node.id
+                history.head = node.id if latest else history.head
                 _sign(history, [node.id] * is_new, visitor)
         return node.id
 

@@ -53,6 +53,7 @@ class Job:
     def __post_init__(self) -> None:
         self.outcomes: list[Outcome] = []  # Only for those who followed it while it ran.
         self.events: deque[Event] = deque(maxlen=_MOST_EVENTS)
+        self.modules: dict[str, dict[str, Any]] = {}  # The state of each module, by its id.
         self.holders: Counter[str] = Counter()
         self.cancelled, self.why = threading.Event(), _CANCELLED
         self.lock = threading.RLock()
@@ -66,6 +67,8 @@ class Job:
         with self.lock:
             if event["event"] == "state":
                 self.events.append(event)
+            elif event["event"] == "modules":
+                self.modules |= event["modules"]
             for listener in self._listeners:
                 listener(event)
 
@@ -110,6 +113,7 @@ class Job:
             return {
                 **{name: getattr(self, name) for name in self.__dataclass_fields__},
                 "error": self.error and self.error.to_json(),
+                "modules": dict(self.modules),
                 "progress": [f"{item['label']}: {item['state']}" for item in steps.values()],
             }
 
@@ -117,8 +121,10 @@ class Job:
     def from_row(cls, state: str, text: str) -> Job:
         data = {**json.loads(text), "state": state}
         del data["progress"]
-        error = data["error"] and VtError.from_json(data["error"])
-        return cls(**{**data, "error": _INTERRUPTED if state == "interrupted" else error})
+        modules, error = data.pop("modules"), data["error"] and VtError.from_json(data["error"])
+        job = cls(**{**data, "error": _INTERRUPTED if state == "interrupted" else error})
+        job.modules = modules
+        return job
 
 
 class Queue:

@@ -155,15 +155,8 @@ class Running:
         """Without a job, raises `MustRun` if anything is stale."""
         workflow = task.workflow
         with self._furnished(task, job):
-            self._storage.link_data(workflow)
-            build = _Build(workflow.project, look=task.look, id=task.build)
-            build.settings, build.frozen = replace(build.settings, server="", run="local"), False
-            build.sender = functools.partial(self._send, task, job)
-            build.own_caller = (
-                self.local_caller
-                if self._site.local
-                else self._site.settings.caller(workflow.environment)
-            )
+            sender = functools.partial(self._send, task, job)
+            build = self.build(workflow, sender, look=task.look, id=task.build)
             with contextlib.closing(build.store.index):
                 replies = self._replies(task, build)
             for index, reply in zip(task.asks, replies, strict=True):
@@ -175,6 +168,24 @@ class Running:
         if job is None and not (build.always or task.workspace or self._site.local):
             self._remember(replace(task, watched=build.disk.watched | task.watched))
         task.asks = {}
+
+    def build(
+        self,
+        workflow: Workflow,
+        sender: Callable[[Batch], Any],
+        *,
+        look: bool = False,
+        id: str | None = None,
+    ) -> Build:
+        """A build of the workflow's project, whose batches go to `sender`. Close its index."""
+        self._storage.link_data(workflow)
+        build, site = _Build(workflow.project, look=look, id=id), self._site
+        build.settings, build.frozen = replace(build.settings, server="", run="local"), False
+        build.sender = sender
+        build.own_caller = (
+            self.local_caller if site.local else site.settings.caller(workflow.environment)
+        )
+        return build
 
     def _replies(self, task: Task, build: Build) -> list[Reply]:
         wfid = None if task.workspace or self._site.local else task.workflow.id
