@@ -20,6 +20,7 @@ __all__ = [
     "query",
     "run",
     "stored",
+    "sweep",
     "workflow",
 ]
 
@@ -30,13 +31,14 @@ if TYPE_CHECKING:
     from vt_publish.runtime.flow.authoring import Module, keep, module, stored, workflow
     from vt_publish.runtime.flow.commands import command
     from vt_publish.runtime.flow.registry import Package
+    from vt_publish.sweeping import sweep
 
 _AUTHORING = {
     **dict.fromkeys(("Module", "keep", "module", "stored", "workflow"), "authoring"),
     "command": "commands",
     "Package": "registry",
 }
-_HOMES = dict.fromkeys(("analogy", "diff", "query"), "exploring")
+_HOMES = dict.fromkeys(("analogy", "diff", "query"), "exploring") | {"sweep": "sweeping"}
 
 
 def __getattr__(name: str) -> object:

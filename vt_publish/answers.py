@@ -77,6 +77,7 @@ class Answer:
     warnings: tuple[str, ...] = ()
     error: VtError | None = None
     before: tuple[Part, ...] | None = None  # The parts that it had until now, if they differ.
+    points: tuple[Answer, ...] = ()  # For a sweep: the answer for each of its cells.
 
     @property
     def text(self) -> str:

@@ -70,6 +70,9 @@ class Planner:
         self._blocks: dict[str, list[Reference]] = defaultdict(list)  # By the file that has them.
 
     def plan(self, reference: Reference) -> Plan:
+        if reference.sweep:
+            remedy = "Ask for each point with params=, or use: vt-publish sweep"
+            raise VtError("sweep= cannot be used here", "bad-option", remedy)
         plan = self._from_source(reference) if reference.source else self._from_document(reference)
         if not reference.inputs:
             return plan

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
 import shlex
 from collections.abc import Collection, Mapping
@@ -14,6 +15,7 @@ from vt_publish import grammar
 from vt_publish.errors import Location, VtError, suggest
 
 Kind = Literal["source", "cell", "figure", "value"]
+Dimension = tuple[str, tuple[str, ...]]  # Of a sweep: a name, and its values as Python literals.
 
 EVERYTHING = "*"  # As an output: all that the code showed or printed, in order.
 FIGURES = "figures"  # As an output: every figure, even if that is none.
@@ -33,11 +35,12 @@ FLAGS = (
 )
 OPTIONS = (
     *_TEXTS,
-    *("vtid", "name", "params", "args", "inputs", "timeout"),
+    *("vtid", "name", "params", "sweep", "args", "inputs", "timeout"),
     *("columns", "index", "formats", "na", "show", "format", "dpi", "width", "height", "alt"),
     *FLAGS,
     *_LEGACY_TEXTS,
 )
+_NEED_A_SOURCE = ("cell", "workflow", "version", "tag", "params", "sweep", "args", "diff", "query")
 _TRUTH = {
     **dict.fromkeys(("", "true", "yes", "on", "1"), True),
     **dict.fromkeys(("false", "no", "off", "0"), False),
@@ -85,6 +88,7 @@ class Reference:
     code: str = ""  # A cell's or figure's code, or a value's expression.
     code_line: int | None = field(default=None, compare=False)  # Where that starts in the file.
     params: tuple[tuple[str, str], ...] = ()  # Sorted names, with values as Python literals.
+    sweep: tuple[Dimension, ...] = ()  # In the order given. The client expands it into points.
     args: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
     session: str | None = None
@@ -178,6 +182,7 @@ def make_reference(
             code=code,
             code_line=code_line,
             params=_params(given.get("params", "")),
+            sweep=_sweep(given.get("sweep", "")),
             args=_args(given.get("args", "")),
             inputs=tuple(sorted(item.replace("\\", "/") for item in _list(given, "inputs"))),
             timeout=_number(given, "timeout"),
@@ -205,6 +210,20 @@ def literal(text: str) -> str:
             return re.sub(r"^(-?)inf$", r"\g<1>1e999", repr(value))
     inner = grammar.unbrace(text)
     return repr(text) if inner == text else literal(inner)
+
+
+def python_literal(name: str, value: Any) -> str:
+    """A parameter's value that was given in Python."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    text = repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    text = re.sub(r"^(-?)inf$", r"\g<1>1e999", text)
+    try:
+        ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        remedy = "Pass numbers, strings, or lists and dicts of them."
+        message = f"the parameter {name} is not a literal: {text[:80]}"
+        raise VtError(message, "bad-option", remedy) from None
+    return text
 
 
 def port_expression(text: str) -> str:
@@ -240,16 +259,21 @@ def check_reference(reference: Reference) -> None:
         if reference.kind == "source" or not reference.trusted:
             remedy = "Add filename=plots.py, or wfid= with a name from the settings."
             raise VtError("the reference names no source", "no-source", remedy)
-        for key in ("cell", "workflow", "version", "tag", "params", "args", "diff", "query"):
+        for key in _NEED_A_SOURCE:
             if getattr(reference, key):
                 raise VtError(
                     f"{key}= needs a source", "bad-option", "Add filename=, or remove it."
                 )
     elif reference.kind == "value" and reference.drawing:
         raise VtError("a drawing is not a value", "bad-option", "Use it in a vistrail reference.")
+    elif reference.kind == "value" and reference.sweep:
+        remedy = "Use it in a vistrail reference, where output= makes a table of the values."
+        raise VtError("a sweep is not a value", "bad-option", remedy)
     elif reference.kind in ("cell", "figure"):
         message = f"a {reference.kind} holds its own code, so it cannot name {reference.source}"
         raise VtError(message, "bad-option", "Remove filename= or wfid=.")
+    for name in sorted(dict(reference.params).keys() & dict(reference.sweep).keys()):
+        raise VtError(f'"{name}" is in both params= and sweep=', "bad-option", "Keep one.")
     if reference.kind == "value" and not reference.trusted and not value_path(reference.code):
         raise VtError(
             f'"{reference.code}" is not a plain name',
@@ -331,6 +355,18 @@ def _params(text: str) -> tuple[tuple[str, str], ...]:
         if params.setdefault(name, literal(value)) != literal(value):
             raise VtError(f'the parameter "{name}" is given twice', "bad-option", "Keep one.")
     return tuple(sorted(params.items()))
+
+
+def _sweep(text: str) -> tuple[Dimension, ...]:
+    if not grammar.unbrace(text):
+        return ()
+    from vt_publish.sweeps.dimensions import parse
+
+    pairs = grammar.split_pairs(grammar.unbrace(text))
+    for name in (name for name, values in pairs if values is None):
+        remedy = "Put each list in brackets: sweep={year=[2019, 2020], site=[a, b]}"
+        raise VtError(f'"{name}" in sweep= has no values', "bad-option", remedy)
+    return parse((name, values or "") for name, values in pairs)
 
 
 def _args(text: str) -> tuple[str, ...]:

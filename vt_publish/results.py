@@ -108,6 +108,9 @@ class Result:
     inline: bool = False  # The code stands in the document itself.
     wfid: int | None = None  # On a shared server. Its paths are then not this project's.
     number: int | None = None  # What that server calls the version.
+    sweep: str = ""  # For a grid: its dimensions, as they would stand in `sweep={...}`.
+    # Its cells: "params", "version", "result" (None if it failed), and "link" if on a server.
+    points: tuple[dict[str, Any], ...] = ()
 
     @property
     def steps(self) -> list[Record]:
@@ -141,11 +144,15 @@ class Result:
             "result": self.id,
             "workflow": self.workflow,
             "version": self.version,
-            "params": {name: _plain(value) for name, value in self.params.items()},
+            "params": {name: plain_literal(value) for name, value in self.params.items()},
             "inputs": [{"path": item.path, "sha256": item.sha256} for item in self.files],
             "packages": self.packages,
             **self._shared(),
+            **self._grid(),
         }
+
+    def _grid(self) -> dict[str, Any]:
+        return {"sweep": self.sweep, "points": list(self.points)} if self.sweep else {}
 
     def _shared(self) -> dict[str, int | None]:
         return {} if self.wfid is None else {"wfid": self.wfid, "number": self.number}
@@ -164,6 +171,7 @@ class Result:
             "selection": self.selection,
             "inline": self.inline,
             **self._shared(),
+            **self._grid(),
         }
 
     @classmethod
@@ -171,7 +179,7 @@ class Result:
         outputs = tuple(map(output_from_json, data["outputs"]))
         made_by = tuple(records[name] for name in data["records"])
         parts = {"records": made_by, "outputs": outputs, "args": tuple(data["args"])}
-        return cls(**{**data, **parts})
+        return cls(**{**data, **parts, "points": tuple(data.get("points", ()))})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -230,7 +238,7 @@ def ancestry(records: Iterable[Record]) -> list[Record]:
     return list(found.values())
 
 
-def _plain(literal: str) -> Any:
+def plain_literal(literal: str) -> Any:
     """A parameter as JSON holds it, or as written if JSON cannot."""
     try:
         return json.loads(json.dumps(ast.literal_eval(literal), allow_nan=False))

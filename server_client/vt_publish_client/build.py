@@ -22,6 +22,7 @@ from vt_publish.sources.files import Source
 from vt_publish.store.database import Store
 from vt_publish.store.folder import MANIFEST, ResultsFolder, results_folder
 from vt_publish.workflows.jobs import Batch, Caller
+from vt_publish_client import sweeps
 from vt_publish_client.delivery import Delivery
 from vt_publish_client.resolution import Resolution
 from vt_publish_client.verdicts import Verdict
@@ -75,8 +76,9 @@ class Build:
         """
         folder = ResultsFolder(self.results_folder(document), self.disk)
         resolution = Resolution(self, folder, target)
-        outcomes = resolution.resolve(references)
+        outcomes = sweeps.resolve(resolution, references)
         verdicts = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
+        verdicts += [point for verdict in verdicts for point in verdict.points]
         delivery = Delivery(resolution, verdicts)
         answers = [
             delivery.answer(outcome, look=self.look)
@@ -86,7 +88,9 @@ class Build:
         ]
         for verdict in verdicts:
             entry = delivery.entries.get(verdict.plan.slot)
-            self._sources[verdict.plan.reference] = verdict.plan.source or (entry and entry.served)
+            self._sources[verdict.plan.reference] = verdict.plan.source or (
+                entry.served if entry else None
+            )
         if not self.look:  # A failed reference may be a slip of the pen, so it costs no result.
             built = document.parent if document.name == "conf.py" else document
             name = relative(built, self.settings.project)

@@ -150,6 +150,7 @@ class Delivery:
             warnings=(*verdict.warnings, *_renumbered(verdict)),
             error=error.at(reference.origin) if error else None,
             before=before,
+            points=tuple(self.answer(point, look=look) for point in verdict.points),
         )
 
     def _parts(

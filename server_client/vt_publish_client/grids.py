@@ -6,18 +6,16 @@ shows, so a stored grid is used exactly when making it again would give the same
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from vt_publish import display
 from vt_publish.errors import VtError
-from vt_publish.outputs import Image, Output, Table, Text, Value, output_to_json
-from vt_publish.planning import Plan
+from vt_publish.outputs import Image, Output, Table, Value, output_to_json
 from vt_publish.references import Reference
-from vt_publish.results import Entry, Record, Result, digest, plain_literal
+from vt_publish.results import Entry, Record, digest, plain_literal
 from vt_publish.store.folder import image_name, images_of
-from vt_publish.sweeps import dimensions, tables
+from vt_publish.sweeps import cells, dimensions, tables
 from vt_publish_client import parts
 from vt_publish_client.resolution import Resolution
 from vt_publish_client.verdicts import Verdict
@@ -54,12 +52,6 @@ def grid_verdict(reference: Reference, points: list[Verdict], resolution: Resolu
     return verdict
 
 
-def where(reference: Reference, place: int) -> str:
-    """A point, as messages name it."""
-    point = dimensions.points(dimensions.varying(reference.sweep))[place]
-    return ", ".join(f"{name}={dimensions.shown(value)}" for name, value in point.items())
-
-
 def _reasons(reference: Reference, points: Sequence[Verdict]) -> list[str]:
     """Each once, with its points unless it is true of all."""
     places: dict[str, list[int]] = {}
@@ -73,7 +65,11 @@ def _reasons(reference: Reference, points: Sequence[Verdict]) -> list[str]:
 
 
 def _some(reference: Reference, places: Sequence[int]) -> str:
-    named = "; ".join(where(reference, place) for place in places[:_MOST_NAMED])
+    points = dimensions.points(dimensions.varying(reference.sweep))
+    named = "; ".join(
+        ", ".join(f"{name}={dimensions.shown(value)}" for name, value in points[place].items())
+        for place in places[:_MOST_NAMED]
+    )
     return named + (f"; and {len(places) - _MOST_NAMED} more" if places[_MOST_NAMED:] else "")
 
 
@@ -87,6 +83,10 @@ def _error(reference: Reference, points: Sequence[Verdict]) -> VtError | None:
     count = f"{len(failed)} of {len(points)} points"
     which = f"{count} ({_some(reference, list(failed))})"
     return VtError.from_json({**error.to_json(), "message": f"at {which}: {error.message}"})
+
+
+def _server_link(point: Verdict) -> str:
+    return point.entry.served.link if point.entry and point.entry.served else ""
 
 
 class _Grid:
@@ -105,7 +105,7 @@ class _Grid:
         table = self._table()
         shows = output_to_json(table) if table else [self._shown(n) for n in self.renditions]
         ids = [result and result.id for result in self.results]
-        plan = digest(self.reference.sweep, ids, shows, self._witnessed())
+        plan = digest(self.reference.sweep, ids, shows, [item.id for item in self._witnesses()])
         stored = verdict.previous
         is_unchecked = any(point.state == "unchecked" for point in self.points)
         if not (
@@ -123,9 +123,6 @@ class _Grid:
             verdict.entry, verdict.folder = stored, folder
         verdict.state = "unchecked" if is_unchecked else "fresh"
 
-    def _witnessed(self) -> list[str]:
-        return [record.id for record in self._witnesses()]
-
     def _witnesses(self) -> tuple[Record, ...]:
         found = (record for p in self.points if p.entry for record in p.entry.witnesses)
         return tuple({record.id: record for record in found}.values())
@@ -140,13 +137,16 @@ class _Grid:
             inputs=tuple(sorted({item for result in made for item in result.inputs})),
             packages={key: text for result in made for key, text in result.packages.items()},
         )
-        cells = tuple(
+        listed = tuple(
             {
                 "params": {key: plain_literal(value) for key, value in point.items()},
                 "version": result and (result.number or result.version),
                 "result": result and result.id,
+                **({"link": link} if (link := _server_link(verdict)) else {}),
             }
-            for point, result in zip(dimensions.points(reference.sweep), self.results, strict=True)
+            for point, result, verdict in zip(
+                dimensions.points(reference.sweep), self.results, self.points, strict=True
+            )
         )
         result = replace(
             made[0],
@@ -155,7 +155,7 @@ class _Grid:
             outputs=outputs,
             params=dict(reference.params),
             sweep=dimensions.as_text(reference.sweep),
-            points=cells,
+            points=listed,
         )
         served = next(point.entry.served for point in self.points if point.entry)
         return Entry(
@@ -186,9 +186,9 @@ class _Grid:
         return rendition, [
             outputs
             and [
-                item.files.get(nearest(item, rendition) or "")
+                item.files.get(cells.nearest(item, rendition) or "")
                 if isinstance(item, Image)
-                else text_of(item)
+                else cells.text_of(item)
                 for item in outputs
             ]
             for outputs in self.outputs
@@ -196,15 +196,16 @@ class _Grid:
 
     def _pictures(self) -> tuple[Image, ...]:
         """One for each sheet."""
-        from vt_publish.sweeps import cells, layout, painting
+        from vt_publish.sweeps import layout, painting
 
         if not any(self.outputs):
             return ()
         files: dict[int, dict[str, str]] = {}
         sizes: dict[int, tuple[float, float]] = {}
+        failed = layout.Cell(text="failed", failed=True)  # Why is private: it may name paths.
         for rendition in self.renditions:
             made = [
-                cells.FAILED if outputs is None else cells.cell(outputs, rendition, self._reader(point))
+                failed if outputs is None else cells.cell(outputs, rendition, self._reader(point))
                 for point, outputs in zip(self.points, self.outputs, strict=True)
             ]
             size = layout.cell_size(made)
@@ -213,7 +214,9 @@ class _Grid:
                 scale = min(1, _LARGEST[0] / page.width, _LARGEST[1] / page.height)
                 content = painting.paint(page, rendition.partition("@")[0], scale)
                 files.setdefault(place, {})[rendition] = self.resolution.build.store.put(content)
-                sizes.setdefault(place, (round(page.width * scale, 3), round(page.height * scale, 3)))
+                sizes.setdefault(
+                    place, (round(page.width * scale, 3), round(page.height * scale, 3))
+                )
         return tuple(
             Image(files=files[place], width=width, height=height)
             for place, (width, height) in sizes.items()

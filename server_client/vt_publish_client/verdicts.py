@@ -40,6 +40,7 @@ class Verdict:
     held: bool = False
     fetched: bool = False  # A shared server judged it.
     notices: list[str] = field(default_factory=list)
+    points: list[Verdict] = field(default_factory=list)  # Of a sweep.
 
     @property
     def must_run(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shutil
 import threading
@@ -18,11 +19,15 @@ from vt_publish.engine.dataflow import Dataflow, setting_of
 from vt_publish.engine.demands import Demands
 from vt_publish.engine.failures import Explainer, Failure, traceback_name
 from vt_publish.engine.guesses import NATIVE_READERS
+from vt_publish.engine.keeping import keep_with
 from vt_publish.engine.late import LateDrawing
 from vt_publish.engine.lookup import Lookup
 from vt_publish.engine.recording import Lineage, Observed, Setting, make_run
 from vt_publish.engine.reuse import Reuse
 from vt_publish.engine.shown import Shown
+from vt_publish.engine.states import ModuleStates
+from vt_publish.engine.turns import Turns
+from vt_publish.engine.variants import Variants, Visit
 from vt_publish.engine.views import Views
 from vt_publish.freshness import Freshness
 from vt_publish.kernels.execution import Execution, Request, execute
@@ -33,7 +38,6 @@ from vt_publish.project import PRIVATE_FOLDER
 from vt_publish.results import digest
 from vt_publish.runtime.view import View
 from vt_publish.store.database import Store
-from vt_publish.store.histories import Histories
 from vt_publish.store.runs import Run, is_hash
 from vt_publish.workflows.jobs import Batch, Job
 from vt_publish.workflows.steps import Step
@@ -50,6 +54,7 @@ class Services:
     disk: Disk
     pool: Pool
     late: LateDrawing
+    turns: Turns
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,6 +74,7 @@ class Outcome:
     usable: bool = True  # The worker lives on.
     random: bool = False
     spoiled: bool = False  # The worker's state is not what the files on disk say.
+    disturbed: bool = False  # It met the files of another variant.
 
 
 class Attempts:
@@ -88,6 +94,8 @@ class Attempts:
         self.pinned, self.scratch = jobs[0].pinned, jobs[0].scratch
         self.views = Views(self.store.project, self.pinned)
         self.collisions = Collisions()
+        self.variants = Variants(self.demands, self.views)
+        self.tried: set[str] = set()  # The keys of workflows' modules.
         self.failures: dict[str, Failure] = {}
         self.tokens: dict[str, str] = {}  # Of the runs made in this batch.
         self.count: Counter[str] = Counter()  # Runs for want of a good one, not replays.
@@ -115,6 +123,11 @@ class Attempts:
             self.batch.caller, step.context.kernel, folder, watch
         )
 
+    def discard(self, root: str) -> None:
+        """End a tree's scratch view, and the processes in it."""
+        self.services.pool.end(root, self.seed)
+        self.views.drop(root)
+
     def state(self, step: Step, state: str) -> None:
         minor = step.kind not in ("script", "cell", "flow")
         self.emit(
@@ -130,11 +143,23 @@ class Attempts:
     def run(self, order: Order, worker: Worker, lookup: Lookup) -> Outcome:
         if order.step.kind != "flow":
             return self._run(order, worker, lookup, None)
-        # The versions and variants of one file take turns, so that they share their modules' runs.
-        with self.services.pool.queue(f"flow:{order.step.context.workflow}", self.cancelled):
-            return self._run(order, worker, lookup, self._dataflow(order, lookup))
+        decide = functools.partial(self._reuse, order, lookup)
+        with self.services.turns.take(decide, self.tried, self.cancelled) as reuse:
+            flow = Dataflow(reuse, order.lineage, self.settings.module_cache_mb << 20)
+            return self._run(order, worker, lookup, flow)
 
     def _run(self, order: Order, worker: Worker, lookup: Lookup, flow: Dataflow | None) -> Outcome:
+        with self.variants.visit(order.step.key, self._view(order.step)) as visit:
+            return self._execute(order, worker, lookup, flow, visit)
+
+    def _execute(
+        self,
+        order: Order,
+        worker: Worker,
+        lookup: Lookup,
+        flow: Dataflow | None,
+        visit: Visit | None,
+    ) -> Outcome:
         step = order.step
         setting = Setting(
             step=step,
@@ -152,8 +177,10 @@ class Attempts:
         )
         self.count[step.key] += order.good is None
         self.state(step, "running")
+        states = ModuleStates(step, flow, self.emit)
 
         def stream(message: Message) -> None:
+            states.hear(message)
             if message["type"] == "stream" and not order.again:
                 self.emit({"event": "output", "step": step.key, "label": step.label, **message})
 
@@ -167,10 +194,11 @@ class Attempts:
             stream=stream,
         )
         try:
-            outcome = self._conclude(order, execution, setting, flow)
+            outcome = self._conclude(order, execution, setting, flow, visit)
         finally:
             if not self.services.late.is_using(execution.folder):
                 shutil.rmtree(execution.folder, ignore_errors=True)
+        states.finish()
         self._report(step, execution, outcome, flow)
         return outcome
 
@@ -194,12 +222,12 @@ class Attempts:
         left = order.lineage.writes.items()
         return frozenset(name for name, sha256 in left if is_hash(sha256) and now(name) != sha256)
 
-    def _dataflow(self, order: Order, lookup: Lookup) -> Dataflow:
+    def _reuse(self, order: Order, lookup: Lookup) -> Reuse:
         step, wired = order.step, order.lineage.run
         assert wired is not None and wired.flow is not None
         chain = list(self.demands.chain(step.key))
         declared = sorted(path for key in chain for path in lookup.declared.get(key, ()))
-        reuse = Reuse(
+        return Reuse(
             self.store,
             self.freshness(),
             wired.flow,
@@ -212,7 +240,6 @@ class Attempts:
             scratch=self.scratch,
             renditions=self.demands.renditions.get(step.key, []),
         )
-        return Dataflow(reuse, order.lineage, self.settings.module_cache_mb << 20)
 
     def _request(self, order: Order, worker: Worker, flow: Dataflow | None) -> Request:
         step, good, demands = order.step, order.good, self.demands
@@ -252,17 +279,32 @@ class Attempts:
         )
 
     def _conclude(
-        self, order: Order, execution: Execution, setting: Setting, flow: Dataflow | None
+        self,
+        order: Order,
+        execution: Execution,
+        setting: Setting,
+        flow: Dataflow | None,
+        visit: Visit | None,
     ) -> Outcome:
         key = order.step.key
+        explainer = Explainer(setting, self.demands, execution)
+        observed, shown = None, self._new_shown(setting, explainer)
+        if execution.end in ("complete", "error"):
+            observed = Observed(execution, setting, self.services.disk)
+        if observed and execution.end == "complete" and flow is None:
+            written = (name for name in observed.inputs.writes if not os.path.isabs(name))
+            shown.add_messages(self._messages(execution))
+            shown.add_written_images(self._place(order.step, name) for name in written)
+        taken = {item["output"]["names"][-1] for item in shown.items if item.get("on_disk")}
+        if visit and self.variants.was_disturbed(visit, execution, taken):
+            self.count[key] -= order.good is None
+            return Outcome(disturbed=True)
         if execution.end == "died" and key not in self.died:
             self.died.add(key)
             return Outcome(usable=False)
-        explainer = Explainer(setting, self.demands, execution)
-        if execution.end not in ("complete", "error"):
+        if observed is None:
             self.failures[key] = Failure(explainer.step_error())
             return Outcome(usable=False)
-        observed = Observed(execution, setting, self.services.disk)
         inputs = observed.inputs
         self.collisions.note(key, execution.started, inputs)
         if inputs.spoiled and key not in self.spoiled:
@@ -271,30 +313,31 @@ class Attempts:
         if execution.end == "error":
             self.failures[key] = Failure(explainer.step_error(), (*inputs.public, *inputs.private))
             return Outcome()
-        run = self._record(order, observed, explainer, flow)
+        run = self._record(order, observed, explainer, shown, flow)
         return Outcome(run=run, random=bool(execution.report.get("random")))
 
+    def _new_shown(self, setting: Setting, explainer: Explainer) -> Shown:
+        limit, python = self.settings.output_limit, bool(setting.kernel.python)
+        return Shown(self.store, limit, python=python, traceback=explainer.public_traceback)
+
+    def _messages(self, execution: Execution) -> list[Message]:
+        return execution.transcript.messages(self.settings.output_limit, self.store.take)
+
     def _record(
-        self, order: Order, observed: Observed, explainer: Explainer, flow: Dataflow | None
+        self,
+        order: Order,
+        observed: Observed,
+        explainer: Explainer,
+        shown: Shown,
+        flow: Dataflow | None,
     ) -> Run:
         step, execution, kernel = order.step, observed.execution, observed.setting.kernel
-        limit = self.settings.output_limit
-
-        def new_shown() -> Shown:
-            return Shown(
-                self.store, limit, python=bool(kernel.python), traceback=explainer.public_traceback
-            )
-
-        shown, messages = new_shown(), execution.transcript.messages(limit, self.store.take)
         summary = execution.report.get("flow")
         if flow is not None:
+            new_shown = functools.partial(self._new_shown, observed.setting, explainer)
             shown.items, summary = flow.conclude(
-                observed, messages, new_shown, explainer.module_error
+                observed, self._messages(execution), new_shown, explainer.module_error
             )
-        else:
-            written = (name for name in observed.inputs.writes if not os.path.isabs(name))
-            shown.add_messages(messages)
-            shown.add_written_images(self._place(step, name) for name in written)
         epoch = order.good.epoch if order.good else f"{self.seed} {self.count[step.key]}"
         run = make_run(
             observed, shown.items, summary, self.store, build=self.batch.build, epoch=epoch
@@ -305,20 +348,8 @@ class Attempts:
                 run, precious=time.time() - execution.started > _WORTH_SAVING_AT_ONCE
             )
             self.services.late.collect(run, shown.deferred, execution.folder, kernel)
-            self._archive(run)
-            if step.kind == "wire":
-                context = step.context
-                Histories(self.store).note_graph(
-                    context.workflow, context.version, step.label.split()[-1], run.record["id"]
-                )
+            keep_with(run, step, self.store, self.services.disk, self.batch.archive_limit)
         return run
-
-    def _archive(self, run: Run) -> None:
-        for item in run.inputs:
-            path = os.path.normpath(self.store.project / item.path)
-            status = self.services.disk.status(path) if item.kind in ("file", "module") else None
-            if status and status[1] <= self.batch.archive_limit:
-                self.store.archive(path, item.sha256)
 
     def _report(
         self, step: Step, execution: Execution, outcome: Outcome, flow: Dataflow | None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -23,9 +24,11 @@ class Collisions:
         self._uses: dict[str, list[_Use]] = defaultdict(list)
 
     def note(self, key: str, started: float, inputs: Inputs) -> None:
+        view = inputs.view
         for path, sha256 in inputs.writes.items():
             if sha256 != APPENDED:
-                self._uses[path].append(_Use(key, started, time.time(), path in inputs.read_back))
+                place = os.path.join(view.root, path) if view else path  # Each view has its own.
+                self._uses[place].append(_Use(key, started, time.time(), path in inputs.read_back))
 
     def take(self, same_session: Callable[[str, str], bool]) -> set[str]:
         """The steps that may have read what another wrote, since the last call."""

@@ -24,11 +24,13 @@ from vt_publish.engine.failures import Failure
 from vt_publish.engine.late import LateDrawing
 from vt_publish.engine.lookup import Lookup, view_of
 from vt_publish.engine.selection import Needs, select
+from vt_publish.engine.turns import Turns
 from vt_publish.engine.walk import Walk
 from vt_publish.errors import VtError
 from vt_publish.kernels.platform import cores
 from vt_publish.kernels.pool import Pool
 from vt_publish.store.database import Store
+from vt_publish.store.modules import ModuleCache
 from vt_publish.workflows.jobs import Batch, Job
 
 _MOST_PASSES = 30
@@ -40,7 +42,11 @@ class Engine:
     def __init__(self, project: Path, pool: Pool) -> None:
         store = Store(project)
         self.services = Services(
-            store=store, disk=Disk(project), pool=pool, late=LateDrawing(store)
+            store=store,
+            disk=Disk(project),
+            pool=pool,
+            late=LateDrawing(store),
+            turns=Turns(ModuleCache(store), pool.settings.module_cache_mb << 20),
         )
 
     def run(
@@ -64,19 +70,22 @@ class Engine:
 
 
 class _Tasks:
-    """Threads that take the lowest rank first, so that a session is finished before the next."""
+    """Threads that take the lowest rank first, so that a session is finished before the next.
+
+    Within a rank the deepest step goes first, so that few processes wait at any time.
+    """
 
     def __init__(self, count: int) -> None:
         self._threads = ThreadPoolExecutor(count)
-        self._waiting: queue.PriorityQueue[tuple[int, int, Callable[[], None]]] = (
+        self._waiting: queue.PriorityQueue[tuple[int, int, int, Callable[[], None]]] = (
             queue.PriorityQueue()
         )
         self._order = itertools.count()
         self._futures: list[Future[None]] = []
 
-    def submit(self, rank: int, task: Callable[[], None]) -> None:
-        self._waiting.put((rank, next(self._order), task))
-        self._futures.append(self._threads.submit(lambda: self._waiting.get()[2]()))
+    def submit(self, rank: int, depth: int, task: Callable[[], None]) -> None:
+        self._waiting.put((rank, -depth, next(self._order), task))
+        self._futures.append(self._threads.submit(lambda: self._waiting.get()[3]()))
 
     def finish(self) -> None:
         for future in self._futures:  # It grows as tasks hand steps over.
@@ -115,13 +124,13 @@ class _Work:
         walks: dict[str, tuple[Walk, dict[str, None]]] = {}
         for attempts in self.views.values():
             lookup = attempts.lookup()
+            attempts.variants.in_turn = self.in_turn
             for root, keys in self._needs(attempts, lookup).items():
                 if self.services.late.wait({key for key in keys if lookup.run(key)}):
                     return True
                 if root not in walks:  # In a second view it may prove to be the same run.
                     if attempts.scratch and any(attempts.count[key] for key in keys):
-                        self.services.pool.end(root, attempts.seed)  # Its copies may be old.
-                        attempts.views.drop(root)
+                        attempts.discard(root)  # Its copies may be old.
                     submit = functools.partial(tasks.submit, len(walks))
                     walks[root] = (Walk(attempts, lookup, root, self.unrepeatable, submit), keys)
         try:
@@ -140,7 +149,9 @@ class _Work:
     def _undo_collisions(self) -> None:
         for attempts in self.views.values():
             keys = attempts.collisions.take(attempts.demands.in_line)
-            self.in_turn = self.in_turn or bool(keys or attempts.spoiled)
+            self.in_turn = self.in_turn or bool(
+                keys or attempts.spoiled or attempts.variants.have_met
+            )
             if keys:
                 self.services.store.remove_runs(attempts.tokens.get(key, "") for key in keys)
             for key in keys:
@@ -202,10 +213,10 @@ class _Work:
     def tidy(self, roots: list[str]) -> None:
         pool = self.services.pool
         self.services.store.index.flush()
+        self.services.turns.trim()
         for attempts in self.views.values():
             for root in roots if attempts.scratch else ():
-                pool.end(root, attempts.seed)
-                attempts.views.drop(root)
+                attempts.discard(root)
         if pool.settings.mode == "per-call":
             for root in roots:
                 pool.end(root)

@@ -1,4 +1,4 @@
-"""The scratch views of one batch. Each tree of steps gets its own, so variants never meet."""
+"""The scratch views of one batch. Each tree of steps gets its own."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
+from vt_publish.project import within
 from vt_publish.runtime.view import View
 
 
 class Views:
     def __init__(self, project: Path, pinned: Mapping[str, str]) -> None:
-        self.project, self.pinned = project, pinned
+        self.project = project
+        self._files = {os.path.normpath(project / name): text for name, text in pinned.items()}
         self._views: dict[str, View] = {}
         self._lock = threading.Lock()
 
@@ -23,13 +25,32 @@ class Views:
             if root not in self._views:
                 scratch = os.path.realpath(tempfile.mkdtemp(prefix="vt-view-"))
                 view = self._views[root] = View(os.path.join(scratch, "root"), str(self.project))
-                files = {
-                    os.path.normpath(self.project / name): text
-                    for name, text in self.pinned.items()
-                }
-                view.create(os.path.normpath(self.project / folder), files)
+                view.create(os.path.normpath(self.project / folder), self._files)
             return self._views[root]
+
+    def reset(self, view: View, path: str) -> None:
+        """Undo all that was done to one path in a view. A folder's content has its own paths."""
+        real = view.outer(path)
+        if os.path.isdir(real) and os.path.isdir(path):
+            return
+        remove(view, path)
+        if real in self._files:
+            Path(path).write_text(self._files[real], encoding="utf-8", newline="")
+        elif os.path.isdir(real):
+            os.symlink(real, path, target_is_directory=True)
+        elif os.path.exists(real):
+            shutil.copy2(real, path)
 
     def drop(self, root: str) -> None:
         if view := self._views.pop(root, None):
             shutil.rmtree(os.path.dirname(view.root), ignore_errors=True)
+
+
+def remove(view: View, path: str) -> None:
+    """Raises if a link leads the path out of the view, to the author's own files."""
+    if not within(os.path.realpath(os.path.dirname(path)), view.root):
+        raise PermissionError(path)
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        os.unlink(path)

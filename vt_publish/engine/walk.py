@@ -9,7 +9,8 @@ process instead, on copies of the variables that they name.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from vt_publish.engine.attempts import Attempts, Order, Outcome
@@ -36,7 +37,7 @@ class _Visit:
 
 
 class Walk:
-    """For one tree. `submit` runs a function on one of the batch's threads."""
+    """For one tree. `submit` runs a function, for a step so deep, on one of the batch's threads."""
 
     def __init__(
         self,
@@ -44,7 +45,7 @@ class Walk:
         lookup: Lookup,
         root: str,
         unrepeatable: set[str],
-        submit: Callable[[Callable[[], None]], None],
+        submit: Callable[[int, Callable[[], None]], None],
     ) -> None:
         self.attempts, self.lookup, self.root, self.submit = attempts, lookup, root, submit
         self.unrepeatable = unrepeatable  # Steps that a replay did not match, in any pass.
@@ -56,8 +57,28 @@ class Walk:
         self.lineages: dict[str | None, Lineage] = {None: Lineage()}
         self.renewed: set[str] = set()  # Their runs are new, so all that follows them must run.
         self.abandoned = False
+        self._open = 0  # Tasks that are waiting or running.
+        self._lock = threading.Lock()
 
     def start(self, keys: dict[str, None]) -> None:
+        with self._unfinished():
+            self._start(keys)
+
+    @contextlib.contextmanager
+    def _unfinished(self) -> Iterator[None]:
+        """A scratch view goes with its last task, or a sweep would hold one for every point."""
+        with self._lock:
+            self._open += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._open -= 1
+                is_last = not self._open
+            if is_last and self.attempts.scratch and not self.abandoned:
+                self.attempts.discard(self.root)
+
+    def _start(self, keys: dict[str, None]) -> None:
         starts = []
         for key in keys:
             for above in self.demands.chain(key):
@@ -95,6 +116,7 @@ class Walk:
     def _hand_over(self, key: str, worker: Worker | None = None) -> None:
         """Have a thread run this step, on a `worker` in its parent's state if there is one."""
         hold = contextlib.ExitStack()  # A session with work waiting must not be evicted.
+        hold.enter_context(self._unfinished())
         session = hold.enter_context(self.pool.using(self.root))
 
         def work() -> None:
@@ -104,7 +126,7 @@ class Walk:
                 elif worker is not None:
                     worker.close()
 
-        self.submit(work)
+        self.submit(sum(1 for _ in self.demands.chain(key)), work)
 
     def _work(self, session: Session, key: str, worker: Worker | None) -> None:
         try:
@@ -152,8 +174,9 @@ class Walk:
         except BaseException:
             worker.close()
             raise
-        if outcome.spoiled:
+        if outcome.spoiled or outcome.disturbed:
             self.abandoned = True
+        if outcome.spoiled:
             self.pool.end(self.root)
         return outcome
 
@@ -182,11 +205,13 @@ class Walk:
                 self.unrepeatable.update([key] if good and not outcome.random else [])
             children = self._children(key, outcome.run)
             is_worth_keeping = depth == 0 and (children or not step.branch)
+            if self.attempts.scratch:  # Nothing there outlasts the batch.
+                is_worth_keeping = depth == 0 and len(children) > 1
             if is_worth_keeping and self._checkpoint(session, worker, outcome.run, children):
                 return
             visits += self._share_out(key, children, depth)
         run = self.lineages[resting].run if resting else None
-        if run is not None and not self.abandoned:
+        if run is not None and not self.abandoned and not self.attempts.scratch:
             worker.depth = 0
             self.pool.keep(session, self._name(run), worker)
         else:
@@ -213,7 +238,10 @@ class Walk:
 
         The next cell goes on in the original: a copy of a copy of a copy is ever slower to make.
         """
-        formats = {name for child in children for name in self.demands.renditions.get(child, ())}
+        below = children
+        if self.attempts.scratch:  # Variants have no checkpoints of their own.
+            below = [key for child in children for key in self.demands.subtree(child)]
+        formats = {name for key in below for name in self.demands.renditions.get(key, ())}
         formats |= {"pdf", "png"} if formats and len(children) > _MANY else set()
         heirs = [child for child in children if not self.steps[child].branch][-1:]
         try:

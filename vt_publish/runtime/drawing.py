@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import io
 import os
-import shutil
 import sys
 import warnings
 from dataclasses import dataclass, field
@@ -68,7 +67,7 @@ def warm_up(formats: list[str]) -> None:
             savefig(figure, io.BytesIO(), format=rendition.partition("@")[0])
 
 
-def capture(figure: Any, options: dict[str, Any], png: str | None) -> dict[str, Any]:
+def capture(figure: Any, options: dict[str, Any], png: bytes | None) -> dict[str, Any]:
     _step.count += 1
     options = {key: options[key] for key in KEPT_OPTIONS if key in options}
     files = {
@@ -77,8 +76,8 @@ def capture(figure: Any, options: dict[str, Any], png: str | None) -> dict[str, 
     }
     todo = list(files)
     if png and "png" in files:
-        with tracker.paused():
-            shutil.copyfile(png, files["png"])
+        with open(files["png"], "wb") as file:
+            file.write(png)
         todo.remove("png")
     later = {name: files[name] for name in todo if name not in _step.wanted}
     # Laying out moves things, so then each rendition must start from the figure as it is now.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import io
 import itertools
 import os
 import sys
@@ -108,11 +109,11 @@ def bundle(
     provisional: bool = False,
     saved_as: str | None = None,
     options: dict[str, Any] | None = None,
-    png: str | None = None,
+    png: bytes | None = None,
 ) -> dict[str, Any]:
     """A figure as display data. A `provisional` picture gives way to a later one of the figure.
 
-    `options` are those that the author saved it with, and `png` the file if it can stand for ours.
+    `options` are those that the author saved it with, and `png` that file if it can be ours.
     """
     known = _know(figure)
     names = [figure.get_label(), saved_as]
@@ -171,21 +172,22 @@ def _adopt_figures(module: Any) -> None:
 
     @functools.wraps(original)
     def savefig(figure: Any, fname: Any, *arguments: Any, **options: Any) -> None:
-        with _unchanged(figure):
-            original(figure, fname, *arguments, **options)
         caller = sys._getframe(1).f_globals.get("__name__")
         name = fname if isinstance(fname, (str, os.PathLike)) else getattr(fname, "name", None)
+        png = None
+        is_png = name is fname and str(name).endswith(".png")
+        with _unchanged(figure):
+            if is_png and not arguments and set(options) <= set(drawing.KEPT_OPTIONS):
+                buffer = io.BytesIO()  # Another step may write that file before we could read it.
+                original(figure, buffer, format="png", **options)
+                with open(fname, "wb") as file:
+                    file.write(png := buffer.getvalue())
+            else:
+                original(figure, fname, *arguments, **options)
         if caller == "matplotlib.backends.backend_pdf":
             display.publish(bundle(figure, options=options))
         elif isinstance(name, (str, os.PathLike)) and caller != "matplotlib.animation":
-            path = os.fspath(name)
-            plain = (
-                name is fname
-                and path.endswith(".png")
-                and set(options) <= set(drawing.KEPT_OPTIONS)
-            )
-            png = path if plain else None
-            display.publish(bundle(figure, saved_as=path, options=options, png=png))
+            display.publish(bundle(figure, saved_as=os.fspath(name), options=options, png=png))
 
     draw = module.Figure.draw
 

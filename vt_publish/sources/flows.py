@@ -50,6 +50,15 @@ def chosen_workflow(source: Source, name: str | None) -> str | None:
     return name
 
 
+def parameter_names(source: Source, name: str | None) -> set[str]:
+    """What `params=` can set in a source of any kind. `name` chooses one of its workflows."""
+    if source.version.pipeline is not None:
+        return set(pipelines.parameters(source.version.pipeline))
+    if function := workflow_names(source).get(chosen_workflow(source, name) or ""):
+        return {item.arg for item in (*function.args.args, *function.args.kwonlyargs)}
+    return set(source.parameters())
+
+
 def flow_steps(
     source: Source, name: str, params: Mapping[str, str], settings: Settings
 ) -> list[Step]:
