@@ -76,7 +76,9 @@ def _linked(site: Site) -> dict[str, Answer]:
         with suppress(FileNotFoundError):  # A single-page site has only the root.
             links.update(_LINK.findall(Path(builder.get_outfilename(docname)).read_bytes()))
     named = ((page_path(a.result.id), a) for a in site.resolved if a.result and a.parts)
-    return {name: answer for name, answer in named if name.encode() in links}
+    shown = {name: answer for name, answer in named if name.encode() in links}
+    points = (point for answer in shown.values() for point in answer.points)  # Of sweeps' grids.
+    return {page_path(point.result.id): point for point in points if point.result} | shown
 
 
 def _frame(app: Sphinx) -> str:

@@ -130,14 +130,19 @@ def plant(folder):
         """,
     )
     project.write("notes.md", '# Tides\n\n<vistrail filename="stats.py"/>\n')
+    type_into_office_files(project, _PLACEHOLDERS)
+    return project
+
+
+def type_into_office_files(project, placeholders):
     report, talk = docx.Document(), pptx.Presentation()
-    for text in _PLACEHOLDERS:
+    report.add_heading("Findings")
+    for text in placeholders:
         report.add_paragraph(text)
         slide = talk.slides.add_slide(talk.slide_layouts[6])
         slide.shapes.add_textbox(0, 0, 6_000_000, 4_000_000).text_frame.text = text
     report.save(project / "report.docx")
     talk.save(project / "talk.pptx")
-    return project
 
 
 def unpacked(name, content):

@@ -8,13 +8,13 @@ import shutil
 import zipfile
 
 import docx
-import pptx
 import pypdf
 import pytest
 from bs4 import BeautifulSoup
 
 from latex.helpers import ENGINES, article
 from office.helpers import through_libreoffice
+from provenance.planted import type_into_office_files
 from provenance.tampering import alone, blotted, edit_page, edit_zip, failures, replaced, verdicts
 from support import Project, need
 from vt_publish import image_labels, tracing
@@ -118,14 +118,7 @@ def project(tmp_path_factory):
     project.write("site/conf.py", 'extensions = ["vt_publish_sphinx"]\nvt_high_density = True')
     project.write("site/index.rst", PAGE)
     project.write("notes.md", TAGS)
-    report, talk = docx.Document(), pptx.Presentation()
-    report.add_heading("Findings")
-    for text in PLACEHOLDERS:
-        report.add_paragraph(text)
-        slide = talk.slides.add_slide(talk.slide_layouts[6])
-        slide.shapes.add_textbox(0, 0, 6_000_000, 3_000_000).text_frame.text = text
-    report.save(project / "report.docx")
-    talk.save(project / "talk.pptx")
+    type_into_office_files(project, PLACEHOLDERS)
     try:
         project.vt("build", "paper.tex", "site", "report.docx", "talk.pptx", "notes.md")
         project.vt("run", "stats.py", "--out", "out", "--format", "jpg")

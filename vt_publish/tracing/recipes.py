@@ -6,6 +6,7 @@ So the likely ways are planned in turn, and the one that gives the recorded keys
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import re
@@ -19,12 +20,13 @@ from vt_publish.freshness import module_digest
 from vt_publish.planning import Planner
 from vt_publish.provenance.bundles import is_plain
 from vt_publish.provenance.editions import archived, in_project
-from vt_publish.references import Kind, Reference
+from vt_publish.references import Dimension, Kind, Reference, make_reference
 from vt_publish.results import Entry, Input, Record, Result, ancestry, digest
 from vt_publish.tracing.found import Found, Label
 from vt_publish.tracing.records import Records
 from vt_publish.workflows.steps import Context, Step, make_step
 from vt_publish.workflows.versions import Version
+from vt_publish_client.sweeps import expand
 
 _FLAGS = [
     frozenset(flags) for flags in ((), ["raises"], ["keepfigures"], ["raises", "keepfigures"])
@@ -37,10 +39,16 @@ class Recipe:
 
     entry: Entry
     references: list[Reference]  # The cells before it, then its own.
-    version: Version | None = None
+    versions: list[Version] = field(default_factory=list)  # A sweep may go over several.
+    tags: dict[str, Version] = field(default_factory=dict)  # Those that it names.
     inputs: list[Input] = field(default_factory=list)
     files: dict[Path, tuple[str, Path]] = field(default_factory=dict)  # Hash, and a file with it.
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def code(self) -> set[str]:
+        """The files that its versions supply."""
+        return {path for version in self.versions for path in version.files}
 
 
 def lacking(fact: str) -> VtError:
@@ -79,6 +87,7 @@ def claimed_entry(label: Label) -> Entry:
         selection=label.selection,
         wfid=label.wfid,
         number=label.number,
+        sweep=label.sweep,
     )
     return Entry(slot="", plan="", result=result, witnesses=())
 
@@ -109,6 +118,7 @@ def _source(entry: Entry, found: Found, records: Records) -> Recipe:
         workflow=result.flow,
         params=tuple(sorted(result.params.items())),
         args=result.args,
+        sweep=_sweep(result),
         flags=frozenset(["showworkflow"] * is_drawing(result)),
         trusted=not (found.host == "office" and result.selection[:1].isupper()),  # It forgives.
     )
@@ -124,32 +134,46 @@ def _source(entry: Entry, found: Found, records: Records) -> Recipe:
     if not entry.plan and result.workflow in found.sources and all(map(is_plain, found.sources)):
         carried = Version(workflow=result.workflow, id=digest(found.sources), files=found.sources)
         reference = replace(wanted, filename=result.workflow, version=carried.id)
-        return Recipe(entry=entry, references=[reference], version=carried)
+        return Recipe(entry=entry, references=[reference], versions=[carried])
     for reference in _sources(wanted, result, records):
-        planner = Planner(records.catalogue)
-        try:
-            plan = planner.plan(reference)
-        except VtError:
-            continue
-        assert plan.source is not None
-        version = plan.source.version
-        fits = _has_steps(entry, planner, version) if entry.plan else reference.pinned
-        if fits and (not plan.dot or result.records[0].id == digest(plan.dot)):
-            recipe = Recipe(
-                entry=entry, references=[replace(reference, version=version.id)], version=version
-            )
-            if version.id != str(label.version):
-                recipe.notes.append(f"it ran version {version.id}, which has the same steps")
-            return recipe
+        with contextlib.suppress(VtError):
+            if recipe := _planned(reference, entry, records):
+                if not result.sweep and recipe.versions[0].id != str(label.version):
+                    recipe.notes.append(
+                        f"it ran version {recipe.versions[0].id}, which has the same steps"
+                    )
+                return recipe
     raise lacking(f"version {result.version} of {result.workflow} is not in this project")
+
+
+def _sweep(result: Result) -> tuple[Dimension, ...]:
+    options = {"wfid": "-", "sweep": f"{{{result.sweep}}}" if result.sweep else ""}
+    return make_reference(options, origin=Location(result.workflow), folder=Path()).sweep
+
+
+def _planned(reference: Reference, entry: Entry, records: Records) -> Recipe | None:
+    """If this reference has the recorded steps. Its version is then fixed."""
+    planner = Planner(records.catalogue)
+    points = expand(reference, records.catalogue) if reference.sweep else [reference]
+    plans = [planner.plan(point) for point in points]
+    chosen = [(plan.reference.tag, plan.source.version) for plan in plans if plan.source]
+    versions = list({version.id: version for _, version in chosen}.values())
+    fits = _has_steps(entry, planner, versions) if entry.plan else plans[0].reference.pinned
+    if not fits or (plans[0].dot and entry.result.records[0].id != digest(plans[0].dot)):
+        return None
+    if not plans[0].reference.pinned:
+        reference = replace(reference, version=versions[0].id)
+    tags = {tag: version for tag, version in chosen if tag}
+    return Recipe(entry=entry, references=[reference], versions=versions, tags=tags)
 
 
 def _sources(wanted: Reference, result: Result, records: Records) -> Iterator[Reference]:
     """A clone may lack the version that first made a result, and have a later one that does."""
     query = "SELECT workflow FROM versions WHERE id = ? AND workflow LIKE '../%'"
     outside = [row[0] for row in records.store.index.query(query, result.version)]
+    versions = dict.fromkeys([result.version, *(str(point["version"]) for point in result.points)])
     for kernel in _kernels():
-        for name, version in itertools.product([result.workflow, *outside], [result.version, None]):
+        for name, version in itertools.product([result.workflow, *outside], [*versions, None]):
             is_pipeline = name in records.catalogue.pipelines()
             source = {"wfid" if is_pipeline else "filename": name}
             yield replace(wanted, version=version, kernel=kernel, **source)
@@ -162,17 +186,17 @@ def _kernels() -> Iterator[str | None]:
     yield from dict.fromkeys(["ir", *find_kernel_specs()])
 
 
-def _has_steps(entry: Entry, planner: Planner, version: Version) -> bool:
+def _has_steps(entry: Entry, planner: Planner, versions: list[Version]) -> bool:
     """The step that fetches a value has another key in an Office file, and so is left out."""
     selection = entry.result.selection
     steps = ancestry(entry.witnesses)
     own = [step for step in steps if not (selection and step.parent and step in entry.witnesses)]
     last = [step for step in steps if step not in own and step.code not in ("", selection)]
-    modules = [item for item in entry.result.inputs if item.kind == "module"]
+    modules = {(path, code_digest(text)) for item in versions for path, text in item.files.items()}
+    paths = {path for path, _ in modules}
+    read = (item for item in entry.result.inputs if item.kind == "module" and item.path in paths)
     return all(step.key in planner.steps for step in (*own, *last)) and all(
-        code_digest(version.files[item.path]) == item.detail
-        for item in modules
-        if item.path in version.files
+        (item.path, item.detail) in modules for item in read
     )
 
 
@@ -233,7 +257,7 @@ def _add_files(recipe: Recipe, records: Records) -> None:
     recipe.inputs = sorted(
         {item for step in steps for item in step.inputs}, key=needed.__contains__
     )
-    pinned = recipe.version.files if recipe.version else {}
+    pinned = recipe.code
     for item in recipe.inputs:
         content = archived(item, records.store)
         if item.kind == "outside":

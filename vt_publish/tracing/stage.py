@@ -167,9 +167,7 @@ class Stage:
     def _lay_versions(self) -> None:
         build, known = self.build, self.records.catalogue
         catalogue = Catalogue(build.settings, build.store, build.disk, list)
-        for recipe in self.recipes:
-            if (version := recipe.version) is None:
-                continue
+        for recipe, version in ((item, own) for item in self.recipes for own in item.versions):
             if vistrail := known.histories.vistrail(version.workflow):
                 catalogue.histories.keep_vistrail(version.workflow, vistrail)
             history = catalogue.history(version.workflow)
@@ -179,6 +177,8 @@ class Stage:
                 catalogue.histories.save(
                     history, version.id, head=is_pipeline, is_pipeline=is_pipeline
                 )
+            for tag in (tag for tag, tagged in recipe.tags.items() if tagged.id == version.id):
+                catalogue.histories.tag(history, version.id, tag, move=True)
 
     def _lay_data(self) -> None:
         for item in {item for recipe in self.recipes for item in recipe.inputs}:
@@ -193,9 +193,7 @@ class Stage:
         """Where its modules were found, if not beside it: through conf.py, or as installed."""
         own = self.project / recipe.entry.result.workflow
         for item in recipe.inputs:
-            if item.kind == "module" and item.path not in (
-                recipe.version.files if recipe.version else ()
-            ):
+            if item.kind == "module" and item.path not in recipe.code:
                 root = folder = (self.project / item.path).parent
                 while (root / "__init__.py").exists() and root != self.project:
                     root = root.parent
