@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import base64
 import html
 import os
@@ -22,7 +21,14 @@ from vt_publish.files import write_if_changed
 from vt_publish.html_tables import html_table
 from vt_publish.outputs import Image, Table, Text, plain_value
 from vt_publish.project import find_project, private_folder
-from vt_publish.references import FIGURES, PRINTED, Display, Reference, make_reference
+from vt_publish.references import (
+    FIGURES,
+    PRINTED,
+    Display,
+    Reference,
+    make_reference,
+    python_literal,
+)
 from vt_publish.results import Result
 from vt_publish.store.folder import image_name
 from vt_publish.workflows.versions import public_version
@@ -108,7 +114,7 @@ def run(
     )
     build.frozen = False  # That setting is about documents.
     literals = ", ".join(
-        f"{name}={_literal(name, value)}" for name, value in (params or {}).items()
+        f"{name}={python_literal(name, value)}" for name, value in (params or {}).items()
     )
     given = {
         "cell": cell,
@@ -230,16 +236,3 @@ def _write_images(
             content = image_labels.labelled(content, result, number - 1, rendition)
         write_if_changed(paths[-1], content)
     return paths
-
-
-def _literal(name: str, value: Any) -> str:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    text = repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
-    try:
-        ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        remedy = "Pass numbers, strings, or lists and dicts of them."
-        raise VtError(
-            f"the parameter {name} is not a literal: {text[:80]}", "bad-option", remedy
-        ) from None
-    return text

@@ -5,9 +5,11 @@ from __future__ import annotations
 import html
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
+from vt_publish import api
 from vt_publish.catalogue import Catalogue
 from vt_publish.editing import Drawing, Edit
 from vt_publish.errors import VtError
@@ -18,10 +20,14 @@ from vt_publish.exploration.examples import fragment
 from vt_publish.exploration.search import Match, Query
 from vt_publish.opening import open_source
 from vt_publish.project import find_project
+from vt_publish.provenance.differences import Difference, differences
+from vt_publish.references import FIGURES
+from vt_publish.sweeping import Sweep, run_points
 from vt_publish.workflows.drawings import tree_dot
 from vt_publish.workflows.pipelines import Pipeline
 from vt_publish.workflows.versions import History
 from vt_publish_client import Build
+from vt_publish_client.connection import Listener
 from vt_publish_client.sessions import StrPath
 from vt_publish_client.trials import objector
 
@@ -29,10 +35,54 @@ Name = str | int  # A version's number, id or tag.
 
 
 @dataclass(frozen=True, slots=True)
+class Results:
+    """Two versions' results, and how their making differs. It shows itself in Jupyter."""
+
+    points: Sweep  # Of the two.
+    differences: list[Difference]
+
+    def to_json(self) -> dict[str, Any]:
+        found = [item._asdict() for item in self.differences]
+        return {"results": self.points.to_json(), "differences": found}
+
+    def save(self, path: StrPath) -> Path:
+        """Side by side, as .png, .pdf or .jpg; or in turn, as .gif."""
+        return self.points.save(path)
+
+    def __str__(self) -> str:
+        if failed := self.points.failed:
+            return "\n".join(f"Version {point.params['version']} failed." for point in failed)
+        if not self.differences:
+            return "Their results were made alike."
+        return "\n  ".join(["In the making of their results:", *map(str, self.differences)])
+
+    def _repr_html_(self) -> str:
+        return f"{self.points._repr_html_()}<pre>{html.escape(str(self))}</pre>"
+
+
+@dataclass(frozen=True, slots=True)
 class Diff:
     """It prints as text, and shows itself in Jupyter."""
 
     comparison: Comparison
+    _source: str = field(repr=False)
+    _workflow: str | None = field(repr=False)
+    _project: Path = field(repr=False)
+    _names: list[tuple[Name, Name]] = field(repr=False)  # As each was given, and its version.
+
+    def results(
+        self, output: str | int | None = None, *, listener: Listener | None = None
+    ) -> Results:
+        """Run both versions, unless their results are still fresh."""
+        build = Build(self._project, listener=listener)
+        build.frozen = False  # That setting is about documents.
+        base = api.source_reference(self._source, build, {})
+        base = replace(base, workflow=self._workflow, output=str(output or FIGURES))
+        asked = [replace(base, version=str(version)) for _, version in self._names]
+        labels = tuple(repr(name) for name, _ in self._names)
+        both = run_points(replace(base, sweep=(("version", labels),)), asked, build)
+        old, new = (point.made for point in both)
+        return Results(both, differences(old, new) if old and new else [])
 
     def to_json(self) -> dict[str, Any]:
         return self.comparison.to_json()
@@ -94,8 +144,12 @@ def diff(
     project: StrPath | None = None,
 ) -> Diff:
     """How version `b`, by default the latest, differs from `a`. Nothing runs."""
-    history = open_source(_build(source, project), str(source)).history
-    return Diff(compare(history, _find(history, a), _find(history, b), workflow))
+    build = _build(source, project)
+    history = open_source(build, str(source)).history
+    first, second = _find(history, a), _find(history, b)
+    names = [(a, history.public(first)), ("latest" if b is None else b, history.public(second))]
+    comparison = compare(history, first, second, workflow)
+    return Diff(comparison, str(source), workflow, build.settings.project, names)
 
 
 def analogy(

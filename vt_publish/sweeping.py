@@ -59,6 +59,10 @@ class Sweep(Sequence[Point]):
         self.dimensions, self.points = reference.sweep, points
         self.failed = [point for point in points if point.error]
         self.warnings = list(dict.fromkeys(text for point in points for text in point.warnings))
+        if not any(
+            item.images or item.stdout or item.error or item.value is not None for item in points
+        ):
+            self.warnings.append("it showed and printed nothing: name a value as the output")
         self.executed = build.executed  # Empty if it all came from the cache.
         self._name = "value" if reference.output in (None, FIGURES) else str(reference.output)
         self._export = Export(reference.sweep, list(map(_outcome, points)), build.store.read)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import re
-from pathlib import Path
+import sys
 
 from vt_publish.cli import drafts
 from vt_publish.cli.documents import make_build
 from vt_publish.cli.output import print_json
 from vt_publish.cli.pictures import drawing_file, write_drawing
+from vt_publish.cli.progress import Progress
+from vt_publish.cli.sweep import file_of
 from vt_publish.errors import VtError
 from vt_publish.provenance.differences import differences
 from vt_publish.results import Result
@@ -27,11 +30,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("b", metavar="B", nargs="?", help="a version or tag; by default, the latest")
     add("--workflow", help="one of the file's workflows")
     add("-o", "--drawing", metavar="FILE", type=drawing_file, help="draw both as one graph")
-    add("--results", metavar="FILE", type=Path, help="run both, and put them side by side")
+    add(
+        "--results",
+        metavar="FILE",
+        type=file_of("png", "pdf", "jpg", "gif"),
+        help="run both, and put them side by side",
+    )
     add("--output", metavar="NAME", help="for --results: the figure or variable to compare")
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.output and not args.results:
+        args.parser.error("--output needs --results FILE")
     if args.b is None and drafts.is_document(args.source):
         return drafts.diff_document(args, args.source, args.a)
     names = (args.source, args.a)
@@ -52,11 +62,20 @@ def _diff_versions(args: argparse.Namespace) -> int:
     if args.drawing:
         write_drawing(found.draw().dot, args.drawing)
         report["drawing"] = os.path.abspath(args.drawing)
+    lines, errors = [str(found)], []
+    if args.results:
+        with contextlib.closing(Progress()) as progress:
+            results = found.results(args.output, listener=progress)
+        report |= {**results.to_json(), "picture": str(results.save(args.results))}
+        lines.append(str(results))
+        errors = [point.error for point in results.points.failed]
+        for problem in (*results.points.warnings, *errors):
+            print(problem, file=sys.stderr)
     if args.json:
         print_json(report)
     else:
-        print(found)
-    return 0
+        print("\n".join(lines))
+    return int(bool(errors))
 
 
 def _result(build: Build, start: str) -> Result | None:

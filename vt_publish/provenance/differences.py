@@ -73,7 +73,8 @@ def _selection(result: Result) -> dict[str, str]:
 
 
 def _parameters(result: Result) -> dict[str, str]:
-    return result.params | ({"the arguments": shlex.join(result.args)} if result.args else {})
+    others = {"the arguments": shlex.join(result.args), "the sweep": result.sweep}
+    return result.params | {name: text for name, text in others.items() if text}
 
 
 def _modules(result: Result) -> dict[str, str]:

@@ -47,7 +47,9 @@ def _use(answer: Answer, project: Path) -> Use:
         shown=[_shown(part) for part in answer.parts],
         linked=answer.link is not None,
         subject=_subject(reference, project),
-        variant=digest(reference.params, reference.args, reference.version, reference.tag),
+        variant=digest(
+            reference.params, reference.sweep, reference.args, reference.version, reference.tag
+        ),
         look=digest(asdict(reference.display)),
         session=digest(file, reference.session, reference.kind) * is_block,
     )

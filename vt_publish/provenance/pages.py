@@ -11,10 +11,12 @@ import shlex
 from collections.abc import Callable, Mapping
 from html import escape
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 import jinja2
 
-from vt_publish import display
+from vt_publish import display, grammar
 from vt_publish.html_tables import html_table
 from vt_publish.outputs import Image, Output, Table, Value
 from vt_publish.provenance.lineage import INPUT_KINDS, lineage
@@ -44,11 +46,13 @@ def page_body(
     command: str | None = None,
     workflow_url: str = "",
     drafts: Mapping[str, Result] | None = None,
+    result_url: Callable[[str], str] = "{}.html".format,
 ) -> str:
     """The page without its heading, for a host's own theme.
 
     `image_url` turns the name of a file in the results folder into its address. With None, the
     result itself is left out. `drafts` are those in which a result of this id came out otherwise.
+    `result_url` gives the address of another result's page, for the cells of a sweep.
     """
 
     def shown(item: Result) -> str:
@@ -67,10 +71,17 @@ def page_body(
         drafts=[(name, shown(item)) for name, item in (drafts or {}).items()],
         sketch=sketch(lineage(result, with_code=with_code)),
         workflow_url=workflow_url,
+        points=[(point, _point_url(point, result_url)) for point in result.points],
         listings=dict.fromkeys(listings),
         inputs=[(i, INPUT_KINDS[i.kind]) for i in result.inputs if i.kind in INPUT_KINDS],
         command=reproduce_command(result, document) if command is None else command,
     )
+
+
+def _point_url(point: Mapping[str, Any], result_url: Callable[[str], str]) -> str:
+    link = str(point.get("link", ""))
+    is_web = link.startswith(("https://", "http://"))
+    return link if is_web else result_url(quote(str(point["result"]), safe=""))
 
 
 def outputs_html(result: Result, image_url: Callable[[str], str]) -> str:
@@ -107,12 +118,14 @@ def reproduce_command(result: Result, document: str = "") -> str:
             ["vt-publish", "build", document or result.workflow, "--rerun", result.id]
         )
     source = result.workflow if result.wfid is None else str(result.wfid)
-    words = ["vt-publish", "run", source, "--version", str(result.number or result.version)]
+    words = ["vt-publish", "sweep" if result.sweep else "run", source]
+    if len({point["version"] for point in result.points if point["result"]}) < 2:
+        words += ["--version", str(result.number or result.version)]
     words += ["--workflow", result.flow] if result.flow else []
     words += ["--cell", result.cell] if result.cell else []
-    words += [
-        word for name, value in result.params.items() for word in ("--param", f"{name}={value}")
-    ]
+    fixed = [f"{k}=[{v}]" if result.sweep else f"{k}={v}" for k, v in result.params.items()]
+    for setting in (*grammar.split_list(result.sweep), *fixed):
+        words += ["--param", setting]
     words += [f"--args={shlex.join(result.args)}"] if result.args else []
     words += ["--output", result.selection] if result.selection else []
     return shlex.join(words + ["--showworkflow"] * is_drawing)

@@ -11,7 +11,7 @@ from vt_publish.provenance.editions import browsable
 from vt_publish.provenance.pages import page, page_image
 from vt_publish.results import Entry, Result
 from vt_publish.store.database import Store
-from vt_publish.store.drafts import Edition
+from vt_publish.store.drafts import Edition, cells_of
 from vt_publish.store.folder import image_name
 
 
@@ -21,9 +21,10 @@ def site_files(
     """By name. A link holds only an id, so a page also shows what other drafts had under it."""
     holders: dict[str, list[tuple[Edition, Entry]]] = defaultdict(list)
     for edition in editions:
-        linked = {use.result.content for use in edition.uses if use.result and use.linked}
+        results = [use.result for use in edition.uses if use.result and use.linked]
+        linked, cells = {result.content for result in results}, cells_of(results)
         for entry in edition.entries():
-            if entry.result.content in linked:
+            if entry.result.content in linked or entry.result.id in cells:
                 holders[entry.result.id].append((edition, entry))
     files: dict[str, bytes] = {}
     for name, found in holders.items():

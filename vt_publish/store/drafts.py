@@ -60,7 +60,9 @@ class Edition:
     def entries(self) -> list[Entry]:
         """Those of the folder that are in use."""
         used = {use.result.content for use in self.uses if use.result}
-        return [entry for entry in self.folder.entries if entry.result.content in used]
+        cells = cells_of(use.result for use in self.uses if use.result)
+        found = self.folder.entries
+        return [item for item in found if item.result.content in used or item.result.id in cells]
 
     def images(self, entries: Iterable[Entry]) -> dict[str, bytes]:
         files = {}
@@ -71,6 +73,11 @@ class Edition:
                 raise _damaged(self.folder.path, f"{name} is missing or has been changed")
             files[name] = (self.folder.path / name).read_bytes()
         return files
+
+
+def cells_of(results: Iterable[Result]) -> set[str]:
+    """The ids of the results that stand in these, if they are sweeps."""
+    return {point["result"] for result in results for point in result.points if point["result"]}
 
 
 def draft_path(folder: ResultsFolder, name: str) -> Path:

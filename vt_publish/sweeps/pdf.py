@@ -58,7 +58,11 @@ class _Sheet:
             *map(self._text if plain else self._stencil, page.labels),
         ]
         content = "\n".join([f"{unit:f} 0 0 {unit:f} 0 0 cm", *(f"q {op} Q" for op in operations)])
-        fonts = {"Font": {"Labels": self.writer._add_object(_object(self._font()))}} if plain and page.labels else {}
+        fonts = (
+            {"Font": {"Labels": self.writer._add_object(_object(self._font()))}}
+            if plain and page.labels
+            else {}
+        )
         made = self.writer.add_blank_page(page.width * unit, page.height * unit)
         made[NameObject("/Resources")] = _object({"XObject": self.objects, **fonts})
         made[NameObject("/Contents")] = self._stream(content.encode())
