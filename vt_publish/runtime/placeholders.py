@@ -29,7 +29,7 @@ def prepare(action: str, path: str | None) -> bool:
         return True
     try:
         with socket.socket(socket.AF_UNIX) as worker:
-            worker.connect(address)
+            worker.connect(f"\0{address}")
             worker.sendall(os.fsencode(os.path.realpath(path)) if path else b"")
             worker.shutdown(socket.SHUT_WR)
             return worker.recv(len(FILLED)) == FILLED or action == "probe"

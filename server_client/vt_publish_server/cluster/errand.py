@@ -33,13 +33,16 @@ from vt_publish_server.schemas import SHA256, TRUTH, array, text, whole
 from vt_publish_server.settings import ServerSettings
 
 _STOPPING = 20  # Seconds for which a cancelled worker is waited for.
-_STATE = {"required": ["state", "minor"], "properties": {"state": text(20), "minor": TRUTH}}
-_OUTPUT = {"required": ["content"], "properties": {"event": {"const": "output"}}}
 _EVENT = {
     "type": "object",
     "required": ["event", "step", "label"],
-    "properties": {"event": {"enum": ["state", "output"]}, "step": text(), "label": text(10_000)},
-    "anyOf": [_STATE, _OUTPUT],
+    "properties": {
+        "event": {"not": {"enum": ["job", "done", "failed"]}},  # Only the server says those.
+        "step": text(),
+        "label": text(10_000),
+    },
+    "if": {"properties": {"event": {"const": "state"}}},
+    "then": {"required": ["state", "minor"], "properties": {"state": text(20), "minor": TRUTH}},
 }
 _PIECES = array({"prefixItems": [SHA256, whole(0, 1 << 60), whole(0, PARCEL)]}, 1 << 30)
 
@@ -142,8 +145,8 @@ class Errand:
                     schemas.check(news["events"], array(_EVENT, 1 << 20))
                     questions = [(int(n), topic, asked) for n, topic, asked in news["questions"]]
                     error = VtError.from_json(news["error"]) if "error" in news else None
-                for event in news["events"]:
-                    emit(event)
+                    for event in news["events"]:
+                        emit(event)
                 for question in questions:  # Hashing a large file must not hold up the news.
                     threading.Thread(target=self._answer, args=question, daemon=True).start()
                 if error is not None:

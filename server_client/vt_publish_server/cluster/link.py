@@ -1,7 +1,11 @@
-"""The server's connection to Dask. No call waits for ever, and none raises an error of Dask's."""
+"""The server's connection to Dask. No call waits for ever, and none raises an error of Dask's.
+
+Addresses go into an error's detail, which anonymous visitors do not see.
+"""
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import json
 import logging
@@ -11,6 +15,8 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+import dask.config
+import dask.utils
 import distributed
 
 import vt_publish
@@ -39,15 +45,17 @@ class Link:
         with self._lock:
             if self._client is None or self._client.status != "running":
                 self._close()
+                usual = dask.config.get("distributed.comm.timeouts.connect")
+                patience = min(dask.utils.parse_timedelta(usual), _CONNECTING)
                 try:
                     client: Any = distributed.Client
-                    self._client = client(self.address, timeout=_CONNECTING, set_as_default=False)
+                    self._client = client(self.address, timeout=patience, set_as_default=False)
                 except Exception as error:
                     raise VtError(
-                        f"no Dask scheduler answers at {self.address}",
+                        "the cluster's scheduler does not answer",
                         "cluster",
-                        "Start one with: dask scheduler. For tls://, configure Dask's certificates.",
-                        detail=str(error.__cause__ or error)[:300],
+                        "Start one with: dask scheduler. For tls://, Dask needs its certificates.",
+                        detail=f"{self.address}: {error.__cause__ or error}"[:300],
                     ) from None
             return self._client
 
@@ -56,8 +64,8 @@ class Link:
         try:
             return sorted(client.sync(client.scheduler.ncores, callback_timeout=_CONNECTING))
         except Exception:
-            message = f"the Dask scheduler at {self.address} does not answer"
-            raise VtError(message, "cluster", "Start it again.") from None
+            message = "the cluster's scheduler does not answer"
+            raise VtError(message, "cluster", "Start it again.", detail=self.address) from None
 
     def call(self, address: str, name: str, *arguments: Any, patience: float = _ANSWERING) -> Any:
         """A method of `worker.Host`."""
@@ -65,7 +73,15 @@ class Link:
         client = self._client
 
         async def send() -> Any:
-            return await client.run(worker.call, *words, workers=[address])
+            """Dask would go on trying a worker that it has already given up."""
+            sending = asyncio.ensure_future(client.run(worker.call, *words, workers=[address]))
+            try:
+                while not (await asyncio.wait([sending], timeout=1))[0]:
+                    if address not in await client.scheduler.ncores():
+                        raise Lost
+                return sending.result()
+            finally:
+                sending.cancel()
 
         try:
             reply = client.sync(send, callback_timeout=patience)[address]
@@ -108,4 +124,4 @@ class Link:
 
 def _unfit(address: str, fact: str, detail: str = "") -> VtError:
     remedy = f'Install "vt-publish[cluster]=={vt_publish.__version__}" there, as on the server.'
-    return VtError(f"the worker at {address} {fact}", "cluster", remedy, detail=detail[:300])
+    return VtError(f"a worker {fact}", "cluster", remedy, detail=f"{address} {detail}"[:300])

@@ -34,8 +34,8 @@ class Listing:
     def __init__(self, store: Store, server: Path) -> None:
         self.project, self._server = str(store.project), str(server)
         self.trees: list[str] = []
-        self.folders: dict[str, None] = {}  # Parents come first.
-        self.files: dict[str, File] = {}
+        self.folders: set[str] = set()
+        self.files: dict[str, File] = {}  # Also what cannot be sent, such as a pipe.
         self.links: dict[str, tuple[str, str]] = {}  # Where each leads, and its digest.
         data = Data(store)
         stored = [store.path(item.sha256) for name in data.names() for item in data.versions(name)]
@@ -63,10 +63,10 @@ class Listing:
             target = os.path.realpath(path)
             self.links[path] = (target, link_digest(path))
             tops += [target] * (target not in self.links)  # A loop leads back to a link.
-        elif not stat.S_ISDIR(status.st_mode):
+        elif not (stat.S_ISDIR(status.st_mode) and os.access(path, os.R_OK | os.X_OK)):
             identity = (status.st_ctime_ns, status.st_ino)
             self.files[path] = File(status.st_size, status.st_mtime_ns, status.st_mode, identity)
         elif path not in self.folders:
-            self.folders[path] = None
+            self.folders.add(path)
             names = (name for name in os.listdir(path) if name not in LEFT_ALONE)
             paths += filter(self._is_offered, (os.path.join(path, name) for name in names))

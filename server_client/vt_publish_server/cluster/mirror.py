@@ -92,25 +92,26 @@ class Mirror:
     def _lay_folders(self, listing: Listing) -> None:
         """With their links, and without anything that the server does not have."""
         for tree in listing.trees:
-            if not (tree in listing.folders or tree in listing.files or tree in listing.links):
-                _remove(self.place(tree))
-            elif not os.path.isdir(parent := os.path.dirname(self.place(tree))):
-                os.makedirs(parent)
-        for folder in listing.folders:
+            place = self.place(tree)
+            if os.path.lexists(place) and not self._belongs(tree, listing):
+                _remove(place)
+            os.makedirs(os.path.dirname(place), exist_ok=True)
+        for folder in sorted(listing.folders):
             os.makedirs(self.place(folder), exist_ok=True)
-            for entry in list(os.scandir(self.place(folder))):
-                path = os.path.join(folder, entry.name)
-                if not (entry.name in LEFT_ALONE or self._belongs(entry, path, listing)):
-                    _remove(entry.path)
+            for name in os.listdir(self.place(folder)):
+                path = os.path.join(folder, name)
+                if not (name in LEFT_ALONE or self._belongs(path, listing)):
+                    _remove(self.place(path))
         for path, (target, _) in listing.links.items():
             if not os.path.lexists(self.place(path)):
                 os.symlink(self.place(target), self.place(path), target in listing.folders)
 
-    def _belongs(self, entry: os.DirEntry[str], path: str, listing: Listing) -> bool:
-        if entry.is_symlink():
+    def _belongs(self, path: str, listing: Listing) -> bool:
+        mode = os.lstat(self.place(path)).st_mode
+        if stat.S_ISLNK(mode):
             link = listing.links.get(path)
-            return link is not None and os.readlink(entry) == self.place(link[0])
-        if entry.is_dir():  # A data folder may hold the server's own, and so other projects.
+            return link is not None and os.readlink(self.place(path)) == self.place(link[0])
+        if stat.S_ISDIR(mode):  # A data folder may hold the server's own, and so other projects.
             return path in listing.folders or within(listing.project, path)
         return path in listing.files
 

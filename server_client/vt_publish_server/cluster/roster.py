@@ -25,17 +25,15 @@ class Roster:
         self._trouble: VtError | None = None
         self._closing = threading.Event()
         self._survey()
-        self._watcher = threading.Thread(target=self._keep_watch, daemon=True)
-        self._watcher.start()
+        threading.Thread(target=self._keep_watch, daemon=True).start()
 
     def workers(self, limit: float, cancelled: threading.Event) -> dict[str, int]:
         """Each one's number of threads. If there is none, it waits for `limit` seconds."""
         deadline = time.monotonic() + limit
         while not (found := self._threads) and not cancelled.wait(0.1):
             if time.monotonic() > deadline:
-                message = f"the Dask scheduler at {self._link.address} has no workers"
                 remedy = "Start one with: dask worker ADDRESS"
-                raise self._trouble or VtError(message, "cluster", remedy)
+                raise self._trouble or VtError("the cluster has no workers", "cluster", remedy)
         return found
 
     def drop(self, address: str) -> None:
@@ -87,8 +85,9 @@ class Roster:
             return error
 
     def _note(self, threads: dict[str, int], trouble: VtError | None) -> None:
-        if trouble and str(trouble) != str(self._trouble) and not self._closing.is_set():
-            log.warning(trouble.message)
+        said = self._trouble and self._trouble.message
+        if trouble and trouble.message != said and not self._closing.is_set():
+            log.warning(trouble.message, extra={"facts": {"detail": trouble.detail}})
         if threads != self._threads:
             log.info("workers", extra={"facts": {"workers": sorted(threads)}})
         self._threads, self._trouble = threads, trouble

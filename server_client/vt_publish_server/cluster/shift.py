@@ -32,7 +32,7 @@ from vt_publish_server.cluster.transfer import Piece, download
 if TYPE_CHECKING:
     from vt_publish_server.cluster.worker import Host
 
-_LEASE = 60  # Seconds without a word from the server, after which its run is stopped.
+_LEASE = 30  # Seconds without a word from the server, after which its run is stopped.
 _LONGEST_SILENCE = 0.5
 _MOST_EVENTS = 10_000
 

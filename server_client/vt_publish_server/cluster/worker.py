@@ -12,7 +12,6 @@ import logging
 import os
 import socket
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +23,7 @@ import vt_publish
 from vt_publish.disk import Disk
 from vt_publish.engine.engine import Engine
 from vt_publish.errors import VtError, as_vt_error
+from vt_publish.kernels.platform import features
 from vt_publish.kernels.pool import Pool
 from vt_publish.runtime import placeholders
 from vt_publish.workflows.jobs import Caller
@@ -111,13 +111,16 @@ class Host:
         """Of the server's own environment, a kernel gets only the variables in its settings."""
         python = assignment.python or sys.executable
         if not os.path.isfile(python):
-            message = f"the worker on {socket.gethostname()} has no Python at {python}"
-            raise VtError(message, "no-python", "Give every worker the server's environments.")
+            message = "a worker lacks the workflow's Python environment"
+            remedy = "Give every worker the server's environments, at the same paths."
+            raise VtError(message, "no-python", remedy, detail=f"{self._worker.address} {python}")
         environ = ServerSettings(variables=assignment.variables).caller().environ
         return Caller(python=python, environ={**environ, placeholders.VARIABLE: self._socket})
 
     def hears_accesses(self, caller: Caller) -> bool:
         """Whether wardens here can hold a kernel up until a placeholder is filled."""
+        if not features(caller.environ).seccomp:
+            return False
         if self._is_heard is None:
             worker = self._pool.supply.worker(caller, None, Path(self.mirror.root))
             self._is_heard = worker.kernel.native
@@ -137,8 +140,9 @@ class Host:
         del _shifts[name], self._own[name]
 
     def _listen(self) -> str:
-        address = os.path.join(tempfile.mkdtemp(prefix="vt-", dir="/tmp"), "placeholders")
-        listener = socket.create_server(address, family=socket.AF_UNIX)
+        """The socket is no file, so a worker that is killed leaves none behind."""
+        address = f"vt-publish-{os.urandom(16).hex()}"
+        listener = socket.create_server(f"\0{address}", family=socket.AF_UNIX)
 
         def serve() -> None:
             while True:
