@@ -134,6 +134,11 @@ class Result:
         return dict(sorted(item for step in self.steps for item in step.packages.items()))
 
     @property
+    def is_drawing(self) -> bool:
+        """Whether it draws a pipeline or a version tree, and no code made it."""
+        return any(record.language == "dot" for record in self.records)
+
+    @property
     def content(self) -> str:
         """Changes with the id or any output. The id alone misses a new random sample."""
         return digest(self.id, [output_to_json(output) for output in self.outputs])

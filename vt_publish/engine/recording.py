@@ -26,7 +26,7 @@ from vt_publish.stamps import Signature
 from vt_publish.store.database import Store
 from vt_publish.store.runs import Run, is_hash
 from vt_publish.workflows.jobs import Caller
-from vt_publish.workflows.steps import Step
+from vt_publish.workflows.steps import DATA_KINDS, Step
 
 # Libraries read these, and they change results.
 _ALWAYS_READ = ("TZ", "PYTHONHASHSEED", "MATPLOTLIBRC")
@@ -242,7 +242,7 @@ def make_run(
     record = Record(
         id=digest(step.key, parent_id, read_digest(inputs), observed.packages),
         key=step.key,
-        code="" if step.kind == "wire" else step.code,
+        code="" if step.kind in DATA_KINDS else step.code,
         language=setting.kernel.language,
         inputs=tuple(sorted(inputs.public)),
         written=tuple(sorted(name for name in owned if not os.path.isabs(name))),

@@ -43,7 +43,7 @@ def differences(old: Result, new: Result) -> list[Difference]:
     ]
     if found or (old.id == new.id and _samples(old) == _samples(new)):
         return found
-    if old.id != new.id and any(step.language == "dot" for step in new.records):
+    if old.id != new.id and new.is_drawing:
         return [Difference("other", "the workflow or version tree that it draws changed")]
     variables = [item.path for item in new.inputs if item.kind == "variable"]
     if old.id != new.id and variables:  # Records hold only their names.

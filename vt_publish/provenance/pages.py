@@ -112,8 +112,7 @@ def title(result: Result) -> str:
 
 def reproduce_command(result: Result, document: str = "") -> str:
     """What makes the result again, from the project's folder. `document` holds its inline code."""
-    is_drawing = any(record.language == "dot" for record in result.records)
-    if result.inline or (is_drawing and document):
+    if result.inline or (result.is_drawing and document):
         return shlex.join(
             ["vt-publish", "build", document or result.workflow, "--rerun", result.id]
         )
@@ -128,7 +127,7 @@ def reproduce_command(result: Result, document: str = "") -> str:
         words += ["--param", setting]
     words += [f"--args={shlex.join(result.args)}"] if result.args else []
     words += ["--output", result.selection] if result.selection else []
-    return shlex.join(words + ["--showworkflow"] * is_drawing)
+    return shlex.join(words + ["--showworkflow"] * result.is_drawing)
 
 
 def page_image(image: Image) -> str | None:

@@ -107,7 +107,7 @@ def _begin_session(request: dict[str, Any]) -> None:
 
 def _run(request: dict[str, Any], report: dict[str, Any]) -> None:
     kind, code = request["kind"], request["code"]
-    is_python = kind not in ("wire", "flow")
+    is_python = kind not in ("load", "wire", "flow")
     filename = request["file"] if kind in ("script", "define") else request["name"]
     tree = cells.parse(code if is_python else "", filename, magics=kind == "cell")
     report["imported"] = sorted(_imported(tree))
@@ -117,7 +117,7 @@ def _run(request: dict[str, Any], report: dict[str, Any]) -> None:
         if kind == "script":
             with ending.as_a_program(cells.namespace):
                 cells.run_script(tree, filename)
-        elif kind in ("define", "wire", "flow"):
+        elif kind in ("load", "define", "wire", "flow"):
             report["flow"] = _run_flow(request)
             report["warnings"] += (report["flow"] or {}).pop("warnings", [])
         elif kind == "lookup":
@@ -147,7 +147,9 @@ def _run_flow(request: dict[str, Any]) -> Any:
 
     if request["kind"] == "flow":
         return steps.run(request, _describe)
-    return steps.wire(request) if request["kind"] == "wire" else steps.define(request)
+    return {"load": steps.load, "define": steps.define, "wire": steps.wire}[request["kind"]](
+        request
+    )
 
 
 def _show_result(value: Any, code: str, count: int | None) -> None:

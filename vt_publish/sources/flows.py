@@ -75,6 +75,9 @@ def flow_steps(
     elif version.pipeline.get("dialect") == "vistrails":
         context = source.context(())
         wanted = _vistrail(source, version.pipeline, context, settings)
+        if params:
+            code = json.dumps(wanted, sort_keys=True)
+            steps.append(make_step(None, "load", code, context, label=title, origin=origin))
     else:
         context = Context(folder=".", workflow=version.workflow, version=version.id)
         wanted = {"pipeline": version.pipeline}

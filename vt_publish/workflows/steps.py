@@ -17,7 +17,9 @@ from vt_publish.results import digest
 
 # A "value" is any expression. A "lookup" is a plain name that must not pass through code.
 # A dataflow workflow takes the last three, in turn: see `runtime.flow.steps`.
-StepKind = Literal["script", "cell", "value", "lookup", "define", "wire", "flow"]
+# The variants of a vistrail's version begin with one "load" of its libraries.
+StepKind = Literal["script", "cell", "value", "lookup", "load", "define", "wire", "flow"]
+DATA_KINDS = ("load", "wire")  # Their code is JSON.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,7 +66,7 @@ def make_step(
         key=digest(
             start,
             kind,
-            code if kind == "wire" else essence(code, context.kernel),
+            code if kind in DATA_KINDS else essence(code, context.kernel),
             may_raise,
             keep_figures,
         ),

@@ -66,6 +66,12 @@ def define(request: dict[str, Any]) -> None:
     _note_local_modules()
 
 
+def load(request: dict[str, Any]) -> None:
+    """Import a pipeline's libraries, by wiring it with its own values. Faults are for `wire`."""
+    with contextlib.suppress(Exception):
+        _compile({**json.loads(request["code"]), "params": {}}, request)
+
+
 def wire(request: dict[str, Any]) -> dict[str, Any]:
     """What the server needs to know of the graph. No module runs."""
     global _compiled, _signer
