@@ -117,10 +117,11 @@ def test_folders_links_and_times_are_as_on_the_server(server, tmp_path):
     ["open(path).read()", "open(path).read() if os.path.exists(path) else 'a default'"],
     ids=["read", "probed"],
 )
-def test_a_file_that_only_the_server_has_is_an_error_and_not_another_result(server, farm, use):
+@pytest.mark.parametrize("folder", [".", "archive"])
+def test_a_path_that_only_the_server_has_is_an_error_and_no_other_result(server, farm, folder, use):
     if not farm.hiding:
         pytest.skip("needs mount namespaces")
-    path = server.archive.parent / "calibration.txt"
+    path = server.archive.parent / folder / "calibration.txt"
     path.write_text("5")
     wfid = server.upload("outside.py", f"import os\npath = {str(path)!r}\ntext = {use}")
 

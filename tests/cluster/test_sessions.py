@@ -18,6 +18,16 @@ def test_a_session_goes_on_where_it_is_warm_and_keeps_its_state_when_that_worker
     assert farm.ran() == []
 
 
+def test_a_document_never_mixes_the_random_samples_of_two_workers(author, farm):
+    first = cell(f"import random\n{farm.mark()}\nx = random.random()")
+    texts(author, first, cell("y = x"), value("y"))
+    farm.kill(farm.ran()[0][1])
+
+    *_, y, z = texts(author, first, cell("y = x"), cell("z = x"), value("y"), value("z"))
+
+    assert y == z == texts(author, first, value("x"))[-1]
+
+
 def test_a_file_that_one_script_writes_reaches_the_script_that_reads_it(author):
     author.write("reader.py", "n = int(open('out/n.txt').read())")
     writer = "import os\nos.makedirs('out', exist_ok=True)\nok = open('out/n.txt', 'w').write('4')"

@@ -3,9 +3,10 @@
 The server stays the authority on what is fresh. A worker mirrors the files, takes over the server's
 good runs, runs the same engine, and hands back its new runs in the server's terms.
 
-On the server: `runner` shares a batch out, an `errand` takes one share to one worker over the
-`link`, a `listing` offers the files, and `intake` checks and stores what comes back.
-On a worker: `worker` is the entry, a `shift` runs one share, and `mirror` keeps the files.
+On the server: `runner` shares a batch out among the workers on the `roster`, an `errand` takes one
+share over the `link`, a `listing` offers the files, and `intake` checks and stores what comes back.
+On a worker: `worker` is the entry, a `shift` runs one share, `mirror` keeps the files, and
+`reporting` says what came of it.
 On both: `transfer` moves files, and `environments` notices when the workers' packages change.
 """
 

@@ -153,27 +153,26 @@ class Intake:
         """The runs as the server can check them, and by step, why others cannot be trusted."""
         kept, refused = [], {}
         for run, environment in runs:
-            if strange := [item.path for item in run.private if self._differs(item)]:
+            beyond = self._beyond(run, environment)
+            unlike = [item for item in beyond if self._freshness.changes([item], here=True)]
+            if strange := sorted(item.path for item in unlike if os.path.exists(item.path)):
                 refused[run.key] = _not_on_worker(strange[0])
             elif refused.keys().isdisjoint(self._demands.chain(run.key)):
-                private = [*filter(None, map(self._own, run.private))]
+                # What only the worker has is part of its environment.
+                private = [self._own(item) for item in run.private if item not in unlike]
                 private.append(self._environments.add(environment, self._store.project))
                 kept.append(replace(run, private=tuple(sorted(private))))
         return kept, refused
 
-    def _is_beyond(self, item: Input) -> bool:
-        return os.path.isabs(item.path) and not self._listing.covers(item.path)
+    def _beyond(self, run: Run, environment: Environment) -> list[Input]:
+        """The inputs for which the worker did not look among the files that it was sent."""
+        its_own = {Input(*item) for item in environment["inputs"]}
+        outside = (item for item in run.private if os.path.isabs(item.path))
+        return [item for item in outside if item in its_own or not self._listing.covers(item.path)]
 
-    def _differs(self, item: Input) -> bool:
-        """Whether the server has something at a path that was not sent, and the worker did not."""
-        is_here = self._is_beyond(item) and os.path.exists(item.path)
-        return is_here and bool(self._freshness.changes([item], here=True))
-
-    def _own(self, item: Input) -> Input | None:
+    def _own(self, item: Input) -> Input:
         if item.kind == "variable":  # The worker's own value is part of its environment.
             return item._replace(sha256=variable_digest(self._batch.caller.environ.get(item.path)))
-        if self._is_beyond(item):  # If only the worker has it, that is its environment too.
-            return None if self._freshness.changes([item], here=True) else item
         if item.kind == "link":
             folder, name = os.path.split(os.path.join(self._listing.project, item.path))
             if link := self._listing.links.get(os.path.join(os.path.realpath(folder), name)):
@@ -208,8 +207,7 @@ class Intake:
     ) -> Failure | None:
         errors = [refused[k] for key in keys for k in self._demands.chain(key) if k in refused]
         missed = failure["missed"] if failure else ()
-        beyond = (path for path in missed if not self._listing.covers(path))
-        errors += [_not_on_worker(path) for path in beyond if os.path.exists(path)]
+        errors += [_not_on_worker(path) for path in missed if os.path.exists(path)]
         if errors:
             return {"error": errors[0].to_json(), "paths": []}
         return failure and {"error": failure["error"], "paths": failure["paths"]}

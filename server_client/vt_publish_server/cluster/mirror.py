@@ -60,10 +60,9 @@ class Mirror:
             self._lay_folders(listing)
             for path, file in listing.files.items():
                 place = self.place(path)
-                status, is_empty = signature(place), is_placeholder(place)
-                if self._laid.get(path) == (file, status):
-                    wanted += [path] * (is_empty and is_needed(path))
-                elif is_needed(path) or (status and status[1] == file.size and not is_empty):
+                if self._laid.get(path) == (file, signature(place)):
+                    wanted += [path] * (is_needed(path) and is_placeholder(place))
+                elif is_needed(path) or _has_size(place, file.size):
                     wanted.append(path)  # In the second case it may only have been touched.
                 else:
                     self._lay_placeholder(path, file)
@@ -157,10 +156,7 @@ class Mirror:
         return [path for path, (sha256, _) in lacking.items() if sha256 not in found]
 
     def _holds(self, place: str, sha256: str, size: int) -> bool:
-        status = signature(place)
-        if status is None or status[1] != size or is_placeholder(place):
-            return False
-        return (self._disk.hashes(place) or [""])[0] == sha256
+        return _has_size(place, size) and (self._disk.hashes(place) or [""])[0] == sha256
 
     def _give_up(self, paths: Iterable[str], files: Mapping[str, File], trouble: str) -> None:
         for path in paths:
@@ -189,6 +185,11 @@ class Mirror:
             if trouble := self.troubles.get(View(self.root, anchor).outer(os.path.realpath(place))):
                 return place, trouble
         return None
+
+
+def _has_size(place: str, size: int) -> bool:
+    status = signature(place)
+    return status is not None and status[1] == size and not is_placeholder(place)
 
 
 def _remove(place: str) -> None:

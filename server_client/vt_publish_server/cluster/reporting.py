@@ -97,11 +97,15 @@ class Reporter:
     def _is_installed(self, path: str) -> bool:
         return is_system(path) or os.path.dirname(path) in self._programs
 
+    def _is_mirrored(self, place: str) -> bool:
+        return within(place, self._view.root) and self._listing.covers(self._view.outer(place))
+
     def _failure(self, failure: dict[str, Any]) -> dict[str, Any]:
         missed = [
             self._view.outer(path)
             for path in failure["paths"]
-            if os.path.isabs(path) and not os.path.exists(path) and not self._is_installed(path)
+            if os.path.isabs(path)
+            and not (os.path.exists(path) or self._is_installed(path) or self._is_mirrored(path))
         ]
         return {**self._outer_text(failure), "missed": missed}
 
