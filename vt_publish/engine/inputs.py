@@ -180,6 +180,10 @@ class Inputs:
             return
         if ("write" in entry["actions"] or name in self.upstream) and not self.disk.status(path):
             return  # The session has removed it.
+        is_own = name in self.writes or name in self.upstream
+        if self.view and is_own and not self.disk.status(real := self.view.outer(path)):
+            self.add_absent(real)  # The session made it, in the view alone.
+            return
         self.add_folder(path, entry["names"], [] if everything else hooks["patterns"])
 
     def add_folder(
