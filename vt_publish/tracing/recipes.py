@@ -92,10 +92,6 @@ def claimed_entry(label: Label) -> Entry:
     return Entry(slot="", plan="", result=result, witnesses=())
 
 
-def is_drawing(result: Result) -> bool:
-    return any(record.language == "dot" for record in result.records)
-
-
 def _reference(result: Result, label: Label, folder: Path, kind: Kind) -> Reference:
     is_value = label.shows == "value" and bool(result.selection)
     is_value &= not re.fullmatch(r"\d+\.\w+", result.selection)  # A vistrail's MODULE_ID.PORT.
@@ -119,11 +115,11 @@ def _source(entry: Entry, found: Found, records: Records) -> Recipe:
         params=tuple(sorted(result.params.items())),
         args=result.args,
         sweep=_sweep(result),
-        flags=frozenset(["showworkflow"] * is_drawing(result)),
+        flags=frozenset(["showworkflow"] * result.is_drawing),
         trusted=not (found.host == "office" and result.selection[:1].isupper()),  # It forgives.
     )
     if result.wfid is not None:
-        if is_drawing(result):
+        if result.is_drawing:
             raise lacking("the drawing that the shared server made is not stored here")
         if not records.build.settings.server:
             raise lacking(f"it is wfid {result.wfid} of a shared server, and none is configured")

@@ -13,7 +13,7 @@ from vt_publish.results import Entry
 from vt_publish.store.folder import images_of
 from vt_publish.tracing.comparing import DIFFERENT, NOT_REPRODUCIBLE, Verdict, compare
 from vt_publish.tracing.found import Found
-from vt_publish.tracing.recipes import Recipe, claimed_entry, is_drawing, lacking, recipe_for
+from vt_publish.tracing.recipes import Recipe, claimed_entry, lacking, recipe_for
 from vt_publish.tracing.records import Records, disagreements, forged
 from vt_publish.tracing.stage import Listener, Stage, companies, staged
 from vt_publish_client import parts
@@ -62,7 +62,7 @@ def _prepare(verdict: Verdict, records: Records, *, trust: bool, tolerance: floa
     try:
         return recipe_for(found, entry, records)
     except VtError:
-        if not (is_drawing(entry.result) and _compare_stored(verdict, entry, records, tolerance)):
+        if not (entry.result.is_drawing and _compare_stored(verdict, entry, records, tolerance)):
             raise
     return None
 
