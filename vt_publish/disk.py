@@ -7,6 +7,7 @@ process, since that is nearly free and Windows keeps no time of last change.
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -40,7 +41,6 @@ class Disk:
         self._relied_on: set[str] = set()
         self._hashes: dict[str, tuple[Signature, str, str]] = {}
         self._memo = project / PRIVATE_FOLDER / "cache" / "hashes-1.json"
-        self._large_lock = threading.Lock()
 
     def status(self, path: str) -> Signature:
         status = signature(path)
@@ -72,7 +72,7 @@ class Disk:
         return found
 
     def _hash_large(self, path: str, status: list[int]) -> tuple[str, str]:
-        with self._large_lock:
+        with _lock_for(self._memo):
             try:
                 memo = json.loads(self._memo.read_bytes())
             except (OSError, ValueError):
@@ -94,6 +94,12 @@ class Disk:
             return os.listdir(folder)
         except OSError:
             return None
+
+
+@functools.cache
+def _lock_for(memo: Path) -> threading.Lock:
+    """Requests that come together wait for one reading of a large file."""
+    return threading.Lock()
 
 
 def listing(folder: str, names: Iterable[str], patterns: Sequence[str]) -> tuple[str, int]:

@@ -29,6 +29,7 @@ class Visitor:
     name: str = ""  # Of the token. Empty without one.
     rights: frozenset[str] = frozenset()
     address: str = ""
+    link: str = ""  # The end of the link to the result that they are running again.
 
     @property
     def anonymous(self) -> bool:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from vt_publish.errors import VtError
 from vt_publish.outputs import Image, Value
-from vt_publish.references import value_path
-from vt_publish.results import Entry, Result
+from vt_publish.references import Display, value_path
+from vt_publish.results import Entry, Result, digest
 
 if TYPE_CHECKING:
     from vt_publish_client.remote.wire import Reply
@@ -30,6 +30,7 @@ class Workflow:
     description: str
     public: bool
     opened: dict[str, dict[str, Any]]  # What anyone may set: perhaps with min, max or choices.
+    outputs: list[str]  # What anyone may ask for, besides its figures and declared outputs.
     environment: str
     latest: str  # A version's id.
     versions: int
@@ -39,6 +40,11 @@ class Workflow:
     @property
     def page(self) -> str:
         return f"/workflows/{self.id}"
+
+    @property
+    def terms(self) -> str:
+        """Changes with what is open."""
+        return digest(self.opened, self.outputs)
 
     def to_json(self) -> dict[str, Any]:
         shown = {name: getattr(self, name) for name in self.__slots__ if name != "project"}
@@ -85,6 +91,11 @@ class Made:
     entry: Entry
     author: str = ""
     date: str = ""
+    # Under which `Workflow.terms` anyone could ask for it: "" under any, and None under none.
+    terms: str | None = None
+    cited: bool = False  # A member's document or command has it, so it is never dropped.
+    key: str = ""  # Lets those who have its link see it, as far as the `displays` show it.
+    displays: tuple[Display, ...] = (Display(),)
 
     @property
     def result(self) -> Result:
@@ -96,7 +107,7 @@ class Made:
 
     @property
     def page(self) -> str:
-        return f"/workflows/{self.workflow}/results/{self.id}"
+        return f"/workflows/{self.workflow}/results/{self.id}" + f"-{self.key}" * bool(self.key)
 
     @property
     def options(self) -> dict[str, str]:

@@ -27,24 +27,27 @@ CREATE TABLE IF NOT EXISTS visits (
 CREATE TABLE IF NOT EXISTS workflows (
     id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE COLLATE NOCASE, source TEXT, kind TEXT,
     owner TEXT, created TEXT, updated TEXT, description TEXT DEFAULT '', public INTEGER DEFAULT 0,
-    opened TEXT DEFAULT '{}', environment TEXT DEFAULT '', latest TEXT DEFAULT '',
-    versions INTEGER DEFAULT 0, thumbnail TEXT, bytes INTEGER DEFAULT 0, listed INTEGER DEFAULT 0);
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, audience, prefix='1 2 3 4 5 6 7 8 9');
+    opened TEXT DEFAULT '{}', outputs TEXT DEFAULT '[]', environment TEXT DEFAULT '',
+    latest TEXT DEFAULT '', versions INTEGER DEFAULT 0, thumbnail TEXT, bytes INTEGER DEFAULT 0,
+    listed INTEGER DEFAULT 0);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
+    text, private, audience, prefix='1 2 3 4 5 6 7 8 9');
 CREATE TABLE IF NOT EXISTS comments (
     id INTEGER PRIMARY KEY AUTOINCREMENT, workflow INTEGER REFERENCES workflows ON DELETE CASCADE,
-    author TEXT, date TEXT, text TEXT, version TEXT);
+    author TEXT, date TEXT, text TEXT, version TEXT, public INTEGER);
 CREATE INDEX IF NOT EXISTS comments_by_workflow ON comments (workflow);
 CREATE TABLE IF NOT EXISTS results (
     workflow INTEGER REFERENCES workflows ON DELETE CASCADE, id TEXT, version TEXT, number INTEGER,
-    author TEXT, date TEXT, data TEXT, PRIMARY KEY (workflow, id));
+    author TEXT, date TEXT, data TEXT, terms TEXT, cited INTEGER, PRIMARY KEY (workflow, id));
 CREATE INDEX IF NOT EXISTS results_by_id ON results (id);
 CREATE INDEX IF NOT EXISTS results_by_workflow ON results (workflow);
 CREATE TABLE IF NOT EXISTS thumbnails (
     workflow INTEGER REFERENCES workflows ON DELETE CASCADE, version TEXT, file TEXT, plain INTEGER,
     PRIMARY KEY (workflow, version));
-CREATE TABLE IF NOT EXISTS selections (
-    workflow INTEGER REFERENCES workflows ON DELETE CASCADE, selection TEXT,
-    PRIMARY KEY (workflow, selection));
+CREATE TABLE IF NOT EXISTS links (
+    workflow INTEGER, result TEXT, displays TEXT, key TEXT,
+    PRIMARY KEY (workflow, result, displays),
+    FOREIGN KEY (workflow, result) REFERENCES results ON DELETE CASCADE);
 CREATE TABLE IF NOT EXISTS files (
     workflow INTEGER REFERENCES workflows ON DELETE CASCADE, name TEXT,
     PRIMARY KEY (workflow, name));

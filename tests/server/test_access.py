@@ -22,7 +22,7 @@ total = year * scale + len(site) + sum(levels)
 @pytest.fixture(scope="module")
 def public(server):
     opened = {"year": {"min": 2000, "max": 2030}, "site": {}, "levels": {}}
-    return server.upload("open.py", OPEN, public=True, opened=opened)
+    return server.upload("open.py", OPEN, public=True, opened=opened, outputs=["total"])
 
 
 def operations(server):
@@ -125,15 +125,6 @@ def test_the_public_sets_only_opened_parameters_to_values_of_their_type(server, 
         refusal(server.anyone.post("/api/results", json=query(f"wfid={public}, {options}")))
     refusal(server.anyone.get(f"/api/workflows/{public}/image.png?p.scale=2"))
     assert value(server.runner.run(public, output="total", params={"scale": 0, "year": 1})) == 7
-
-
-def test_the_public_gets_a_scripts_other_variables_only_once_a_member_has_asked(server, public):
-    assert server.anyone.run(public)["outputs"] == []
-    assert "not one of" in refusal(server.anyone.start(public, output="key"))[1]
-
-    server.runner.run(public, output="key")
-
-    assert value(server.anyone.run(public, output="key")) == "not for the public"
 
 
 def test_a_failure_shows_its_traceback_to_members_and_the_servers_folders_to_nobody(server):

@@ -78,6 +78,7 @@ def test_a_stable_address_follows_the_servers_data_and_runs_only_when_that_chang
     pictures = [Image.open(io.BytesIO(reply.content)) for reply in (first, second)]
     assert [item.getpixel((6, 6)) for item in pictures] == [(255, 0, 0), (210, 180, 140)]
     assert len(server.http.get(f"/api/jobs?wfid={wfid}").json()) == 2
+    server.http.run(wfid)
     assert server.http.get(f"/api/workflows/{wfid}").json()["thumbnail"]
 
 

@@ -35,6 +35,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME[=MIN..MAX|=A,B]",
         help='a parameter that visitors may set; "" for none',
     )
+    add(
+        "--open-output",
+        action="append",
+        metavar="NAME",
+        help='a variable, or stdout, that visitors may ask for; "" for none',
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -45,7 +51,7 @@ def main(args: argparse.Namespace) -> int:
     here = Path.cwd()
     inside = Path(os.path.realpath(args.file)).is_relative_to(here)
     build = make_build(args, here if inside else args.file, look=True)
-    given = (args.server, args.wfid, args.public, args.open)
+    given = (args.server, args.wfid, args.public, args.open, args.open_output)
     if args.with_data or args.data or any(value is not None for value in given):
         from vt_publish.cli.upload import upload
 

@@ -46,7 +46,7 @@ def main(args: argparse.Namespace) -> int:
         report: Any = found
     else:
         report = _source(args, build)
-        lines = _describe(report)
+        lines = _describe(report, args.target)
     if args.json:
         print_json(report)
     else:
@@ -81,7 +81,12 @@ def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
     plan = resolution.planner.plan(
         replace(reference, workflow=args.workflow or next(iter(workflows), None))
     )
-    kept = None if shared else offers(plan.job, resolution.lookup(plan))
+    if shared:
+        from vt_publish_client.remote.workflows import SharedHistories
+
+        kept = SharedHistories(build, args.target).offers(plan.version, plan.flow)
+    else:
+        kept = offers(plan.job, resolution.lookup(plan))
     history, pipeline = (
         resolution.catalogue.history(source.version.workflow),
         source.version.pipeline,
@@ -104,7 +109,7 @@ def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
             for cell in source.cells
             if source.marked and cell.type == "code"
         ],
-        "fresh": None if shared else kept is not None,
+        "fresh": kept is not None,
         **(kept or {"figures": [], "tables": [], "values": []}),
     }
 
@@ -133,9 +138,9 @@ def _defaults(function: ast.FunctionDef) -> dict[str, str]:
     return {item.arg: ast.unparse(value) if value else "" for item, value in pairs}
 
 
-def _describe(source: dict[str, Any]) -> list[str]:
+def _describe(source: dict[str, Any], name: str) -> list[str]:
     lines = [f"{source['workflow']}, version {source['version']}"]
-    lines += [f"  tag        {name} ({version})" for name, version in source["tags"].items()]
+    lines += [f"  tag        {tag} ({version})" for tag, version in source["tags"].items()]
     lines += [f"  workflow   {name}" for name in source["workflows"]]
     lines += [f"  parameter  {name} = {value[:60]}" for name, value in source["params"].items()]
     for cell in source["cells"]:
@@ -150,6 +155,6 @@ def _describe(source: dict[str, Any]) -> list[str]:
     ]
     if earlier := [str(name) for name in source["versions"] if name != source["version"]]:
         lines.append(f"  earlier    {', '.join(earlier[-10:])}")
-    if source["fresh"] is False:
-        lines.append(f"Its outputs are listed after a run: vt-publish run {source['workflow']}")
+    if not source["fresh"]:
+        lines.append(f"Its outputs are listed after a run: vt-publish run {name}")
     return lines

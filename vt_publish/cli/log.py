@@ -9,7 +9,6 @@ from typing import Any
 
 from vt_publish.cli.histories import Opened, add_source, open_history
 from vt_publish.cli.output import print_json
-from vt_publish.errors import VtError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -83,9 +82,11 @@ def _tree_lines(versions: list[dict[str, Any]]) -> list[str]:
 
 def _runs(opened: Opened, args: argparse.Namespace) -> list[dict[str, Any]]:
     if opened.shared:
-        message = "the runs of a shared workflow are on its server"
-        raise VtError(message, "shared-workflow", "See them on its page.")
-    runs = opened.build.store.log(opened.history.workflow)
+        from vt_publish_client.remote.workflows import SharedHistories
+
+        runs = SharedHistories(opened.build, args.source).log()
+    else:
+        runs = opened.build.store.log(opened.history.workflow)
     if args.version or args.tag:
         runs = [run for run in runs if run["version"] == opened.version]
     runs = [run for run in runs if not args.workflow or run["step"].endswith(f" {args.workflow}")]

@@ -39,7 +39,10 @@ def main(args: argparse.Namespace) -> int:
         and ((own and not args.wfid) or wfid in (str(tie.wfid), tie.name))
     ]
     server = configured_server(build, args.server, ties[0].address if ties else "")
-    store = who_am_i(server).server
+    caller = who_am_i(server)
+    if not caller.rights:  # A visitor's copy lacks the modules that it imports.
+        raise server.needs_token()
+    store = caller.server
     tie = next((tie for tie in ties if tie.store == store), None)
     is_guess = own is not None and not tie and not args.wfid
     package = fetch(server, tie.wfid if tie else Path(args.source).stem if is_guess else wfid)

@@ -35,6 +35,7 @@ def upload(args: argparse.Namespace, build: Build) -> int:
         data=data,
         public=args.public,
         opened=opened,
+        outputs=args.open_output and [name for name in args.open_output if name],
     )
     link = server.address + receipt.page
     news = count(receipt.added, "new version")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from vt_publish.disk import Disk
 from vt_publish.store.data import Data
@@ -15,13 +15,19 @@ from vt_publish.store.modules import ModuleCache, ModuleRun
 from vt_publish.store.runs import Run, shown_files
 
 
-def clean(store: Store, disk: Disk) -> tuple[int, int]:
-    """Returns the number of runs dropped and of bytes freed. No server may be running."""
+def clean(
+    store: Store, disk: Disk, records: Iterable[str] = (), pictures: Iterable[str] = ()
+) -> tuple[int, int]:
+    """Returns the number of runs dropped and of bytes freed. Nothing may be running in the project.
+
+    The runs of these `records`, and the `pictures` with these hashes, stay too.
+    """
     if not store.index.path.exists():
         return 0, 0
     folders = all_results_folders(store, disk)
     used, drafts_inputs = needed_by_drafts(store, folders)
     used |= {step.id for folder in folders for entry in folder.entries for step in entry.witnesses}
+    used.update(records)
     runs = list(store.all_runs())
     kept = _needed(runs, used | Histories(store).tagged_records())
     store.remove_runs({run.token for run in runs} - kept.keys())
@@ -34,7 +40,7 @@ def clean(store: Store, disk: Disk) -> tuple[int, int]:
     files: set[str | None] = {
         datum.sha256 for name in data.names() for datum in data.versions(name)
     }
-    files.update(drafts_inputs)
+    files.update(drafts_inputs, pictures)
     staying: list[Run | ModuleRun] = [*kept.values(), *cache.all_runs()]
     files.update(name for run in staying for name in _files(run))
     doomed = [path for path in store.folder.glob("files/*/*") if path.name not in files]

@@ -90,7 +90,8 @@ def _reply(
     whole = replace(verdict.entry, result=replace(verdict.entry.result, wfid=wfid, number=number))
     entry = parts.trimmed(whole, [item.reference for item in sharing], resolution.target, ask.forms)
     mark = stamp(entry)
-    return replace(reply, entry=None if mark == ask.have else entry, stamp=mark, whole=whole)
+    reply = replace(reply, whole=whole, displays=tuple(item.reference.display for item in sharing))
+    return replace(reply, entry=None if mark == ask.have else entry, stamp=mark)
 
 
 def _relative(text: str, project: Path) -> str:

@@ -31,10 +31,12 @@ class Package:
     named: bool = False  # The sender chose the name, which by default is the file's.
     wfid: int | None = None  # The workflow to merge into.
     changed: tuple[str, ...] = ()  # The `marks` that the sender has changed since it last sent.
+    settled: tuple[str, ...] = ()  # The tags that it has sent or pulled, and not moved since.
     data: dict[str, Sha256] = field(default_factory=dict)  # By path in the project.
     mirrors: dict[str, str] = field(default_factory=dict)
     public: bool | None = None  # None leaves it as it is, as for `opened`.
     opened: dict[str, dict[str, Any]] | None = None  # Each may have "min", "max" or "choices".
+    outputs: list[str] | None = None  # Open to visitors.
 
     @property
     def workflow(self) -> str:
@@ -102,13 +104,20 @@ def are_related(ours: History, theirs: History) -> bool:
 
 
 def merge(
-    ours: History, theirs: History, *, changed: Collection[str] = (), kept: Collection[str] = ()
+    ours: History,
+    theirs: History,
+    *,
+    changed: Collection[str] = (),
+    kept: Collection[str] = (),
+    settled: Collection[str] = (),
 ) -> Merged:
     """Add theirs to ours. Where the two disagree ours stays, unless theirs is known to be newer.
 
     That is so for the `marks` that they have `changed`, and for those that we have `kept` as they
-    were, since the last exchange.
+    were, since the last exchange. A tag that was `settled` then, and that we lack, was removed.
     """
+    removed = {*settled} - ours.tags.keys() if ours.nodes else set()
+    theirs = replace(theirs, tags={k: tag for k, tag in theirs.tags.items() if k not in removed})
     theirs = _at_our_path(ours, theirs)
     names = _matches(ours, theirs)
     common = set(names.values())
@@ -124,6 +133,7 @@ def merge(
             node, id=name, parent=parent, actions=actions, number=number, upgrade=None
         )
     merged = Merged(names, [names[node.id] for node in new])
+    merged.warnings += [f'the tag "{name}" was removed on the server' for name in sorted(removed)]
     for node in theirs.nodes.values():
         own = ours.nodes[names[node.id]]
         own.upgrade = own.upgrade or names.get(node.upgrade or "")

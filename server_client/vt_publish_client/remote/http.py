@@ -93,6 +93,8 @@ class Server:
                     event = json.loads(line)
                     if event["event"] == "done":
                         return event["result"]
+                    if event["event"] == "failed" and event["error"].get("code") == "busy":
+                        raise self._unavailable("is busy")
                     if event["event"] == "failed":
                         raise read_error(event["error"])
                     heard = _progress(event)

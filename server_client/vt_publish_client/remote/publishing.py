@@ -78,6 +78,7 @@ class Publication:
         data: dict[str, str],
         public: bool | None,
         opened: dict[str, dict[str, Any]] | None,
+        outputs: list[str] | None,
     ) -> Receipt:
         project, workflow = self.build.settings.project, self.history.workflow
         store, now = who_am_i(server).server, marks(self.history)
@@ -88,18 +89,23 @@ class Publication:
             and (tie.wfid == wfid if wfid else name in (None, tie.name))
         )
         tie = next(ties, None)
+        agreed = tie.marks if tie else {}
         package = Package(
             history=self.history,
             name=name or (tie.name if tie else self.source.path.stem),
             named=name is not None,
             wfid=tie.wfid if tie else wfid,
-            changed=tuple(key for key, old in tie.marks.items() if now.get(key, old) != old)
-            if tie
-            else (),
+            changed=tuple(key for key, old in agreed.items() if now.get(key, old) != old),
+            settled=tuple(
+                name
+                for name, tag in self.history.tags.items()
+                if agreed.get(f"tag {name}") == tag.version
+            ),
             data=data,
             mirrors={url: path for url, path in self._mirrors().items() if path in data},
             public=public,
             opened=opened,
+            outputs=outputs,
         )
         server.upload({sha256: project / path for path, sha256 in data.items()})
         try:

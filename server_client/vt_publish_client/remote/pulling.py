@@ -55,6 +55,9 @@ class Pull:
 
     def _pulled(self, ours: History, merged: Merged, edited: set[str]) -> Pulled:
         agreed = marks(ours) | {key: self.agreed[key] for key in edited - {HEAD}}
+        for name in ours.tags.keys() - self.theirs.tags.keys():
+            if f"tag {name}" not in self.agreed:  # The server has yet to hear of it.
+                del agreed[f"tag {name}"]
         return Pulled(marks=agreed, added=len({*merged.added} - {"0"}), warnings=merged.warnings)
 
     def _versions(self) -> Pulled:

@@ -15,7 +15,7 @@ import msgspec
 from vt_publish.answers import Target
 from vt_publish.errors import Location, VtError
 from vt_publish.outputs import Image
-from vt_publish.references import FLAGS, IMAGE_FORMATS, MAX_DPI, Reference, literal
+from vt_publish.references import FLAGS, IMAGE_FORMATS, MAX_DPI, Display, Reference, literal
 from vt_publish.results import Entry, Record, ancestry, digest
 from vt_publish.store.folder import Kept, images_of
 from vt_publish_client.remote import checks
@@ -136,6 +136,7 @@ class Reply:
     # These stay on the server.
     whole: Entry | None = None
     plan: Plan | None = None
+    displays: tuple[Display, ...] = ()  # Of all the references that share the result.
 
     notices: tuple[str, ...] = ()  # The client adds these.
 

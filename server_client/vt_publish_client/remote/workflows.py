@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
@@ -77,6 +77,20 @@ class SharedHistories(Histories):
             reply = self.server.json("POST", route(self.wfid, "versions"), body)
             with checks.reading("the server's reply"):
                 node.number = checks.convert(reply["number"], int)
+
+    def log(self) -> list[dict[str, Any]]:
+        reply = self.server.json("GET", route(self.wfid, "log"))
+        with checks.reading("the server's reply"):
+            return checks.convert(reply, list[dict[str, Any]])
+
+    def offers(self, version: str, flow: str | None) -> dict[str, list[Any]] | None:
+        """As `engine.selection.offers`. The server tells only those who have a token."""
+        query = urlencode({"version": version, "workflow": flow or ""})
+        if not self.server.token:
+            return None
+        reply = self.server.json("GET", f"{route(self.wfid, 'outputs')}?{query}")
+        with checks.reading("the server's reply"):
+            return reply and checks.convert(reply, dict[str, list[Any]])
 
     def graph(self, workflow: str, version: str, name: str) -> tuple[str, Any] | None:
         path = route(self.wfid, "versions", version) + f"?workflow={quote(name, safe='')}"

@@ -6,13 +6,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from vt_publish_server.api import results, workflows
+from vt_publish_server.api import results, spreadsheet, workflows
 from vt_publish_server.api.endpoints import openapi
 from vt_publish_server.web import json_response
+
+_APIS = (workflows.api, results.api, spreadsheet.api)
 
 
 def routes() -> list[BaseRoute]:
     def describe(request: Request) -> Response:
-        return json_response(openapi(workflows.api, results.api))
+        return json_response(openapi(*_APIS))
 
-    return [*results.api.routes(), *workflows.api.routes(), Route("/api/openapi.json", describe)]
+    declared = [route for api in reversed(_APIS) for route in api.routes()]
+    return [*declared, Route("/api/openapi.json", describe)]

@@ -14,7 +14,7 @@ from vt_publish.outputs import Image, Text
 from vt_publish.references import IMAGE_FORMATS, MAX_DPI, Reference
 from vt_publish_client import parts
 from vt_publish_client.remote.wire import Download, Query, Replies
-from vt_publish_server.access import Refusal, not_found
+from vt_publish_server.access import Refusal, explain, not_found
 from vt_publish_server.api import shapes
 from vt_publish_server.api.endpoints import Api, Call
 from vt_publish_server.api.shapes import BYTES, EVENTS, JOB, RESULT, TEXT, VERSION, many
@@ -27,6 +27,7 @@ from vt_publish_server.web import SANDBOXED_HTML, file_response, finished, json_
 
 api = Api()
 
+_PATIENCE = 2  # Seconds.
 _ONE = "/api/workflows/{wfid}"
 _CHOOSING = {
     "version": "A number or an id; by default the latest",
@@ -153,26 +154,40 @@ def run(call: Call) -> Response:
     gives=EVENTS,
     reply=TEXT,
 )
-def answer(call: Call) -> Response:
+async def answer(call: Call) -> Response:
     """Answer all the references of a document, with events as lines of JSON.
 
     The last event is `done`, with the replies, or `failed`. Closing the connection cancels the
     runs that nobody else waits for. A workspace needs the right to publish.
     """
-    job = call.service.jobs.answer(call.visitor, call.body)
+    jobs, loop = call.service.jobs, asyncio.get_running_loop()
+    starting = asyncio.ensure_future(run_in_threadpool(jobs.answer, call.visitor, call.body))
+    # Checking a huge input can outlast the caller's time-out, so the reply does not wait long.
+    await asyncio.wait([starting], timeout=_PATIENCE)
+    if starting.done():
+        starting.result()  # A refusal that is known by now gets its own status.
 
     def subscribe(emit: Emit) -> Callable[[], None]:
+        stops: list[Callable[[], None]] = []
+
         def translate(event: dict[str, Any]) -> None:
-            emit({**event, "result": _replies(job)} if event["event"] == "done" else event)
+            is_last = event["event"] == "done"
+            emit({**event, "result": _replies(starting.result())} if is_last else event)
 
-        stop, loop = job.follow(translate), asyncio.get_running_loop()
+        def follow(started: asyncio.Future[Job]) -> None:
+            try:
+                stops.append(started.result().follow(translate))
+            except Exception as failure:
+                emit({"event": "failed", "error": explain(failure).to_json()})
 
-        def leave() -> None:
-            stop()
-            if not job.finished:
-                loop.run_in_executor(None, call.service.jobs.leave, call.visitor, job)
+        def leave(started: asyncio.Future[Job]) -> None:
+            for stop in stops:
+                stop()
+                if not (job := started.result()).finished:
+                    loop.run_in_executor(None, jobs.leave, call.visitor, job)
 
-        return leave
+        starting.add_done_callback(follow)
+        return lambda: starting.add_done_callback(leave)
 
     return event_stream(call.request, subscribe)
 

@@ -45,6 +45,7 @@ WORKFLOW = record(
     id=whole(),
     public=TRUTH,
     opened=OBJECT,
+    outputs=many(TEXT),
     versions=whole(),
     thumbnail=nullable(TEXT),
 )

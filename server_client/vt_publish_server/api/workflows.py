@@ -17,7 +17,7 @@ from vt_publish_server.api import shapes
 from vt_publish_server.api.endpoints import Api, Call
 from vt_publish_server.api.shapes import BYTES, OBJECT, TEXT, VERSION, WORKFLOW, many
 from vt_publish_server.schemas import SHA256, TRUTH, array, mapping, nullable, record, text, whole
-from vt_publish_server.service.workflows import MOST_TEXT, OPENED
+from vt_publish_server.service.workflows import MOST_TEXT, OPENED, OUTPUTS
 from vt_publish_server.web import file_response
 
 api = Api()
@@ -133,11 +133,17 @@ def get_workflow(call: Call) -> object:
     "PATCH",
     _ONE,
     right="publish",
-    body=record(public=TRUTH, opened=OPENED, description=text(MOST_TEXT), environment=text()),
+    body=record(
+        public=TRUTH,
+        opened=OPENED,
+        outputs=OUTPUTS,
+        description=text(MOST_TEXT),
+        environment=text(),
+    ),
     reply=WORKFLOW,
 )
 def configure(call: Call) -> object:
-    """Open it to the public or close it, open parameters, describe it, or choose its Python."""
+    """Open it to the public or close it, open parameters and outputs, or choose its Python."""
     return call.service.workflows.configure(call.visitor, call["wfid"], **call.body).to_json()
 
 
@@ -173,6 +179,25 @@ def get_version(call: Call) -> object:
         "pipeline": workflows.pipeline(*asked),
         "parameters": [item.to_json() for item in workflows.parameters(*asked)],
     }
+
+
+@api(
+    "GET",
+    f"{_ONE}/outputs",
+    right="read",
+    query={"version": "By default the latest", "workflow": "One of a file's workflows"},
+    reply=nullable(record(figures=many(many(TEXT)), tables=many(TEXT), values=many(TEXT))),
+)
+def list_outputs(call: Call) -> object:
+    """The names that output= can take, or null unless the version has a fresh run."""
+    chosen = (call.query("version"), call.query("workflow"))
+    return call.service.inspecting.outputs(call.visitor, call["wfid"], *chosen)
+
+
+@api("GET", f"{_ONE}/log", right="read", reply=many(OBJECT))
+def get_log(call: Call) -> object:
+    """Each step that has run, with its modules, oldest first."""
+    return call.service.inspecting.log(call.visitor, call["wfid"])
 
 
 @api(

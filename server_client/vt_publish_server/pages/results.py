@@ -57,25 +57,31 @@ def _result(visit: Visit) -> Response:
     workflow, result = workflows.get(visitor, made.workflow), made.result
     history = workflows.history(visitor, workflow.id)
     context: dict[str, Any] = {}
-    is_drawing = any(record.language == "dot" for record in result.records)
-    if made.version in history.nodes and not (result.inline or is_drawing):
+    if made.version in history.nodes and not (result.inline or result.is_drawing):
         parameters = workflows.parameters(visitor, workflow.id, made.version, result.flow or None)
         fields = controls(parameters, result.params)
         context = {
             "node": history.nodes[made.version],
-            "carried": {**made.options, "args": shlex.join(result.args)},
+            "carried": {
+                **made.options,
+                "args": shlex.join(result.args),
+                "link": visit.path["result"] if made.key else "",
+            },
             "controls": fields,
             "snippets": snippets(result, _named(visit, workflow), history.public(made.version)),
             "web_snippets": []
             if visit.service.local
             else _for_the_web(visit, workflow, made, fields),
         }
-    body = provenance.page_body(result, image_url=None, workflow_url=workflow.page)
+    body = provenance.page_body(
+        result, image_url=None, workflow_url=workflow.page, result_url="/results/{}".format
+    )
     return visit.render(
         "result.html",
         workflow=workflow,
         history=history,
         made=made,
+        changed=visit.service.inspecting.changes(visitor, made),
         outputs=shown_outputs(made),
         provenance=Markup(body),
         may_run=workflows.may_run(visitor, workflow),

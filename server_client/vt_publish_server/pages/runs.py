@@ -6,6 +6,7 @@ addresses give a page that reloads itself.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
@@ -37,6 +38,7 @@ def routes() -> list[BaseRoute]:
 def start_run(visit: Visit, wfid: str | int, options: dict[str, Any], onward: str = "") -> Response:
     """Run the form's version and parameters. It ends at the result's page, or at `onward`."""
     service, visitor, version = visit.service, visit.visitor, visit.text("version") or None
+    visitor = replace(visitor, link=visit.text("link"))
     parameters = service.workflows.parameters(visitor, wfid, version, options.get("workflow"))
     params = typed_values(visit, parameters)
     reference = service.jobs.ask(visitor, wfid, version=version, params=params, **options)

@@ -6,7 +6,10 @@ The JSON routes, the pages and the old protocols all call it. Its methods block.
 from __future__ import annotations
 
 import contextlib
+import functools
 
+from vt_publish_server.service.cleaning import make_room
+from vt_publish_server.service.inspecting import Inspecting
 from vt_publish_server.service.jobs import Jobs
 from vt_publish_server.service.publishing import Publishing
 from vt_publish_server.service.queue import Around, Queue
@@ -31,7 +34,9 @@ class Service:
         self.running = Running(site, self.storage, self.results, runner)
         self.queue = Queue(site.registry, site.settings.runs, site.settings.queue, around)
         self.jobs = Jobs(site, self.workflows, self.storage, self.running, self.queue)
+        self.inspecting = Inspecting(site, self.running)
         if site.local:
             site.refresh = Scanner(site, self.results).refresh
         else:
             self.storage.recover()
+            self.storage.make_room = functools.partial(make_room, site, self.storage, self.queue)

@@ -13,14 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from vt_publish.catalogue import Catalogue
-from vt_publish.errors import VtError
-from vt_publish.outputs import Image, Value
 from vt_publish.project import PRIVATE_FOLDER, within
-from vt_publish.references import EVERYTHING, FIGURES, PRINTED, Reference, value_path
+from vt_publish.references import Reference, value_path
 from vt_publish.sources.confinement import strings
-from vt_publish_client.remote.wire import Reply
-from vt_publish_server.access import Refusal, Visitor
+from vt_publish.sources.files import Source
+from vt_publish_server.access import Refusal, Visitor, unauthorised
 from vt_publish_server.models import Workflow
+from vt_publish_server.service import public
 from vt_publish_server.service.parameters import check_value
 from vt_publish_server.service.workflows import offered, reference_to, require_history
 
@@ -37,8 +36,10 @@ def pinned(
     own = reference_to(workflow, history, history.find(asked.version, tag=asked.tag))
     if not visitor.may("publish"):
         _check_no_code(asked, workflow)
-    selection = asked.code if asked.kind == "value" else asked.output or ""
-    is_bare = len(value_path(selection) or ()) <= 1  # Else it could pass through a module.
+    if visitor.anonymous and public.tells_of_history(asked):
+        raise unauthorised("the version tree's notes and the workflow's modules need a token")
+    # More than a bare name could pass through a module.
+    is_bare = len(value_path(public.selection_of(asked)) or ()) <= 1
     return replace(
         asked,
         name=asked.name or asked.label,
@@ -82,17 +83,21 @@ def check_public(
     """For a visitor without the right to run. The reference is a `pinned` one."""
     if not workflow.public:
         visitor.require("run")
-    if reference.args:
-        raise _denied("args= needs the right to run")
     if (reference.display.dpi or 0) > MOST_PUBLIC_DPI:
         raise _denied(f"a dpi above {MOST_PUBLIC_DPI} needs the right to run")
-    if not reference.params:
-        return
-    source = catalogue.source(replace(reference, folder=workflow.project, params=()))
-    known = {item.name: item for item in offered(visitor, workflow, source, reference.workflow)}
+    if reference.params or reference.args:
+        source = catalogue.source(replace(reference, folder=workflow.project, params=()))
+        check_open(workflow, reference, source)
+
+
+def check_open(workflow: Workflow, reference: Reference, source: Source) -> None:
+    """Whether anyone may give these parameters, once the workflow is public."""
+    if reference.args:
+        raise _denied("args= needs the right to run")
+    known = {item.name: item for item in offered(Visitor(), workflow, source, reference.workflow)}
     for name, text in reference.params:
-        if name not in known or not known[name].settable:
-            others = ", ".join(item.name for item in known.values() if item.settable)
+        if name not in known or not known[name].opened:
+            others = ", ".join(item.name for item in known.values() if item.opened)
             remedy = f"Open to everyone: {others or 'none'}. The others need the right to run."
             raise _denied(f'the parameter "{name[:80]}" is not open to the public', remedy)
         value = ast.literal_eval(text)
@@ -101,28 +106,6 @@ def check_public(
         ):
             raise _denied(f"the value of {name} is too long, or names another folder")
         check_value(known[name], value, strictly=True)
-
-
-def is_on_show(reply: Reply) -> bool:
-    """Whether a result is what its workflow shows anyway, or a single number that it names.
-
-    A script's other variables may hold the data that stays on the server.
-    """
-    assert reply.whole is not None and reply.plan is not None
-    selection, outputs = reply.whole.result.selection, reply.whole.result.outputs
-    if selection in ("", EVERYTHING, FIGURES, PRINTED) or selection.isdecimal():
-        return True
-    if all(isinstance(output, Image) for output in outputs):
-        return True
-    return selection.isidentifier() and (
-        reply.plan.flow is not None
-        or all(isinstance(item, Value) and isinstance(item.scalar, int | float) for item in outputs)
-    )
-
-
-def not_on_show(selection: str) -> VtError:
-    remedy = "It becomes public once someone with a token has asked for it."
-    return _denied(f'"{selection}" is not one of the workflow\'s public outputs', remedy)
 
 
 def _denied(message: str, remedy: str = "") -> Refusal:

@@ -165,7 +165,7 @@ class Jobs:
         rows = self._site.registry.query(f"{query} ORDER BY runs.rowid DESC LIMIT ?", number, limit)
         jobs = [Job.from_row(*row) for row in rows]
         if visitor.anonymous:
-            jobs = [_for_the_public(job) for job in jobs if self._is_public(job)]
+            jobs = [_for_the_public(job, number) for job in jobs]
         return [job.to_json() for job in jobs]
 
     def cancel(self, visitor: Visitor, id: str) -> Job:
@@ -270,9 +270,9 @@ def _describe(visitor: Visitor, tasks: list[Task]) -> Job:
     )
 
 
-def _for_the_public(job: Job) -> Job:
-    """What went wrong for a member may quote the data, or name a private workflow."""
-    if not job.author:
-        return job
-    error = job.error and VtError(f"the run ended as {job.state}", job.error.code)
-    return replace(job, error=error, results=[item for item in job.results if not item["error"]])
+def _for_the_public(job: Job, number: int) -> Job:
+    """Only when it ran, on which version, and how that ended. Its id would lead to its results."""
+    asked = [{**item, "params": {}} for item in job.asked if item["wfid"] == number]
+    times = {"created": job.created, "started": job.started, "ended": job.ended}
+    author = "a member" * bool(job.author)
+    return Job(id="", author=author, workflows=[number], asked=asked, state=job.state, **times)

@@ -31,7 +31,13 @@ from vt_publish_server.service.results import Results
 from vt_publish_server.service.site import Site, kind_of
 from vt_publish_server.service.storage import Storage, write_mirrors
 from vt_publish_server.service.wellformed import check_changes
-from vt_publish_server.service.workflows import OPENED, Workflows, check_opened, require_history
+from vt_publish_server.service.workflows import (
+    OPENED,
+    OUTPUTS,
+    Workflows,
+    check_opened,
+    require_history,
+)
 
 
 class Publishing:
@@ -41,23 +47,26 @@ class Publishing:
         self._results = results
         self._site, self._workflows, self._storage = site, workflows, storage
 
-    def publish(self, visitor: Visitor, package: Package) -> dict[str, Any]:
-        """Make a new workflow, or merge into the one that this is a copy of."""
+    def publish(self, visitor: Visitor, package: Package, *, apart: bool = False) -> dict[str, Any]:
+        """Merge into the workflow that this is a copy of. Without one, or `apart`, it is new."""
         self._storage.admit(visitor)
         site = self._site
         schemas.check(package.opened or {}, OPENED)
+        schemas.check(package.outputs or [], OUTPUTS)
         check_changes(package.history.nodes.values())
         with contextlib.ExitStack() as stack, contextlib.ExitStack() as undo:
             naming = stack.enter_context(contextlib.ExitStack())
             naming.enter_context(site.lock(site.folder))
-            name, workflow = self._destination(visitor, package)
+            name, workflow = self._destination(visitor, package, apart)
             history = History(workflow=package.workflow)
             if workflow is not None:
                 naming.close()
                 stack.enter_context(site.lock(workflow.project))
                 history = load_published(workflow.project)
             with checks.reading("the workflow"):
-                merged = merge(history, package.history, changed=package.changed)
+                merged = merge(
+                    history, package.history, changed=package.changed, settled=package.settled
+                )
             kind = self._check(package, history, merged, workflow)
             _sign(history, merged.added, visitor)
             if workflow is None:
@@ -89,6 +98,7 @@ class Publishing:
         wfid: str | int | None = None,
         public: bool | None = None,
         description: str | None = None,
+        apart: bool = False,
     ) -> Workflow:
         """One file as it was saved. Under a workflow's name, it is that one's next version."""
         self._storage.admit(visitor)
@@ -102,9 +112,9 @@ class Publishing:
             history.head = history.add(_version_of(path, {path: content}), None).id
         number = None if wfid is None else self._site.workflow(visitor, wfid).id
         package = Package(history=history, name=name or "", named=bool(name), wfid=number)
-        known = self._destination(visitor, package)[1]
+        known = self._destination(visitor, package, apart)[1]
         if known is None or history.is_vistrail:
-            wfid = int(self.publish(visitor, package)["wfid"])
+            wfid = int(self.publish(visitor, package, apart=apart)["wfid"])
         else:
             self.commit(visitor, wfid := known.id, None, files={known.source: content})
         return self._workflows.configure(visitor, wfid, public=public, description=description)
@@ -169,7 +179,9 @@ class Publishing:
         history = self._workflows.history(visitor, wfid)
         return f"{source.path.stem}.vt", vistrails.write_bundle(history)
 
-    def _destination(self, visitor: Visitor, package: Package) -> tuple[str, Workflow | None]:
+    def _destination(
+        self, visitor: Visitor, package: Package, apart: bool
+    ) -> tuple[str, Workflow | None]:
         """The name, and the workflow that has it. Two authors may each have a plots.py."""
         if package.wfid is not None:
             known = self._site.workflow(visitor, package.wfid)
@@ -188,7 +200,7 @@ class Publishing:
                 known = self._site.workflow(visitor, name)
             except Refusal:
                 break
-            if package.belongs_to(self._workflows.history(visitor, known.id)):
+            if not apart and package.belongs_to(self._workflows.history(visitor, known.id)):
                 return name, known
             if package.named:
                 message = f'the server has another workflow called "{known.name}"'
@@ -222,7 +234,9 @@ class Publishing:
         publish(project, history)
         self._results.keep_thumbnails(workflow, history)
         self._storage.weigh(workflow)
-        self._site.change(workflow, public=package.public, opened=package.opened)
+        self._site.change(
+            workflow, public=package.public, opened=package.opened, outputs=package.outputs
+        )
         self._site.describe(workflow, history)
         return self._site.workflow(visitor, workflow.id)
 

@@ -13,7 +13,7 @@ import secrets
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -84,6 +84,10 @@ class Job:
                 self._listeners.remove(listener)
 
         return stop
+
+    def stop(self, why: VtError) -> None:
+        self.why = why
+        self.cancelled.set()
 
     def wait(self) -> Job:
         over = threading.Event()
@@ -179,6 +183,12 @@ class Queue:
     def find(self, name: str) -> Job | None:
         return next((job for job in self._active.copy().values() if job.id == name), None)
 
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[set[int]]:
+        """No job joins the queue meanwhile. Gives the workflows of those that are in it."""
+        with self._lock:
+            yield {number for job in self._active.values() for number in job.workflows}
+
     def leave(self, job: Job, holder: str, *, wholly: bool = False) -> None:
         with self._lock:
             job.holders[holder] -= job.holders[holder] if wholly else 1
@@ -188,8 +198,7 @@ class Queue:
     def cancel(self, job: Job, why: VtError = _CANCELLED) -> None:
         with self._lock:
             if not job.finished and not job.cancelled.is_set():
-                job.why = why
-                job.cancelled.set()
+                job.stop(why)
                 if job.state == "queued":
                     self._finish(job, [], why)
 

@@ -1,13 +1,15 @@
 """The results that the server has given out, and their files.
 
 A file is served only through the workflow whose result it is. A project's store also holds
-archived inputs and other variables, and no hash reaches those.
+archived inputs and other variables, and no hash reaches those. Without a token, a result is served
+if anyone could have asked for it, or else for the key in its link.
 """
 
 from __future__ import annotations
 
 import contextlib
 import json
+import secrets
 import sqlite3
 import threading
 import time
@@ -16,13 +18,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from vt_publish.errors import VtError
-from vt_publish.outputs import Image, Output
+from vt_publish.references import Display
 from vt_publish.results import Entry, Record, ancestry
 from vt_publish.store.database import Store
 from vt_publish.workflows.versions import History
-from vt_publish_server.access import Visitor, not_found
-from vt_publish_server.models import Made, Workflow
+from vt_publish_server.access import Refusal, Visitor, not_found
+from vt_publish_server.models import Made, Outcome, Workflow
 from vt_publish_server.registry import now
+from vt_publish_server.service import public
+from vt_publish_server.service.forms import completed, forms_of, rasterised, with_forms
 from vt_publish_server.service.site import Site
 
 
@@ -31,28 +35,49 @@ class Results:
         self._site, self._registry = site, site.registry
 
     def get(self, visitor: Visitor, wfid: str | int, result: str) -> Made:
-        query = "SELECT * FROM results WHERE workflow = ? AND id = ?"
-        for row in self._registry.query(query, self._site.workflow(visitor, wfid).id, result):
-            return _from_row(row)
+        """`result` is an id, or the end of a link: the id, a dash and a key."""
+        workflow, (name, _, key) = self._site.workflow(visitor, wfid), result.partition("-")
+        made = self._stored(workflow, name)
+        query = "SELECT displays FROM links WHERE workflow = ? AND result = ? AND key = ?"
+        for (text,) in self._registry.query(query, workflow.id, name, key) if key else ():
+            displays = (Display(columns=names, index=index) for names, index in json.loads(text))
+            made = made and replace(made, key=key, displays=tuple(displays))
+        if made and (made.key or visitor.may("read") or made.terms in ("", workflow.terms)):
+            return _as_seen(made, visitor)
         raise not_found(visitor, "result")
 
     def find(self, visitor: Visitor, result: str) -> Made:
-        """In the first workflow that has it, of those that the visitor may read."""
+        """In the first workflow that has it, of those in which the visitor may see it."""
         self._site.refresh()
-        query = "SELECT results.* FROM results JOIN workflows ON workflows.id = workflow"
-        query += " WHERE results.id = ? AND listed AND (public OR ?) ORDER BY workflow LIMIT 1"
-        for row in self._registry.query(query, result, visitor.may("read")):
-            return _from_row(row)
+        query = "SELECT workflow FROM results WHERE id = ? ORDER BY workflow"
+        for (number,) in self._registry.query(query, result.partition("-")[0]):
+            with contextlib.suppress(Refusal):
+                return self.get(visitor, number, result)
         raise not_found(visitor, "result")
 
     def recent(
         self, visitor: Visitor, wfid: str | int, version: str | None = None, limit: int = 50
     ) -> list[Made]:
         """Newest first. `version` is an id."""
-        query = "SELECT * FROM results WHERE workflow = ? AND version = coalesce(?, version)"
-        number = self._site.workflow(visitor, wfid).id
-        rows = self._registry.query(f"{query} ORDER BY rowid DESC LIMIT ?", number, version, limit)
-        return [_from_row(row) for row in rows]
+        workflow = self._site.workflow(visitor, wfid)
+        rows = self._registry.query(
+            "SELECT * FROM results WHERE workflow = ? AND version = coalesce(?, version)"
+            " AND (? OR terms IN ('', ?)) ORDER BY rowid DESC LIMIT ?",
+            *(workflow.id, version, visitor.may("read"), workflow.terms, limit),
+        )
+        return [_as_seen(_from_row(row), visitor) for row in rows]
+
+    def linked(self, made: Made) -> Made:
+        """A kept result, with a key in its link unless any visitor may always see it."""
+        if made.terms == "" or self._site.local:
+            return made
+        shown = sorted({json.dumps([item.columns, item.index]) for item in made.displays})
+        row = (made.workflow, made.id, f"[{','.join(shown)}]")
+        query = "SELECT key FROM links WHERE workflow = ? AND result = ? AND displays = ?"
+        if not self._registry.query(query, *row):
+            key = secrets.token_hex(8)
+            self._registry.write("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)", *row, key)
+        return replace(made, key=self._registry.query(query, *row)[0][0])
 
     def thumbnails(self, visitor: Visitor, wfid: str | int) -> dict[str, str]:
         """A file's name for each version that has given a picture."""
@@ -70,13 +95,14 @@ class Results:
         raise not_found(visitor, "file")
 
     def viewable(self, visitor: Visitor, made: Made) -> Made:
-        """With the forms of its pictures that its run drew after replying. Nothing runs."""
+        """With a form of each picture that a browser can show. Nothing runs."""
         workflow = self._site.workflow(visitor, made.workflow)
-        if (whole := completed(workflow, made)).files != made.files:
-            self.keep(workflow, [whole])
+        whole = rasterised(workflow, completed(workflow, made))
+        if whole.files != made.files:
+            self._add_forms(workflow, whole)
         return whole
 
-    def complete_soon(self, workflow: Workflow, results: list[Made]) -> None:
+    def complete_soon(self, workflow: Workflow, outcomes: Iterable[Outcome]) -> None:
         """A paper asks for PDF. The gallery needs the PNG, which the kernel is still drawing."""
 
         def watch(waiting: list[Made]) -> None:
@@ -84,33 +110,28 @@ class Results:
                 for pause in (0.25, 0.5, 1, 2, 4, 8):
                     time.sleep(pause)
                     waiting = [completed(workflow, made) for made in waiting]
-                    self.keep(workflow, (made for made in waiting if made.thumbnail))
+                    for made in (made for made in waiting if made.thumbnail):
+                        self._add_forms(workflow, made)
                     if not (waiting := [made for made in waiting if not made.thumbnail]):
                         return
 
+        results = (outcome.made for outcome in outcomes if outcome.made)
         if lacking := [made for made in results if made.pictures and not made.thumbnail]:
             threading.Thread(target=watch, args=(lacking,), daemon=True).start()
-
-    def was_selected(self, workflow: Workflow, selection: str) -> bool:
-        """Whether someone with a token has asked the workflow for this output."""
-        query = "SELECT 1 FROM selections WHERE workflow = ? AND selection = ?"
-        return bool(self._registry.query(query, workflow.id, selection))
 
     def keep(self, workflow: Workflow, results: Iterable[Made]) -> None:
         """Store what is new about these. A result keeps its first version, author and date."""
         for made in results:
-            if made.author and not self.was_selected(workflow, made.result.selection):
-                row = (workflow.id, made.result.selection)
-                self._registry.write("INSERT OR IGNORE INTO selections VALUES (?, ?)", *row)
-            query = "SELECT * FROM results WHERE workflow = ? AND id = ?"
-            rows = self._registry.query(query, workflow.id, made.id)
             kept = replace(made, date=made.date or now())
-            if rows:
-                old = _from_row(rows[0])
-                forms = [item.files for item in old.result.outputs if isinstance(item, Image)]
-                result = replace(old.result, outputs=_with_forms(made, forms).result.outputs)
-                kept = replace(old, entry=replace(old.entry, result=result))
-            if not rows or kept.result.content != old.result.content:
+            if old := self._stored(workflow, made.id):
+                result = replace(old.result, outputs=with_forms(made, forms_of(old)).result.outputs)
+                kept = replace(
+                    old,
+                    entry=replace(old.entry, result=result),
+                    terms=old.terms if made.terms is None or old.terms == "" else made.terms,
+                    cited=old.cited or made.cited,
+                )
+            if kept != old:
                 self._store(workflow, kept)
             self._illustrate(workflow, made.version, kept)
 
@@ -130,24 +151,34 @@ class Results:
             statement = "UPDATE workflows SET thumbnail = coalesce(thumbnail, ?3) WHERE id = ?1"
             database.execute(statement, rows[-1])
 
+    def _stored(self, workflow: Workflow, name: str) -> Made | None:
+        query = "SELECT * FROM results WHERE workflow = ? AND id = ?"
+        return next(map(_from_row, self._registry.query(query, workflow.id, name)), None)
+
+    def _add_forms(self, workflow: Workflow, seen: Made) -> None:
+        """What a visitor has `seen` may be an excerpt, which must not replace the whole."""
+        if old := self._stored(workflow, seen.id):
+            self.keep(workflow, [replace(with_forms(old, forms_of(seen)), version=seen.version)])
+
     def _store(self, workflow: Workflow, made: Made) -> None:
         steps = ancestry([*made.entry.witnesses, *made.result.records])
         data = json.dumps({"entry": made.entry.to_json(), "steps": [s.to_json() for s in steps]})
         row = (workflow.id, made.id, made.version, made.number, made.author, made.date, data)
         with self._registry.writing() as database:
             database.execute(
-                "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?)"
-                " ON CONFLICT (workflow, id) DO UPDATE SET data = excluded.data",
-                row,
+                "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (workflow, id)"
+                " DO UPDATE SET data = ?7, terms = ?8, cited = ?9",
+                (*row, made.terms, made.cited),
             )
             files = [(workflow.id, name) for name in made.files]
             database.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", files)
 
     def _illustrate(self, workflow: Workflow, version: str, made: Made) -> None:
-        """A version is shown by its own figure. Only a member's run with parameters stands in."""
-        is_drawing = all(step.language == "dot" for step in made.result.records)
+        """A version is shown by its own figure. Only locally does one with parameters stand in."""
         is_plain = not made.result.params
-        if not made.thumbnail or is_drawing or not (is_plain or made.author):
+        if not made.thumbnail or made.result.is_drawing:
+            return
+        if made.terms != "" and not self._site.local:
             return
         query = "SELECT 1 FROM thumbnails WHERE workflow = ? AND version = ? AND plain >= ?"
         if not self._registry.query(query, workflow.id, version, is_plain):
@@ -161,30 +192,8 @@ class Results:
                 )
 
 
-def completed(workflow: Workflow, made: Made) -> Made:
-    """With every form of its pictures that the runs behind it have stored."""
-    if all({"png", "pdf"} <= picture.keys() for picture in made.pictures):
-        return made
-    store, steps = Store(workflow.project), (*made.entry.witnesses, *made.result.records)
-    with contextlib.closing(store.index):
-        runs = [run for step in steps for run in store.runs_of_record(step.id)]
-    return _with_forms(
-        made, [item["output"].get("files", {}) for run in runs for item in run.shown]
-    )
-
-
-def _with_forms(made: Made, others: list[dict[str, str]]) -> Made:
-    """Pictures that have one file in common are the same picture."""
-
-    def widened(output: Output) -> Output:
-        if not isinstance(output, Image):
-            return output
-        same = (files for files in others if files.items() & output.files.items())
-        more = {name: sha256 for files in same for name, sha256 in files.items()}
-        return replace(output, files=dict(sorted((more | output.files).items())))
-
-    result = replace(made.result, outputs=tuple(map(widened, made.result.outputs)))
-    return replace(made, entry=replace(made.entry, result=result))
+def _as_seen(made: Made, visitor: Visitor) -> Made:
+    return public.excerpt(made, made.displays) if visitor.anonymous else made
 
 
 def _from_row(row: sqlite3.Row) -> Made:
@@ -192,4 +201,5 @@ def _from_row(row: sqlite3.Row) -> Made:
     for step in data["steps"]:
         records[step["id"]] = Record.from_json(step, records.get(step["parent"]))
     facts = {name: row[name] for name in ("workflow", "version", "number", "author", "date")}
+    facts |= {"terms": row["terms"], "cited": bool(row["cited"])}
     return Made(**facts, entry=Entry.from_json(data["entry"], records))

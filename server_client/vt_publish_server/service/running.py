@@ -23,7 +23,7 @@ from vt_publish.errors import VtError
 from vt_publish.files import write_if_changed
 from vt_publish.kernels.pool import Pool
 from vt_publish.project import PRIVATE_FOLDER
-from vt_publish.references import EVERYTHING
+from vt_publish.references import EVERYTHING, FIGURES
 from vt_publish.results import digest
 from vt_publish.stamps import Signature, settling_time, signature
 from vt_publish.workflows.jobs import Batch, Caller
@@ -32,7 +32,7 @@ from vt_publish_client.remote.answering import answer
 from vt_publish_client.remote.wire import Ask, Reply, Workspace
 from vt_publish_server.access import Visitor
 from vt_publish_server.models import Made, Outcome, Workflow
-from vt_publish_server.service import asking
+from vt_publish_server.service import asking, public
 from vt_publish_server.service.queue import Job
 from vt_publish_server.service.results import Results
 from vt_publish_server.service.site import Site
@@ -101,7 +101,7 @@ class Task:
     look: bool
     build: str | None
     workspace: Workspace | None = None
-    lenient: bool = False  # For want of a figure, all that was shown will do.
+    lenient: bool = False  # For a browser: for want of a figure, all that was shown will do.
     asks: dict[int, Ask] = field(default_factory=dict)  # By their place in the request.
     outcomes: dict[int, Outcome] = field(default_factory=dict)  # Refused ones are only here.
     key: str = ""  # Names the task as it was asked.
@@ -119,6 +119,7 @@ class Running:
         """Take the outcomes of an equal task, if nothing that decided them has been touched."""
         asked = (
             task.visitor.rights,
+            task.visitor.link,
             task.workflow,
             task.asks,
             task.target,
@@ -159,12 +160,10 @@ class Running:
             build = self.build(workflow, sender, look=task.look, id=task.build)
             with contextlib.closing(build.store.index):
                 replies = self._replies(task, build)
-            for index, reply in zip(task.asks, replies, strict=True):
-                task.outcomes[index] = self._outcome(task, reply, build)
-            made = [outcome.made for outcome in task.outcomes.values() if outcome.made]
-            self._results.keep(workflow, made)
+            for (index, ask), reply in zip(task.asks.items(), replies, strict=True):
+                task.outcomes[index] = self._outcome(task, ask, reply, build)
             if job is not None:
-                self._results.complete_soon(workflow, made)
+                self._results.complete_soon(workflow, task.outcomes.values())
         if job is None and not (build.always or task.workspace or self._site.local):
             self._remember(replace(task, watched=build.disk.watched | task.watched))
         task.asks = {}
@@ -193,9 +192,8 @@ class Running:
         asks = list(task.asks.values())
         replies = answer(build, asks, task.target, wfid=wfid, versions=versions)
         for place, ask in enumerate(asks if task.lenient else ()):
-            error = replies[place].error
-            if error and error.code == "unknown-output" and ask.reference.output is None:
-                again = replace(ask, reference=replace(ask.reference, output=EVERYTHING))
+            if instead := _instead(task, ask, replies[place]):
+                again = replace(ask, reference=replace(ask.reference, output=instead))
                 (replies[place],) = answer(build, [again], task.target, wfid=wfid)
         return replies
 
@@ -207,32 +205,37 @@ class Running:
             if event["event"] == "state" or not task.visitor.anonymous:
                 job.emit(event)
 
-        try:
+        with self._storage.metered(task.workflow, job.stop):
             failures = self.runner.run(task.workflow.project, batch, emit, job.cancelled)
-        finally:
-            self._storage.weigh(task.workflow)
         if job.cancelled.is_set():
             raise _Stopped
         return failures
 
-    def _outcome(self, task: Task, reply: Reply, build: Build) -> Outcome:
-        if reply.error and task.visitor.anonymous:  # A traceback shows the server's own paths.
-            error = reply.error
-            reply = replace(reply, error=VtError(error.message, error.code, error.remedy))
+    def _outcome(self, task: Task, ask: Ask, reply: Reply, build: Build) -> Outcome:
+        visitor, workflow = task.visitor, task.workflow
+        if visitor.anonymous:
+            error = reply.error and public.failure(reply.error, ask.reference, workflow)
+            reply = replace(reply, error=error, reasons=(), warnings=())
         if reply.whole is None:
             return Outcome(reply=reply)
-        selection = reply.whole.result.selection
-        if task.visitor.anonymous and not (
-            asking.is_on_show(reply) or self._results.was_selected(task.workflow, selection)
-        ):
-            return Outcome(reply=Reply(error=asking.not_on_show(selection)))
         made = Made(
-            workflow=task.workflow.id,
+            workflow=workflow.id,
             version=reply.version,
             number=reply.number,
             entry=reply.whole,
-            author=task.visitor.name,
+            author=visitor.name,
+            terms=_terms(workflow, reply),
+            cited=not (visitor.anonymous or task.lenient),
+            displays=reply.displays,
         )
+        if visitor.anonymous and made.terms is None:
+            linked = visitor.link and self._results.get(visitor, workflow.id, visitor.link)
+            if not (linked and public.follows_from(made, linked, workflow)):
+                return Outcome(reply=Reply(error=public.not_on_show(ask.reference)))
+            made = replace(made, displays=linked.displays)
+        self._results.keep(workflow, [made])
+        made = self._results.linked(made)
+        made = public.excerpt(made, made.displays) if visitor.anonymous else made
         statuses = {
             name: build.disk.status(str(build.store.path(name[:64]))) for name in made.files
         }
@@ -270,3 +273,29 @@ class Running:
             yield
         finally:
             lock.release()
+
+
+def _instead(task: Task, ask: Ask, reply: Reply) -> str | None:
+    """The output to give a browser that named none, if the default will not do."""
+    if ask.reference.output is not None or ask.reference.kind == "value":
+        return None
+    is_lacking = reply.error is not None and reply.error.code == "unknown-output"
+    if not task.visitor.anonymous or EVERYTHING in task.workflow.outputs:
+        return EVERYTHING if is_lacking else None
+    is_closed = reply.whole is not None and not (public.is_on_show(reply) or task.visitor.link)
+    return FIGURES if is_lacking or is_closed else None
+
+
+def _terms(workflow: Workflow, reply: Reply) -> str | None:
+    """See `Made.terms`."""
+    plan = reply.plan
+    if plan is None or plan.source is None or reply.whole is None:
+        return None
+    is_on_show, reference = public.is_on_show(reply), plan.reference
+    if is_on_show and not (reference.params or reference.args):
+        return ""
+    if is_on_show or (plan.dot is None and reply.whole.result.selection in workflow.outputs):
+        with contextlib.suppress(VtError):
+            asking.check_open(workflow, reference, plan.source)
+            return workflow.terms
+    return None

@@ -16,7 +16,8 @@ from vt_publish.store.folder import all_results_folders, images_of
 from vt_publish.workflows.versions import History
 from vt_publish_client.remote.exchange import marks
 from vt_publish_server.models import WORKSPACE, Made, Workflow
-from vt_publish_server.service.results import Results, completed
+from vt_publish_server.service.forms import completed
+from vt_publish_server.service.results import Results
 from vt_publish_server.service.site import Site, kind_of
 from vt_publish_server.service.workflows import source_at
 

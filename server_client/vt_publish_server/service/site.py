@@ -25,7 +25,7 @@ from vt_publish.sources.notebook import is_notebook
 from vt_publish.sources.vistrails import is_vistrail
 from vt_publish.store.database import Store
 from vt_publish.workflows.versions import History
-from vt_publish_server.access import Visitor, not_found
+from vt_publish_server.access import OPERATOR, Visitor, not_found
 from vt_publish_server.models import Workflow
 from vt_publish_server.registry import REGISTRY_FILE, Registry, now
 from vt_publish_server.settings import ServerSettings, load_server_settings
@@ -50,13 +50,14 @@ class Site:
         query = f"SELECT * FROM workflows WHERE {column} = ? AND listed"
         for row in self.registry.query(query, str(wfid)):
             if row["public"] or visitor.may("read"):
-                return self.from_row(row)
+                return self.from_row(row, visitor)
         raise not_found(visitor, "workflow")
 
-    def from_row(self, row: sqlite3.Row) -> Workflow:
+    def from_row(self, row: sqlite3.Row, visitor: Visitor = OPERATOR) -> Workflow:
         values = dict(row)
         del values["bytes"], values["listed"]
-        values |= {"public": bool(row["public"]), "opened": json.loads(row["opened"])}
+        values |= {name: json.loads(row[name]) for name in ("opened", "outputs")}
+        values |= {"public": bool(row["public"]), "owner": row["owner"] * (not visitor.anonymous)}
         return Workflow(**values, project=self.project(row["id"]))
 
     def project(self, number: int) -> Path:
@@ -73,23 +74,23 @@ class Site:
     def describe(self, workflow: Workflow, history: History) -> None:
         """Bring the registry up to date with a history, so that the gallery need not open it."""
         notes = (node.notes for node in history.nodes.values())
-        words = [workflow.name, workflow.source, workflow.owner, *history.tags, *notes]
+        words = ([workflow.name, workflow.source, *history.tags], [workflow.owner, *notes])
         statement = "UPDATE workflows SET updated = iif(latest = ?1, updated, ?2), latest = ?1,"
         statement += " versions = ?3, kind = ?4, listed = 1 WHERE id = ?5"
         facts = (history.head or "", now(), len(history.nodes), workflow.kind, workflow.id)
         with self.registry.writing() as database:
             database.execute(statement, facts)
             database.execute(
-                "INSERT OR REPLACE INTO words (rowid, text, audience) SELECT id,"
-                " description || ' ' || ?, iif(public, 'anyone', 'members') FROM workflows"
+                "INSERT OR REPLACE INTO words (rowid, text, private, audience) SELECT id,"
+                " description || ' ' || ?, ?, iif(public, 'anyone', 'members') FROM workflows"
                 " WHERE id = ? AND source != ''",
-                (" ".join(words), workflow.id),
+                (*map(" ".join, words), workflow.id),
             )
 
     def change(self, workflow: Workflow, **values: object) -> None:
         """Set columns. What is None stays as it is."""
         given = {
-            name: json.dumps(value) if isinstance(value, dict) else value
+            name: json.dumps(value) if isinstance(value, dict | list) else value
             for name, value in values.items()
             if value is not None
         }

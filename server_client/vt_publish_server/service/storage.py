@@ -7,6 +7,7 @@ import fnmatch
 import hashlib
 import os
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
@@ -24,6 +25,7 @@ from vt_publish_server.service.site import Site
 
 UPLOADS = "uploads"
 
+_LEAST_PAUSE = 1.0  # Seconds between two weighings of a workflow that is running.
 _KEEP_UPLOADS = 24 * 3600  # Seconds. By then a project has its own copy.
 
 
@@ -31,6 +33,7 @@ class Storage:
     def __init__(self, site: Site) -> None:
         self._site, self._uploads = site, site.folder / UPLOADS
         self._uploaded: int | None = None  # Bytes, once they have been counted.
+        self.make_room: Callable[[int], None] = lambda size: None  # A running server can.
 
     def missing(self, visitor: Visitor, hashes: Iterable[str]) -> list[str]:
         self.admit(visitor)
@@ -138,8 +141,34 @@ class Storage:
     def require_room(self, size: int = 0) -> None:
         if not self._site.local and self.room() < size:
             self.sweep(keep=600)
+            self.make_room(size)
             if self.room() < size:
                 raise self._full()
+
+    @contextlib.contextmanager
+    def metered(self, workflow: Workflow, stop: Callable[[VtError], None]) -> Iterator[None]:
+        """Weigh a workflow during and after a run, and `stop` the run if it exceeds the quota."""
+        over = threading.Event()
+
+        def watch() -> None:
+            pause = _LEAST_PAUSE
+            while not over.wait(pause):
+                start = time.monotonic()
+                self._site.change(workflow, bytes=_size(workflow.project))
+                pause = max(_LEAST_PAUSE, 20 * (time.monotonic() - start))
+                try:
+                    self.require_room()
+                except Refusal as full:
+                    stop(full)
+                    return
+
+        if not self._site.local:
+            threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
+            self.weigh(workflow)
 
     def sweep(self, keep: float = _KEEP_UPLOADS) -> None:
         for path in self._uploads.glob("*"):

@@ -26,11 +26,13 @@ from vt_publish_server.access import Refusal, Visitor, not_found
 from vt_publish_server.models import WORKSPACE, Comment, Page, Parameter, Workflow
 from vt_publish_server.registry import now
 from vt_publish_server.schemas import NUMBER, array, mapping, record
+from vt_publish_server.service import public as publicly
 from vt_publish_server.service.parameters import parameters_of
 from vt_publish_server.service.site import Site
 from vt_publish_server.service.storage import Storage
 
 MOST_TEXT = 20_000
+OUTPUTS = array(schemas.text(200))
 OPENED = mapping(record(min=NUMBER, max=NUMBER, choices=array({})))
 
 _drawing = threading.Semaphore(2)  # Each drawing is a process, and anyone may ask for one.
@@ -48,7 +50,8 @@ class Workflows:
             raise Refusal(400, "after must be the value of next from an earlier page")
         self._site.refresh()
         audience = "members OR anyone" if visitor.may("read") else "anyone"
-        words = [f'text:"{word}"*' for word in re.findall(r"[^\W_]+", query[:200])[:8]]
+        columns = "{text private}" if visitor.may("read") else "text"
+        words = [f'{columns}:"{word}"*' for word in re.findall(r"[^\W_]+", query[:200])[:8]]
         limit = min(max(limit, 1), 200)
         rows = self._registry.query(
             "SELECT * FROM workflows WHERE id IN (SELECT rowid FROM words WHERE words MATCH ?"
@@ -58,7 +61,7 @@ class Workflows:
             limit + 1,
             visitor.may("read"),
         )
-        items = [self._site.from_row(row) for row in rows[:limit]]
+        items = [self._site.from_row(row, visitor) for row in rows[:limit]]
         return Page(items, str(items[-1].id) if len(rows) > limit else None)
 
     def get(self, visitor: Visitor, wfid: str | int) -> Workflow:
@@ -74,12 +77,18 @@ class Workflows:
         if workflow.kind == WORKSPACE:
             return History(workflow=workflow.name)
         with self._site.catalogue(workflow.project) as catalogue:
-            return catalogue.history(workflow.source)
+            history = catalogue.history(workflow.source)
+        return publicly.history(history) if visitor.anonymous else history
 
     def source(self, visitor: Visitor, wfid: str | int, version: str | None = None) -> Source:
         workflow = self.get(visitor, wfid)
         with self._site.catalogue(workflow.project) as catalogue:
-            return source_at(catalogue, workflow, version)
+            source = source_at(catalogue, workflow, version)
+        if not visitor.anonymous:
+            return source
+        history = self.history(visitor, wfid)
+        vistrail = history if source.vistrail else None
+        return replace(source, version=history.version(source.version.id), vistrail=vistrail)
 
     def pipeline(
         self, visitor: Visitor, wfid: str | int, version: str | None = None, flow: str | None = None
@@ -87,7 +96,7 @@ class Workflows:
         """For a Python workflow, the graph as it was last wired."""
         workflow = self.get(visitor, wfid)
         with self._site.catalogue(workflow.project) as catalogue:
-            source = source_at(catalogue, workflow, version)
+            source = self.source(visitor, wfid, version)
             name = flow or next(iter(workflow_names(source)), "")
             wired = name and catalogue.histories.graph(workflow.source, source.version.id, name)
             return wired[1] if wired else static_pipeline(source)
@@ -167,6 +176,7 @@ class Workflows:
         *,
         public: bool | None = None,
         opened: dict[str, dict[str, Any]] | None = None,
+        outputs: list[str] | None = None,
         description: str | None = None,
         environment: str | None = None,
     ) -> Workflow:
@@ -184,6 +194,7 @@ class Workflows:
             workflow,
             public=public,
             opened=opened,
+            outputs=outputs,
             description=description and _typed(description),
             environment=environment,
         )
@@ -199,8 +210,10 @@ class Workflows:
         return workflow
 
     def comments(self, visitor: Visitor, wfid: str | int) -> list[Comment]:
-        query = "SELECT id, author, date, text, version FROM comments WHERE workflow = ?"
-        rows = self._registry.query(f"{query} ORDER BY id", self.get(visitor, wfid).id)
+        """Without a token: those that were made in public, and not who made them."""
+        query = "SELECT id, iif(?1, author, ''), date, text, version FROM comments"
+        query += " WHERE workflow = ?2 AND (public OR ?1) ORDER BY id"
+        rows = self._registry.query(query, visitor.may("read"), self.get(visitor, wfid).id)
         return [Comment(*row) for row in rows]
 
     def comment(
@@ -211,8 +224,9 @@ class Workflows:
             raise Refusal(400, "the comment is empty")
         about = self.history(visitor, wfid).find(version) if version else None
         said = (visitor.name, now(), text, about)
-        statement = "INSERT INTO comments VALUES (NULL, ?, ?, ?, ?, ?)"
-        return Comment(self._registry.write(statement, workflow.id, *said).lastrowid or 0, *said)
+        statement = "INSERT INTO comments VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+        written = self._registry.write(statement, workflow.id, *said, workflow.public)
+        return Comment(written.lastrowid or 0, *said)
 
     def uncomment(self, visitor: Visitor, wfid: str | int, id: int | str) -> None:
         workflow = self._site.workflow(visitor, wfid, "read")

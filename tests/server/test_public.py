@@ -1,0 +1,130 @@
+"""What a visitor gets of a public workflow, and what stays with the lab."""
+
+import json
+
+import pytest
+
+from server.helpers import query, refusal, replies, value
+
+STUDY = """
+import pandas as pd
+from IPython.display import display
+from PIL import Image
+
+size = 4
+ward = "A"
+patients = pd.DataFrame({"age": [size * 10 + 1], "name": ["Mr " + "Grey"[::-1]]})
+ages = dict(zip(patients.name, patients.age))
+oldest = int(patients.age.max())
+scan = Image.new("RGB", (3, 3), "grey")
+print(patients)
+display(Image.new("RGB", (size, size), "red" if ward == "A" else "blue"))
+"""
+NAME = "yerG"  # It is in the data, and not in the code.
+
+
+@pytest.fixture(scope="module")
+def study(server):
+    return server.upload("study.py", STUDY, public=True, opened={"size": {}})
+
+
+def everything_listed(server, wfid):
+    paths = (f"/workflows/{wfid}", f"/api/workflows/{wfid}/results", f"/api/jobs?wfid={wfid}")
+    return "".join(server.anyone.get(path).text for path in paths)
+
+
+def test_a_link_shows_a_visitor_only_the_columns_that_its_document_shows(server, study):
+    (cited,) = replies(server.http, f"wfid={study}, output=patients, columns={{age}}")
+    link, whole = cited["page"], server.http.run(study, output="patients")
+
+    for path in (link, f"/api{link}", f"{link}/embed", f"{link}/tables/0.csv"):
+        shown = server.anyone.get(path)
+        assert shown.ok and "41" in shown.text and NAME not in shown.text, path
+    assert NAME in server.reader.get(link).text
+    bare = link.partition("-")[0]
+    for path in (bare, f"{bare}-{'0' * 16}", f"/api{bare}", f"/results/{whole['result']}"):
+        assert server.anyone.get(path).status_code == 401
+    assert whole["result"] not in everything_listed(server, study)
+
+    form = {"output": "patients", "p.size": "5", "link": link.rpartition("/")[2]}
+    for changes, is_shown in ({}, True), ({"output": "ages"}, False), ({"link": ""}, False):
+        page = server.anyone.post(f"/workflows/{study}/runs", data=form | changes)
+        if page.ok and "/jobs/" in page.url:
+            server.anyone.wait({"id": page.url.rpartition("/")[2]})
+            page = server.anyone.get(page.url.removeprefix(server.url))
+        assert (">51<" in page.text) == is_shown and NAME not in page.text
+
+
+def test_a_visitor_names_only_figures_and_what_the_owner_opened(server, study):
+    asked = ["patients", "oldest", "scan", "stdout", "*", "nothing"]
+    references = [f"wfid={study}, output={{{name}}}" for name in asked]
+    references += [(f"wfid={study}", f"ages['Mr {name}']") for name in (NAME, "Nobody")]
+    replies(server.http, *references)
+
+    figure, *others = replies(server.anyone, f"wfid={study}", *references)
+
+    assert figure["entry"] and server.anyone.get(figure["page"]).ok
+    assert {(item["entry"], item["error"]["code"]) for item in others} == {(None, "unauthorised")}
+    assert NAME not in json.dumps(server.anyone.run(study, cell=0))
+
+    server.http.patch(f"/api/workflows/{study}", json={"outputs": ["oldest"]})
+    opened = server.anyone.run(study, output="oldest")
+    assert value(opened) == 41 and opened["result"] in everything_listed(server, study)
+    server.http.patch(f"/api/workflows/{study}", json={"outputs": []})
+    assert opened["result"] not in everything_listed(server, study)
+
+
+def test_a_figure_with_a_closed_parameter_is_only_for_those_who_have_its_link(server, study):
+    closed = server.http.run(study, params={"ward": "Ward 9"})
+
+    assert server.anyone.get(closed["link"]).ok
+    listed = everything_listed(server, study) + server.anyone.get("/").text
+    for secret in ("Ward 9", closed["result"], closed["images"][0]["png"].rpartition("/")[2]):
+        assert secret not in listed
+
+
+def test_a_python_workflow_shows_visitors_its_declared_outputs_and_nothing_else(server):
+    code = """
+        import vt_publish as vt
+
+        rows = [3, 4]
+
+        @vt.module
+        def total() -> int:
+            return sum(rows)
+
+        @vt.workflow
+        def sums():
+            return {"sum": total()}
+    """
+    wfid = server.upload("declared.py", code, public=True)
+
+    named = replies(server.anyone, *(f"wfid={wfid}, output={n}" for n in ("sum", "rows", "total")))
+
+    assert [bool(reply["entry"]) for reply in named] == [True, False, False]
+
+
+def test_a_visitor_gets_no_helper_module_note_or_name(server):
+    wfid = server.upload("people.py", "n = 1")
+    one = f"/api/workflows/{wfid}"
+    files = {"people.py": "import keys\nint(keys.WORD)", "keys.py": "WORD = 'swordfish'"}
+    server.http.post(f"{one}/versions", json={"files": files, "note": "swordfish again"})
+    server.http.post(f"{one}/comments", json={"text": "swordfish, I said"})
+    server.http.patch(one, json={"public": True})
+    server.http.post(f"{one}/comments", json={"text": "Welcome"})
+    link = server.http.run(wfid, version=1, output="n")["link"]
+    assert "swordfish" in server.reader.get(f"/workflows/{wfid}").text
+
+    paths = ["", "/history", "/versions/2", "/comments", "/results", "/tree.svg", "/graph.svg"]
+    pages = ["/", link, f"/api{link}", f"/workflows/{wfid}", f"/workflows/{wfid}/download"]
+    seen = [server.anyone.get(path) for path in (*(one + path for path in paths), *pages)]
+    failed = replies(server.anyone, f"wfid={wfid}")
+
+    for reply in seen:
+        assert reply.ok and "swordfish" not in reply.text and "admin" not in reply.text, reply.url
+    assert "Welcome" in seen[3].text and "ValueError" in str(failed)
+    assert "swordfish" not in str(failed) + everything_listed(server, wfid)
+    for flag in ("showtree", "embedworkflow"):
+        refusal(server.anyone.post("/api/results", json=query(f"wfid={wfid}, {flag}")))
+    found = [who.get("/api/workflows?q=swordfish").json() for who in (server.anyone, server.reader)]
+    assert [len(page["items"]) for page in found] == [0, 1]
