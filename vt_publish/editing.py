@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
-import copy
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from vt_publish.catalogue import Catalogue
-from vt_publish.errors import VtError, suggest
+from vt_publish.errors import VtError
 from vt_publish.project import relative
 from vt_publish.runtime.flow import registry
 from vt_publish.runtime.flow.authoring import BASIC
@@ -20,11 +18,11 @@ from vt_publish.runtime.flow.graphs import VALUE, Spec
 from vt_publish.runtime.flow.upgrades import upgraded
 from vt_publish.runtime.values import Refused
 from vt_publish.sources import vistrails
+from vt_publish.sources.edits import PIPE, PipelineEdit
 from vt_publish.workflows.drawings import pipeline_dot, tree_dot
-from vt_publish.workflows.pipelines import Pipeline
+from vt_publish.workflows.pipelines import Module, Pipeline
 from vt_publish.workflows.versions import Change, History, pipeline_version, public_version
 
-_PIPE = "InternalPipe"
 Name = int | str | None
 
 
@@ -111,33 +109,17 @@ class WorkflowHistory:
         return Drawing(tree_dot(self._tree, self._tree.head or ""))._repr_svg_()
 
 
-class Edit:
+class Edit(PipelineEdit):
     """Changes to a pipeline. Nothing is stored until `commit`, which can be called again later."""
 
     def __init__(self, history: WorkflowHistory, parent: str | None, pipeline: Pipeline) -> None:
+        super().__init__(pipeline)
         self._history, self._parent = history, parent
         self._project = history._catalogue.settings.project
-        pipeline = copy.deepcopy(pipeline)  # Its parts are the history's own.
-        self._modules: dict[int, dict[str, Any]] = {
-            item["id"]: item for item in pipeline["modules"]
-        }
-        self._connections: list[list[Any]] = pipeline["connections"]
-        self._dialect = {key: pipeline[key] for key in pipeline.keys() & {"dialect"}}
-        self._next = max(self._modules, default=-1) + 1
-
-    @property
-    def pipeline(self) -> Pipeline:
-        return copy.deepcopy(
-            {
-                "modules": list(self._modules.values()),
-                "connections": self._connections,
-                **self._dialect,
-            }
-        )
 
     def add(self, module: Any, /, **parameters: Any) -> int:
         """Add "PACKAGE:NAME", a basic module's name, or a module of one of the project's files."""
-        number = self._insert(vistrails.new_module(module) if self._dialect else self._new(module))
+        number = self.insert(vistrails.new_module(module) if self._dialect else self._new(module))
         try:
             for port, value in parameters.items():
                 self.set(number, port, value)
@@ -152,50 +134,9 @@ class Edit:
             message = "a vistrail and a pipeline made in Python cannot hold each other"
             raise VtError(message, "bad-workflow", "Build the part again with add and connect.")
         fixed = {"kind": "abstraction", "internal_version": history._find(version)}
-        return self._insert(
+        return self.insert(
             {"package": BASIC, "name": history.name, "pipeline": history.pipeline(version), **fixed}
         )
-
-    def set(self, module: int, port: str, value: Any) -> None:
-        self._check(module, port, "inputs")
-        if self._dialect:
-            vistrails.set_function(self._modules[module], port, value)
-            return
-        self.unset(module, port)
-        text = os.fspath(value) if isinstance(value, str | os.PathLike) else repr(value)
-        is_text = isinstance(value, str | os.PathLike)
-        if not is_text and not _is_literal(text):
-            raise VtError(
-                f"{text[:80]} is not a literal",
-                "bad-option",
-                "Give its text, which the port's type then reads.",
-            )
-        self._modules[module]["functions"].append(
-            {"name": port, "params": [text]}
-            | ({"text": True} if is_text and _is_literal(text) else {})
-        )
-
-    def unset(self, module: int, port: str) -> None:
-        found = self._module(module)
-        found["functions"] = [item for item in found["functions"] if item["name"] != port]
-
-    def connect(
-        self, source: int, target: int, port: str, *, output: str = VALUE, also: bool = False
-    ) -> None:
-        """Feed a port of `target` from `source`. In a vistrail, `also` keeps its earlier feeds."""
-        output = _PIPE if self._module(source)["name"] == "InputPort" else output
-        self._check(source, output, "outputs")
-        self._check(target, port, "inputs")
-        if not (also and self._dialect):
-            self.disconnect(target, port)
-        self._connections.append([source, output, target, port])
-
-    def disconnect(self, target: int, port: str) -> None:
-        self._connections = [item for item in self._connections if item[2:] != [target, port]]
-
-    def delete(self, module: int) -> None:
-        del self._modules[self._module(module)["id"]]
-        self._connections = [item for item in self._connections if module not in (item[0], item[2])]
 
     def input(self, name: str, *default: Any) -> int:
         """A parameter of the workflow, to connect from."""
@@ -203,12 +144,12 @@ class Edit:
 
     def output(self, name: str, source: int, *, output: str = VALUE) -> int:
         number = self.add("OutputPort", name=name)
-        self.connect(source, number, _PIPE, output=output)
+        self.connect(source, number, PIPE, output=output)
         return number
 
     def group(self, modules: Iterable[int], name: str = "Group") -> int:
         """Fold modules into one. Each connection that crosses its edge becomes a port."""
-        inside = {self._module(number)["id"] for number in modules}
+        inside = {self.module(number)["id"] for number in modules}
         inner = Edit(
             self._history,
             None,
@@ -218,18 +159,18 @@ class Edit:
                 **self._dialect,
             },
         )
-        number = self._insert({"package": BASIC, "name": name, "kind": "group"})
+        number = self.insert({"package": BASIC, "name": name, "kind": "group"})
         outer = []
         for source, out, target, into in self._connections:
             if source in inside and target in inside:
                 inner._connections.append([source, out, target, into])
             elif target in inside:
-                inner._connections.append([inner.input(f"{into}_{target}"), _PIPE, target, into])
+                inner._connections.append([inner.input(f"{into}_{target}"), PIPE, target, into])
                 outer.append([source, out, number, f"{into}_{target}"])
             elif source in inside:
                 if not any(item[:2] == [number, f"{out}_{source}"] for item in outer):
                     inner._connections.append(
-                        [source, out, inner.add("OutputPort", name=f"{out}_{source}"), _PIPE]
+                        [source, out, inner.add("OutputPort", name=f"{out}_{source}"), PIPE]
                     )
                 outer.append([number, f"{out}_{source}", target, into])
             else:
@@ -246,11 +187,6 @@ class Edit:
 
     def _repr_svg_(self) -> str:
         return Drawing(pipeline_dot(self.pipeline))._repr_svg_()
-
-    def _insert(self, module: dict[str, Any]) -> int:
-        number, self._next = self._next, self._next + 1
-        self._modules[number] = {"id": number, "namespace": "", "functions": [], **module}
-        return number
 
     def _new(self, module: Any) -> dict[str, Any]:
         package, name = self._identify(module)
@@ -276,36 +212,14 @@ class Edit:
             raise VtError(message, "unknown-module", "Move it to a .py file of the project.")
         return self._identify(f"{relative(os.path.realpath(path), self._project)}:{spec.name}")
 
-    def _module(self, number: int) -> dict[str, Any]:
-        if number not in self._modules:
-            known = [f"{key} ({item['name']})" for key, item in self._modules.items()]
-            raise VtError(
-                f"there is no module {number}", "unknown-module", suggest("", known, "modules")
-            )
-        return self._modules[number]
-
-    def _check(self, number: int, port: str, side: str) -> None:
-        module = self._module(number)
-        if "pipeline" in module:
-            kind = "InputPort" if side == "inputs" else "OutputPort"
-            junctions = [item for item in module["pipeline"]["modules"] if item["name"] == kind]
-            ports = [
-                f["params"][0]
-                for item in junctions
-                for f in item["functions"]
-                if f["name"] == "name"
-            ]
-        elif self._dialect:  # Only a kernel knows an old module's ports.
-            ports = [port]
-        elif module["package"] == BASIC and module["name"] in ("InputPort", "OutputPort"):
-            ports = ["name", "Default", _PIPE]
-        else:
-            with _refusals(self._project):
-                spec = registry.find(module["package"]).spec(module["name"])
-            ports = [port] if spec.open_ended and side == "inputs" else list(getattr(spec, side))
-        if port not in ports:
-            message = f'{module["name"]} (module {number}) has no {side[:-1]} "{port}"'
-            raise VtError(message, "unknown-port", suggest(port, ports, side))
+    def _ports(self, module: Module, side: str) -> Sequence[str] | None:
+        if "pipeline" in module or self._dialect:
+            return super()._ports(module, side)
+        if module["package"] == BASIC and module["name"] in ("InputPort", "OutputPort"):
+            return ["name", "Default", PIPE]
+        with _refusals(self._project):
+            spec = registry.find(module["package"]).spec(module["name"])
+        return None if spec.open_ended and side == "inputs" else list(getattr(spec, side))
 
 
 @contextlib.contextmanager
@@ -318,11 +232,3 @@ def _refusals(project: Path) -> Iterator[None]:
         raise VtError(str(refusal), refusal.code, refusal.remedy) from None
     finally:
         sys.path.remove(str(project))
-
-
-def _is_literal(text: str) -> bool:
-    try:
-        ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return False
-    return True

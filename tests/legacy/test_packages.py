@@ -9,9 +9,7 @@ import pytest
 from PIL import Image
 
 import vt_publish as vt
-from legacy.building import PREFIX, Flow, Raw, one_project
-from vt_publish.legacy.runtime import packages
-
+from legacy.building import Flow, Raw, one_project
 
 project = pytest.fixture(one_project, scope="module", name="project")
 
@@ -185,10 +183,3 @@ def test_the_table_modules(project, flow):
         (add("read|NumPyArray", file=array, datatype="int16")["value"], [1, 2]),
         (dates["dates[0]"], "2013-05-02T09:25:00-05:00"),
     )
-
-
-def test_a_palette_can_list_modules_with_their_ports():
-    described = packages.describe(f"{PREFIX}basic", "Round")
-
-    assert "read|CSVFile" in packages.palette()[f"{PREFIX}tabledata"]
-    assert described["inputs"]["floor"] == {"type": "Boolean", "depth": 0, "default": True}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 
 from vt_publish.errors import VtError
@@ -13,20 +15,25 @@ from vt_publish.errors import VtError
 _DPI = 150
 _MOST_LINES = 5000
 _DATE = re.compile(rb"/CreationDate \(D:[^)]*\)")
+_MOST_SECONDS = 60
+_MOST_LIVE_DRAWINGS = 500  # Of one process, which keeps a little memory for each.
 # In a process of its own: Graphviz and its font library write to stderr, and keep global state.
 _PROGRAM = """\
-import sys, pygraphviz
-graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
-graph.graph_attr["dpi"] = sys.argv[2]
-sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="dot"))
+import json, sys, pygraphviz
+for line in sys.stdin.buffer:
+    dot, kind, dpi = json.loads(line)
+    graph = pygraphviz.AGraph(string=dot)
+    graph.graph_attr["dpi"] = dpi
+    content = graph.draw(format=kind, prog="dot")
+    graph.close()
+    sys.stdout.buffer.write(b"%d\\n%b" % (len(content), content))
+    sys.stdout.buffer.flush()
 """
+_COMMAND = [sys.executable, "-P", "-c", _PROGRAM]
 
 
 def draw(dot: str, renditions: Sequence[str]) -> tuple[dict[str, bytes], tuple[float, float]]:
     """The files by rendition, and the drawing's width and height in inches."""
-    if dot.count("\n") > _MOST_LINES:
-        message = f"the drawing has more than {_MOST_LINES} boxes and lines"
-        raise VtError(message, "too-large", "Group modules, or prune versions.")
     svg = _render(dot, "svg")
     size = re.search(rb'width="([\d.]+)pt" height="([\d.]+)pt"', svg)
     assert size is not None
@@ -34,14 +41,63 @@ def draw(dot: str, renditions: Sequence[str]) -> tuple[dict[str, bytes], tuple[f
     return files, (round(float(size[1]) / 72, 2), round(float(size[2]) / 72, 2))
 
 
-def _render(dot: str, rendition: str) -> bytes:
+class LiveDrawing:
+    """SVG for a page that is waiting, from a process that stays. That ends with this one."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._count = 0
+        self._lock = threading.Lock()
+
+    def svg(self, dot: str) -> str:
+        """Just the <svg> element."""
+        request = _request(dot, "svg")
+        with self._lock:
+            content = self._ask(request)
+            self._count += 1
+            if not content or self._count % _MOST_LIVE_DRAWINGS == 0:
+                self._stop()
+        text = (content or _render(dot, "svg")).decode()  # The second way says what is wrong.
+        return text[text.index("<svg") :]
+
+    def _ask(self, request: bytes) -> bytes:
+        """Empty if the process has ended."""
+        process = self._process = self._process or subprocess.Popen(
+            _COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        assert process.stdin is not None and process.stdout is not None
+        timer = threading.Timer(_MOST_SECONDS, process.kill)
+        timer.start()
+        try:
+            process.stdin.write(request)
+            process.stdin.flush()
+            size = int(process.stdout.readline())
+            content = process.stdout.read(size)
+        except (OSError, ValueError):
+            return b""
+        finally:
+            timer.cancel()
+        return content if len(content) == size else b""
+
+    def _stop(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.communicate()
+            self._process = None
+
+
+def _request(dot: str, rendition: str) -> bytes:
+    if dot.count("\n") > _MOST_LINES:
+        message = f"the drawing has more than {_MOST_LINES} boxes and lines"
+        raise VtError(message, "too-large", "Group modules, or prune versions.")
     kind, _, dpi = rendition.partition("@")
     dots = "72" if kind in ("pdf", "svg") else dpi or str(_DPI)
-    command = [sys.executable, "-P", "-c", _PROGRAM, kind, dots]
-    environ = {**os.environ, "SOURCE_DATE_EPOCH": "0"}
-    done = subprocess.run(
-        command, input=dot.encode(), capture_output=True, env=environ, check=False
-    )
+    return json.dumps([dot, kind, dots]).encode() + b"\n"
+
+
+def _render(dot: str, rendition: str) -> bytes:
+    request, environ = _request(dot, rendition), {**os.environ, "SOURCE_DATE_EPOCH": "0"}
+    done = subprocess.run(_COMMAND, input=request, capture_output=True, env=environ, check=False)
     if done.returncode:
         last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise VtError(
@@ -49,6 +105,7 @@ def _render(dot: str, rendition: str) -> bytes:
             "no-graphviz",
             'Install it: pip install "pygraphviz>=2"',
         )
-    if kind == "pdf":  # Cairo dates it. Blanks keep the file's offsets right.
-        return _DATE.sub(lambda date: b" " * len(date[0]), done.stdout)
-    return done.stdout
+    content = done.stdout.partition(b"\n")[2]
+    if rendition.startswith("pdf"):  # Cairo dates it. Blanks keep the file's offsets right.
+        return _DATE.sub(lambda date: b" " * len(date[0]), content)
+    return content

@@ -7,17 +7,19 @@ from starlette.routing import BaseRoute
 from vt_publish_server.pages import (
     accounts,
     assets,
+    builder,
     documents,
     gallery,
     results,
     runs,
+    spreadsheet,
     workflows,
 )
 from vt_publish_server.pages.rendering import error_page
 
 __all__ = ["error_page", "routes"]
 
-_MODULES = (assets, accounts, gallery, workflows, results, runs, documents)
+_MODULES = (assets, accounts, gallery, workflows, results, runs, documents, builder, spreadsheet)
 
 
 def routes() -> list[BaseRoute]:

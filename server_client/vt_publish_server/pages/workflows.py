@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 from urllib.parse import quote
@@ -39,10 +40,15 @@ def routes() -> list[BaseRoute]:
     ]
 
 
-def version_tree(visit: Visit, workflow: Workflow, history: History, chosen: str) -> dict[str, Any]:
-    """What the `version_tree` macro shows: the page of rows asked for, else the chosen one's."""
+def version_tree(
+    visit: Visit, workflow: Workflow, history: History, chosen: str, also: Iterable[str] = ()
+) -> dict[str, Any]:
+    """What the `version_tree` macro shows: the page of rows asked for, else the chosen one's.
+
+    That one and those named in `also` are never folded away.
+    """
     unfolded = visit.text("unfold")
-    keep = {chosen}
+    keep = {chosen, *also}
     if unfolded in history.nodes:
         keep |= {node.id for node in islice(history.ancestry(unfolded), _ROWS - _ABOVE)}
     rows = tree_rows(history, keep)

@@ -62,38 +62,40 @@ def upgrade(pipeline: dict[str, Any]) -> dict[Any, tuple[registry.Package, Kind]
     return found
 
 
-def check_installed(pipeline: dict[str, Any]) -> None:
-    """Name all the packages that are missing, before any of the others is loaded."""
+def package_identifiers() -> list[str]:
+    return [*(PREFIX + short for short in _HOMES), *registry.entry_points()]
+
+
+def missing_packages(pipeline: dict[str, Any]) -> list[str]:
     missing = []
     for identifier in sorted(set(_identifiers(pipeline))):
         short = _PREFIXES.sub("", identifier)
         if _FORMER.get(short, short) not in _HOMES and identifier not in registry.entry_points():
             missing.append(identifier or "(unnamed)")
-    if missing:
+    return missing
+
+
+def check_installed(pipeline: dict[str, Any]) -> None:
+    """Name all the packages that are missing, before any of the others is loaded."""
+    if missing := missing_packages(pipeline):
         subject = f"package{'s' * (len(missing) > 1)} {', '.join(missing)}"
         remedy = f"It can still be shown and compared. These packages run: {', '.join(_HOMES)}."
         message = f"the workflow needs the {subject}, which vt-publish does not have"
         raise Refused(message, "missing-package", remedy)
 
 
-def palette() -> dict[str, list[str]]:
-    """The names of the modules that can run here, by package. `describe` gives their ports."""
+def palette(problems: list[str]) -> dict[str, list[str]]:
+    """The names of the modules that can run here, by package. `problems` is told of the others."""
     names = {}
     for short in _HOMES:
         try:
             library = find(PREFIX + short)
-        except Refused:
+        except Refused as refusal:
+            problems.append(f"{refusal}. {refusal.remedy}")
             continue
         assert isinstance(library, Library)
         names[library.identifier] = library.names()
     return names
-
-
-def describe(identifier: str, name: str) -> dict[str, Any]:
-    kind = _kind(find(identifier), name)
-    sides = {"inputs": kind.inputs, "outputs": kind.outputs}
-    ports = {side: {n: port._asdict() for n, port in own.items()} for side, own in sides.items()}
-    return {"name": kind.name, "doc": kind.doc, **ports}
 
 
 def _identifiers(pipeline: dict[str, Any]) -> Iterator[str]:
