@@ -8,7 +8,9 @@ from __future__ import annotations
 import contextlib
 import functools
 
+from vt_publish_server.service.building import Building
 from vt_publish_server.service.cleaning import make_room
+from vt_publish_server.service.exploring import Exploring
 from vt_publish_server.service.inspecting import Inspecting
 from vt_publish_server.service.jobs import Jobs
 from vt_publish_server.service.publishing import Publishing
@@ -17,6 +19,7 @@ from vt_publish_server.service.results import Results
 from vt_publish_server.service.running import Runner, Running
 from vt_publish_server.service.scanning import Scanner
 from vt_publish_server.service.site import Site
+from vt_publish_server.service.spreadsheet.books import Books
 from vt_publish_server.service.storage import Storage
 from vt_publish_server.service.tokens import Tokens
 from vt_publish_server.service.workflows import Workflows
@@ -35,6 +38,9 @@ class Service:
         self.queue = Queue(site.registry, site.settings.runs, site.settings.queue, around)
         self.jobs = Jobs(site, self.workflows, self.storage, self.running, self.queue)
         self.inspecting = Inspecting(site, self.running)
+        self.books = Books(site.registry, local=site.local)
+        editors = (site, self.workflows, self.publishing, self.running)
+        self.building, self.exploring = Building(*editors), Exploring(*editors)
         if site.local:
             site.refresh = Scanner(site, self.results).refresh
         else:
