@@ -209,6 +209,7 @@ class Catalogue:
         else:
             remedy = suggest(wfid, [*workflows, *self.pipelines()], "workflows")
             remedy += f"\nRegister one with: vt-publish add FILE --name {wfid}"
+            remedy += '\nIf it is on a shared server, set server = "URL" in vt-publish.toml.'
             raise VtError(f'there is no workflow "{wfid}"', "unknown-workflow", remedy)
         if not reference.trusted:
             confinement.check(reference, path, self.settings.project)

@@ -1,4 +1,4 @@
-"""The application around a service: the API and the pages, and how their errors are shown."""
+"""The application around a service: its routes, and how their errors are shown."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute
 
 from vt_publish.errors import VtError
-from vt_publish_server import api, pages
+from vt_publish_server import api, old, pages
 from vt_publish_server.access import Refusal, status_of
 from vt_publish_server.guards import refusal_response
 from vt_publish_server.service import Service
@@ -24,7 +24,7 @@ from vt_publish_server.web import service_of
 def make_portal(service: Service, own: Sequence[BaseRoute]) -> Starlette:
     refusals = (VtError, HTTPException, ClientDisconnect, OSError, sqlite3.IntegrityError)
     app = Starlette(
-        routes=[*own, *api.routes(), *pages.routes()],
+        routes=[*own, *api.routes(), *old.routes(), *pages.routes()],
         exception_handlers=dict.fromkeys(refusals, _refuse),
     )
     app.state.service = service
