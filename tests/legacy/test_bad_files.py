@@ -82,7 +82,7 @@ CASES = {
     "contains itself": lambda: bundle(
         {"vistrail": vistrail(use("A")), "abstraction_A.xml": vistrail(use("A"))}
     ),
-    "more than 100000 modules": lambda: doubling(30),
+    "holds more than 5000 modules": lambda: doubling(30),
     "not a plain dictionary": lambda: vistrail(
         after='<annotation key="__vistrail_vars__" value="exit()"/>'
     ),
@@ -98,6 +98,13 @@ def test_a_bad_file_is_refused_with_its_fault_named(message):
         latest(CASES[message]())
 
     assert refusal.value.remedy
+
+
+def test_the_modules_of_all_groups_count_together(monkeypatch):
+    monkeypatch.setattr("vt_publish.legacy.operations.MOST_MODULES", 100)
+
+    with pytest.raises(VtError, match="hold more than 100 modules"):
+        latest(doubling(6))
 
 
 def test_a_broken_branch_leaves_the_other_versions_usable():

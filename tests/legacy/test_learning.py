@@ -7,6 +7,7 @@ from legacy.building import Flow, Raw, one_project
 
 ESTIMATORS = {
     "classifiers|LDA": {},
+    "classifiers|RidgeClassifier": {"normalize": "False", "n_jobs": "2"},
     "classifiers|LinearSVC": {"loss": "l1", "C": "0.5", "fit_intercept": "True"},
     "classifiers|RandomForestClassifier": {"max_features": "auto", "max_depth": "None"},
     "classifiers|SGDClassifier": {"loss": "log", "n_iter": "500", "random_state": "0"},
@@ -53,6 +54,14 @@ def test_a_grid_search_tunes_a_pipelines_step_and_fits_only_copies(project):
     )
 
     assert vt.run(flow.save(project, "grid.xml")).stdout == "10 150 False\n"
+
+
+def test_a_dropped_parameter_is_refused_where_it_would_have_changed_the_result(project):
+    flow = Flow()
+    flow.add("sklearn:regressors|Ridge", normalize="True")
+
+    with pytest.raises(vt.VtError, match="no longer offers normalize=True"):
+        vt.run(flow.save(project, "dropped.xml"))
 
 
 def test_a_parameter_that_an_estimator_lacks_is_refused_before_anything_runs(project):

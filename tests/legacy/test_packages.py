@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import subprocess
 import zipfile
 
 import pytest
@@ -10,6 +11,7 @@ from PIL import Image
 
 import vt_publish as vt
 from legacy.building import Flow, Raw, one_project
+from support import need
 
 project = pytest.fixture(one_project, scope="module", name="project")
 
@@ -50,6 +52,64 @@ def test_the_basic_modules(project, flow):
         (flow.add("Round", in_value=2.6, floor=False)["out_value"], 3),
         (flow.add("Dictionary", addPairs=[("k", 1)])["value"], {"k": 1}),
     )
+
+
+def test_folders_are_unpacked_listed_mirrored_and_copied(project, flow):
+    with zipfile.ZipFile(project / "tree.zip", "w") as archive:
+        archive.writestr("in/b.txt", "zipped")
+    project.write("mirrored/a.txt", "a")
+    project.write("vt-publish.toml", '[mirrors]\n"http://data.invalid/set/" = "mirrored"\n')
+    unpacked = flow.add("UnzipDirectory", archive_file=Raw("File", "tree.zip"))["directory"]
+    flow.add("DirectorySink", dir=unpacked, outputPath=Raw("OutputPath", "copied"))
+    mirrored = flow.add("url:HTTPDirectory", url="http://data.invalid/set/")["directory"]
+    listed = flow.add("GetItemsFromDirectory", dir=mirrored)["itemlist"]
+    flow.script("print [open(item.name).read() for item in items]", {"items": "List"}, items=listed)
+
+    assert vt.run(flow.save(project)).stdout == "['a']\n"
+    assert (project / "copied/in/b.txt").read_text() == "zipped"
+
+
+def test_the_small_modules(project, flow):
+    encoded = flow.add("url:URLEncode", string="a b/é")["encoded"]
+    pair = flow.add("Tuple", ins={"a": "Integer", "b": "Variant"}, a=1, b=flow.add("Null")["value"])
+    flow.add("Assert", condition=flow.add("Not", input=False)["value"])
+    flow.add(
+        "AssertEqual", value1=flow.add("url:URLDecode", encoded=encoded)["string"], value2="a b/é"
+    )
+    check(
+        project,
+        flow,
+        (encoded, "a+b%2F%C3%A9"),
+        (flow.add("TupleToList", in_value=pair["value"])["out_value"], [1, None]),
+        (flow.add("control_flow:Default", Default=2)["Result"], 2),
+    )
+    flow.add("AssertEqual", value1=1, value2=2)
+
+    with pytest.raises(vt.VtError, match="1 is not 2"):
+        vt.run(flow.save(project))
+
+
+def test_a_stylesheet_turns_xml_into_the_html_of_a_cell(project, flow):
+    project.write("site.xml", "<site>Oban</site>")
+    project.write(
+        "site.xsl",
+        '<b xsl:version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">'
+        '<xsl:value-of select="site"/></b>',
+    )
+    flow.add("spreadsheet:XSLCell", XML=Raw("File", "site.xml"), XSL=Raw("File", "site.xsl"))
+
+    assert "<b>Oban</b>" in vt.run(flow.save(project)).value
+
+
+def test_an_old_excel_file_is_read(project, flow):
+    need("soffice")
+    project.write("sheet.csv", "site,height\nOban,1.5\n")
+    convert = ["soffice", f"-env:UserInstallation={(project / 'office').as_uri()}"]
+    subprocess.run([*convert, "--convert-to", "xls", "sheet.csv"], cwd=project.root, check=True)
+    file = Raw("File", "sheet.xls")
+    read = flow.add("tabledata:read|ExcelSpreadsheet", file=file, header_present=True)
+
+    check(project, flow, (read["value"], table("site height", ["Oban", 1.5])))
 
 
 def test_the_control_flow_modules(project, flow):

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 import vt_publish as vt
 from legacy.building import Flow, Raw, one_project
-from vt_publish.legacy.runtime import constants, python2
-
+from vt_publish.legacy.runtime import classic, constants, python2
 
 project = pytest.fixture(one_project, scope="module", name="project")
 
@@ -110,7 +109,9 @@ def test_params_set_aliases_as_text_or_literals_and_unknown_ones_are_refused(pro
     assert typed.stdout == "2 'b c' (0.0, 1.0, 0.0)\n"
     unknown = refusal(path, params={"cont": 1})
     assert (unknown.code, unknown.remedy) == ("unknown-parameter", 'Did you mean "count"?')
-    assert '"many" on its input "n" is no Integer' in refusal(path, params={"count": "many"}).message
+    assert (
+        '"many" on its input "n" is no Integer' in refusal(path, params={"count": "many"}).message
+    )
 
 
 def test_params_can_name_a_modules_port(project, flow):
@@ -175,9 +176,33 @@ def test_python_2_source_behaves_as_it_did(project, flow):
     ]
 
 
+@pytest.mark.parametrize(
+    ("source", "printed"),
+    [
+        ("print 'a',; print\nprint 'b\\n',; print 'c',; print 'd'", "a\nb\nc d\n"),
+        ("from __future__ import print_function\nprint(1, end=' '); print()", "1 \n"),
+        ("from __future__ import (with_statement,\n division)\nprint eval('1/2')", "0.5\n"),
+        ("from __future__ import with_statement\ndivision = 1/2; print division", "0\n"),
+        ("print '%s' % (.1 + .2), '{}'.format(1 / 3.)", "0.3 0.333333333333\n"),
+        ("from math import floor; print floor(7.5) / 2", "3.5\n"),
+        ("print eval('1/2'); exec 'print 3/2'", "0\n1\n"),
+        ("print unicode('a', 'utf-8'), str(), 'b'.decode('ascii')", "a  b\n"),
+        (
+            "import numpy as n; print n.zeros((1.0, 2)).shape, len(n.linspace(0, 1, 3.))",
+            "(1, 2) 3\n",
+        ),
+        ("min = 4\nfrom numpy import *\nprint min, max(1, 2), [float64(.5)]", "4 2 [0.5]\n"),
+    ],
+)
+def test_python_3_would_have_printed_otherwise(capsys, source, printed):
+    python2.run(source, "<script>", {})
+
+    assert capsys.readouterr().out == printed
+
+
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_a_printed_float_reads_back_to_twelve_digits(number):
-    text = python2.text(number)
+    text = classic.text(number)
 
     assert constants.parse(text, "Float") == pytest.approx(number, rel=1e-11)
     assert not text.lstrip("-").isdigit()

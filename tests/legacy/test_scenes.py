@@ -107,6 +107,40 @@ def test_old_and_new_ports_draw_the_same_bytes_each_time(project):
     assert 0 < covered(again) < 0.05
 
 
+def test_a_renderer_resets_its_camera_after_it_has_its_actors(project):
+    scene = Scene()
+    far = scene.actor(scene.vtk("SphereSource", SetCenter=numbers(50.0, 0.0, 0.0)))
+    renderer = scene.renderer(far, ResetCamera=True, SetActiveCamera=scene.vtk("Camera")["self"])
+    scene.add("vtk:VTKCell", AddRenderer=renderer["self"])
+
+    assert covered(vt.run(scene.save(project, "reset.xml")).images[0]) > 0.1
+
+
+def test_the_old_packages_own_ports_and_wrappers_work(project):
+    write_plot3d(project)
+    scene = Scene()
+    files = {"XYZFile": Raw("File", "xyz.bin"), "QFile": Raw("File", "q.bin")}
+    new, old = (scene.vtk("MultiBlockPLOT3DReader", **files) for _ in range(2))
+    old.element.set("version", "0.9.5")
+    wrapping = """
+        import vtk
+        from core.modules.module_registry import get_module_registry
+        assert registry is get_module_registry()
+        made = registry.get_descriptor_by_name('edu.utah.sci.vistrails.vtk', 'vtkActor').module()
+        made.vtkInstance = vtk.vtkActor()
+        made.vtkInstance.SetMapper(mapper.vtkInstance)
+    """
+    mapper = scene.vtk("DataSetMapper", InputData=new["FirstBlock"])["Instance"]
+    script = scene.script(wrapping, {"mapper": "Variant"}, {"made": "Variant"}, mapper=mapper)
+    scene.add("vtk:VTKCell", AddRenderer=scene.vtk("Renderer", AddActor=script["made"])["self"])
+    scene.cell(scene.actor(old))
+    scene.cell(scene.vtk("TextActor", InputData="Any SetInput had this name"))
+
+    images = vt.run(scene.save(project, "wrappers.xml")).images
+
+    assert [covered(image) > 0 for image in images] == [True] * 3
+
+
 def test_removed_classes_and_methods_still_draw(project):
     write_plot3d(project)
     scene = Scene()

@@ -68,14 +68,10 @@ def identity(element: Element) -> Module:
 
 def function(name: str, parameters: Iterable[tuple[str, str, str]]) -> dict[str, Any]:
     """From each parameter's value, type and alias."""
-    values, types, aliases = [list(column) for column in zip(*parameters, strict=True)] or (
-        [],
-        [],
-        [],
-    )
-    return {"name": name, "params": values, "types": types} | (
-        {"aliases": aliases} if any(aliases) else {}
-    )
+    rows = list(parameters)
+    values, types, aliases = ([row[place] for row in rows] for place in range(3))
+    found: dict[str, Any] = {"name": name, "params": values, "types": types}
+    return found | {"aliases": aliases} if any(aliases) else found
 
 
 def port(name: str, side: str, types: list[str], defaults: Iterable[str] = ()) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Protocol
 from vt_publish.legacy import elements
 from vt_publish.legacy.elements import MODULE_TAGS
 from vt_publish.legacy.parsing import (
+    MOST_IN_ONE,
     MOST_MODULES,
     MOST_NESTING,
     Element,
@@ -110,7 +111,9 @@ class Operations(State):
         if element not in self._bodies:
             module = elements.identity(element)
             self._fill(module, element)
-            self._measure(module["pipeline"], 1)
+            self._bundle.modules += _size(module["pipeline"], 1)
+            if self._bundle.modules > MOST_MODULES:
+                raise too_large(f"groups and subworkflows hold more than {MOST_MODULES} modules")
             objects = flatten(module["pipeline"], f"{module['id']}/")
             self._bodies[element] = objects, module.get("missing")
         return self._bodies[element]
@@ -132,16 +135,17 @@ class Operations(State):
             modules, filter(None, map(elements.connection, links))
         )
 
-    def _measure(self, pipeline: Pipeline, depth: int) -> None:
-        """Subworkflows that each use the next one twice would otherwise fill the memory."""
-        self._bundle.modules += len(pipeline["modules"])
-        if depth > MOST_NESTING:
-            raise too_large(f"groups and subworkflows lie more than {MOST_NESTING} deep")
-        if self._bundle.modules > MOST_MODULES:
-            raise too_large(f"groups and subworkflows hold more than {MOST_MODULES} modules")
-        for module in pipeline["modules"]:
-            if "pipeline" in module:
-                self._measure(module["pipeline"], depth + 1)
+
+def _size(pipeline: Pipeline, depth: int) -> int:
+    """Subworkflows that each use the next one twice would otherwise fill the memory."""
+    if depth > MOST_NESTING:
+        raise too_large(f"groups and subworkflows lie more than {MOST_NESTING} deep")
+    size = 0
+    for module in pipeline["modules"]:
+        size += 1 + (_size(module["pipeline"], depth + 1) if "pipeline" in module else 0)
+        if size > MOST_IN_ONE:
+            raise too_large(f"a group or subworkflow holds more than {MOST_IN_ONE} modules")
+    return size
 
 
 def _kind(name: str) -> str:

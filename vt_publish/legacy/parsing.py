@@ -16,6 +16,7 @@ MOST_UNPACKED = 256 << 20  # With the members that we pass over.
 MOST_MARKUP = 3_000_000  # Tags and attributes, which take far more memory than disk.
 MOST_MEMBERS = 20_000
 MOST_NESTING = 32  # Of groups and subworkflows.
+MOST_IN_ONE = 5_000  # Modules in one group or subworkflow, at all depths.
 MOST_MODULES = 100_000  # In all the groups and subworkflows that a file's actions add.
 
 

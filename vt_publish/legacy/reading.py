@@ -132,11 +132,12 @@ def _annotate(history: History, root: Element, is_earliest: bool) -> None:
     """Take the facts about versions from wherever a schema puts them."""
     for item in root.iter("annotation", "actionAnnotation", "tag", "notes"):
         holder, key, value = item.getparent(), item.get("key"), item.get("value", "")
-        assert holder is not None
+        if holder is None or root not in (holder, holder.getparent()):
+            continue  # Of a module, or of a subworkflow that an old schema kept in the document.
         if holder.tag == "action":
             name = holder.get("time" if is_earliest else "id")
             key, value = ("notes", item.text or "") if item.tag == "notes" else (key, value)
-        elif item.tag == "tag":
+        elif item.tag == "tag" and holder is root:
             name, key, value = item.get("time") or item.get("id"), "__tag__", item.get("name", "")
         else:
             name = item.get("actionId")

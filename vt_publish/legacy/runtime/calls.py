@@ -103,9 +103,6 @@ class Call:
     def set(self, port: str, value: Any) -> None:
         self.outputs[port] = value
 
-    def new_file(self, suffix: str = "") -> PathObject:
-        return new_file(suffix)
-
     def show(self, picture: Any) -> None:
         """A matplotlib figure, or the bytes of a PNG file."""
         is_png = isinstance(picture, bytes)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from . import python2
+from . import classic
 
 IMMUTABLE = ("Integer", "Float", "String", "Boolean", "Color", "CellLocation", "SheetReference")
 PATHS = ("File", "Path", "Directory", "OutputPath")
@@ -71,7 +71,7 @@ def as_text(value: Any) -> str:
     """As the original prints it. The folders of an absolute path mean nothing to a reader."""
     if isinstance(value, PathObject):
         return os.path.basename(value.name) if os.path.isabs(value.name) else value.name
-    return ",".join(map(repr, value)) if isinstance(value, Color) else python2.text(value)
+    return ",".join(map(repr, value)) if isinstance(value, Color) else classic.text(value)
 
 
 def _boolean(text: str) -> bool:

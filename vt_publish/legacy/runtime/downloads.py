@@ -27,7 +27,7 @@ from .modules import Module
 library = Library("url")
 
 _FORMAT = 1
-_TIMEOUT = 30  # Seconds of silence.
+_TIMEOUT = 10  # Seconds of silence.
 _SCHEMES = ("http", "https", "ftp")
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _FAILURES = (OSError, ValueError, http.client.HTTPException)

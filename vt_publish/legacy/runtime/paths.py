@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...runtime.flow import commands
 from . import showing
-from .calls import Call, ModuleError
+from .calls import Call, ModuleError, new_file
 from .constants import PathObject, as_text
 from .kinds import Library, Port
 
@@ -39,6 +39,12 @@ def add_to(library: Library) -> None:
     sink: dict[str, Port | str] = {"outputPath": "OutputPath", "overwrite": _OVERWRITE}
     library.define("FileSink", {"file": "File", "publishFile": "Boolean", **sink})(_file_sink)
     library.define("DirectorySink", {"dir": "Directory", **sink})(_directory_sink)
+    library.rename(
+        "GetItemsFromDirectory",
+        "Directory",
+        inputs={"dir": "value"},
+        outputs={"itemlist": "itemList"},
+    )
     library.rename("FileSink", inputs={"outputName": "outputPath", "overrideFile": "overwrite"})
 
 
@@ -79,7 +85,7 @@ def _absent(call: Call, noun: str, path: PathObject) -> ModuleError:
 
 def _write_file(call: Call) -> None:
     """A temporary file that holds a string."""
-    path = call.new_file(call.get("suffix", ""))
+    path = new_file(call.get("suffix", ""))
     content = call.get("in_value")
     if not isinstance(content, bytes):
         content = content.encode(call.get("encoding", "") or "utf-8")

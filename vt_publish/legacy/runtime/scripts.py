@@ -32,7 +32,6 @@ def source_of(module: Module) -> str:
 def run_source(call: Call, names: Mapping[str, Any] | None = None) -> None:
     """Inputs that have a value become variables, and outputs are read back from theirs."""
     source = urllib.parse.unquote(call.get("source", ""))
-    code = python2.compiled(source, f"<{call.name} {call.module.place}>")
     stand_ins.install(source)
     script = Script(call)
 
@@ -41,7 +40,7 @@ def run_source(call: Call, names: Mapping[str, Any] | None = None) -> None:
 
     outputs = [port for port in call.specs("output") if port != SELF]
     space = {
-        **python2.namespace(),
+        "registry": stand_ins.registry,
         **(names or {}),
         **dict.fromkeys(outputs),
         **{port: call.get(port) for port in call.ports if port != "source"},
@@ -50,7 +49,7 @@ def run_source(call: Call, names: Mapping[str, Any] | None = None) -> None:
         SELF: script,
     }
     try:
-        exec(code, space)
+        python2.run(source, f"<{call.name} {call.module.place}>", space)
     except NameError as error:
         for port in set(re.findall(r"'(\w+)'", str(error))[:1]) & set(call.specs("input")):
             raise call.lacks(port) from None

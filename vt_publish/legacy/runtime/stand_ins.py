@@ -10,13 +10,14 @@ import os
 import re
 import shutil
 import sys
+import time
 from collections.abc import Iterator
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from ...runtime.flow import commands
 from .calls import ModuleError, new_file
-from .constants import PathObject, Stream
+from .constants import PATHS, PathObject, Stream
 from .tables import TableObject
 
 InvalidOutput = object()
@@ -65,19 +66,40 @@ class FilePool:
         return PathObject(shutil.copy(name, commands.work_folder()))
 
 
+class _Registry:
+    """Scripts asked it for a module's class, to hand on a file or one of VTK's objects."""
+
+    def get_descriptor_by_name(self, package: str, name: str, *_: Any, **__: Any) -> Any:
+        if name not in PATHS and not name.startswith("vtk"):
+            raise LookupError(f"the module {name} was part of the old engine, which is not here")
+        return SimpleNamespace(module=PathObject if name in PATHS else _Wrapper)
+
+
+class _Wrapper:
+    def __init__(self, instance: Any = None, module_id: Any = None) -> None:
+        self.vtkInstance = instance
+
+    @classmethod
+    def wrapperModule(cls, name: str, instance: Any) -> _Wrapper:
+        return cls(instance)
+
+
+registry = _Registry()
+
+
 def install(source: str) -> None:
     """Mend the libraries that this script mentions. No other is imported."""
     if _finder not in sys.meta_path:  # After the author's own modules, which may have these names.
         sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder) + 1, _finder)
     code = re.sub(r"#.*", "", source)
     for home, mention in _MENDED.items():
-        name = f"{__package__}.{home}.mending"
-        if re.search(mention, code) and importlib.util.find_spec(name):
-            importlib.import_module(name).install()
+        if re.search(mention, code):
+            importlib.import_module(f".{home}.mending", __package__).install()
     for mention, mend in (
         (r"\b(import|from)\b.*\bnumpy\b|\b(numpy|np)\.\w|\bfromstring\b", _mend_numpy),
         (r"\bcsv\b", _mend_csv),
         (r"\bstring\b", _mend_string),
+        (r"\bclock\b", lambda: vars(time).setdefault("clock", time.process_time)),
     ):
         if re.search(mention, code):
             mend()
@@ -143,7 +165,8 @@ def _generator(module: Any, generator: Iterator[Any], port: str, **_: Any) -> St
 
 def _contents() -> dict[str, dict[str, Any]]:
     window = SimpleNamespace(file_pool=FilePool())
-    paths = dict.fromkeys(("PathObject", "File", "Path", "Directory"), PathObject)
+    paths = dict.fromkeys(("PathObject", *PATHS), PathObject)
+    wrappers = dict.fromkeys(("vtkBaseModule", "VTKInstanceWrapper"), _Wrapper)
     return {
         "core.modules.vistrails_module": {
             "ModuleError": ModuleError,
@@ -151,6 +174,14 @@ def _contents() -> dict[str, dict[str, Any]]:
             **{name: type(name, (), {}) for name in ("Module", "NotCacheable")},
         },
         "core.modules.basic_modules": {"Generator": _generator, **paths},
+        "core.modules.module_registry": {
+            "registry": registry,
+            "get_module_registry": lambda: registry,
+        },
+        **{
+            f"packages.vtk.{home}": wrappers
+            for home in ("base_module", "wrapper", "vtk_wrapper", "vtk_wrapper.wrapper")
+        },
         "core.debug": dict.fromkeys(("log", "debug", "warning", "critical"), Silent().write),
         "packages.tabledata.common": {"TableObject": TableObject},
         "packages.spreadsheet.spreadsheet_controller": {

@@ -8,7 +8,7 @@ import importlib
 import inspect
 from typing import Any
 
-from ..calls import Call
+from ..calls import Call, ModuleError
 from ..kinds import Kind, Port
 from . import removed
 
@@ -20,6 +20,7 @@ _TRAINING = {
     "training_target": ("training_target", "train_target", "train_classes"),
 }
 _WORDS = {"True": True, "False": False, "None": None}
+_OLD_OUTPUTS = ("classifier", "transformer")
 _BY_HAND = ("GridSearchCV", "Pipeline")
 
 
@@ -43,6 +44,7 @@ def kind(name: str) -> Kind | None:
         return None
     parameters = inspect.signature(estimator).parameters
     others = {old: Port("String") for old, new in removed.PARAMETERS.items() if new in parameters}
+    others.update(dict.fromkeys((*removed.IDLE, *removed.FIXED), Port("String")))
     others.update((old, DATA) for spellings in _TRAINING.values() for old in spellings)
     embeds = _namespace(estimator) == "manifold"
     return Kind(
@@ -51,6 +53,7 @@ def kind(name: str) -> Kind | None:
         {**dict.fromkeys(_TRAINING, DATA), **dict.fromkeys(parameters, Port("String"))},
         {"transformed_data": DATA} if embeds else {"model": MODEL},
         other_inputs=others.get,
+        other_outputs=None if embeds else dict.fromkeys(_OLD_OUTPUTS, MODEL).get,
         product="transformed_data" if embeds else "model",
         doc=inspect.cleandoc(estimator.__doc__ or "").partition("\n\n")[0],
     )
@@ -104,7 +107,9 @@ def _name(estimator: Any) -> str:
 
 
 def _fit(estimator: Any, call: Call) -> None:
-    call.set("model", fitted(_made(estimator, call), call))
+    model = fitted(_made(estimator, call), call)
+    for port in {"model", *call.wanted}:
+        call.set(port, model)
 
 
 def _embed(estimator: Any, call: Call) -> None:
@@ -118,8 +123,13 @@ def _made(estimator: Any, call: Call) -> Any:
     parameters = inspect.signature(estimator).parameters.values()
     required = {item.name: call.get(item.name) for item in parameters if item.default is item.empty}
     model = estimator(**required, **removed.DEFAULTS.get(estimator.__name__, {}))
-    settings = (upgraded(model, port, value) for port, value in given.items() if _is_set(value))
-    return model.set_params(**dict(settings))
+    settings = dict(upgraded(model, port, value) for port, value in given.items() if _is_set(value))
+    for name in sorted(settings.keys() - model.get_params().keys()):
+        value = settings.pop(name)
+        if name not in removed.IDLE and value not in removed.FIXED.get(name, ()):
+            fact = f"scikit-learn no longer offers {name}={value}"
+            raise ModuleError(call, fact, "bad-workflow", "Make a version without that parameter.")
+    return model.set_params(**settings)
 
 
 def _is_set(value: Any) -> bool:

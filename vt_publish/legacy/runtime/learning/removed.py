@@ -31,6 +31,23 @@ PARAMETERS = {
     "n_topics": "n_components",
 }
 
+# Parameters that some estimators have lost. These never changed a result.
+IDLE = (
+    *("compute_importances", "copy", "copy_X", "min_density", "n_jobs", "precompute_distances"),
+    *("presort", "random_state", "verbose"),
+)
+# These did, so only their old defaults, which are what happens today, can be accepted.
+FIXED: dict[str, tuple[Any, ...]] = {
+    "min_impurity_split": (None, 1e-7),
+    "normalize": (False,),
+    "non_negative": (False,),
+    "outlier_label": (None,),
+    "positive": (False,),
+    "sparseness": (None,),
+    "store_covariances": (False,),
+    "store_cv_values": (False,),
+}
+
 # Each applies where the estimator no longer accepts the old value.
 VALUES: dict[tuple[str, Any], tuple[Any, ...]] = {
     ("class_weight", "auto"): ("balanced",),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -11,12 +10,11 @@ from typing import Any
 import matplotlib
 from matplotlib import pyplot
 
-from ..calls import Call
+from ..calls import Call, new_file
+from ..classic import public_names
 from ..kinds import Kind, Port
 from ..scripts import run_source
 from . import mending
-
-_SHADOWS = ("abs", "bool", "max", "min", "pow", "round")  # NumPy once left these to Python.
 
 # A figure is drawn later than it is made, with the settings that its steps left behind.
 _styles: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
@@ -26,13 +24,7 @@ def _source(call: Call) -> None:
     """Python code that draws, with all of pylab and NumPy imported."""
 
     def draw(figure: Any) -> None:
-        pylab = importlib.import_module("pylab")
-        names = {
-            name: value
-            for name, value in vars(pylab).items()
-            if not name.startswith("_") and name not in _SHADOWS
-        }
-        run_source(call, {**names, "show": lambda *_, **__: None})
+        run_source(call, {**public_names("pylab"), "show": lambda *_, **__: None})
 
     call.keep = False
     call.set("value", draw)
@@ -51,7 +43,7 @@ def _figure(call: Call) -> None:
         _styles[figure] = matplotlib.rcParams.copy()
     call.set("figure", figure)
     if "file" in call.wanted:
-        file = call.new_file(".png")
+        file = new_file(".png")
         with _styled(figure):
             figure.canvas.print_figure(file.name)
         call.set("file", file)

@@ -74,6 +74,7 @@ def _supply_names() -> None:
     gone: dict[tuple[Any, ...], dict[str, Any]] = {
         (mlab, pylab): {"bivariate_normal": _bivariate_normal, "normpdf": _normal},
         (pyplot, pylab): {"plot_date": _plot_date},
+        (pylab,): {"nx": numpy},
         (pyplot, pylab, Axes, Figure): {"hold": lambda *_: None},
         (cm,): {"get_cmap": pyplot.get_cmap, "spectral": pyplot.get_cmap("nipy_spectral")},
         (Axes,): {

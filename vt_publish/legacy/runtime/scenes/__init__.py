@@ -26,5 +26,6 @@ def _helpers() -> dict[str, Kind]:
 
 library = Library("vtk", libraries={"vtkmodules": "vtk"}, resolve=_resolve, names=_names)
 library.rename("VTKViewCell", "VTKCell")
+library.upgrade("vtkMultiBlockPLOT3DReader", start="0.1", end="1.0.0", to="vtkPLOT3DReader")
 for _old, _new in RENAMED_CLASSES.items():
     library.rename(_old, _new)

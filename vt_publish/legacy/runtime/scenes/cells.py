@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..calls import Call
+from ..calls import Call, new_file
 from ..kinds import Kind, Port
 from . import rendering
 from .successors import copy_of
@@ -71,7 +71,7 @@ def _render_to_file(call: Call) -> None:
     size = call.get("width"), call.get("height")
     with checked(call), rendering.window(call, [call.get("renderer")], size) as window:
         picture, _ = rendering.png(window)
-    image = call.new_file(".png")
+    image = new_file(".png")
     with open(image, "wb") as file:
         file.write(picture)
     call.set("image", image)

@@ -10,11 +10,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..calls import Call, ModuleError
+from ..calls import Call, ModuleError, new_file
 from ..constants import PathObject
 from ..kinds import Kind, Port
 from . import mending, methods, rendering
-from .toolkit import checked, listening, vtk
+from .toolkit import checked, kept_alive, listening, vtk
 
 PRODUCT = "Instance"
 _SCENE_PORTS = ("vtkRenderer", "VTKCell", "SetVTKCell")  # What an exporter writes.
@@ -80,8 +80,10 @@ def _compute(found: Any, call: Call) -> None:
     call.set(PRODUCT, instance)
 
 
-def _calls(call: Call) -> Iterator[tuple[str, Any]]:
-    for given in call.given:
+def _calls(instance: Any, call: Call) -> Iterator[tuple[str, Any]]:
+    """A renderer's functions come last, since ResetCamera needs its actors and its camera."""
+    is_renderer = instance.IsA("vtkRenderer")
+    for given in sorted(call.given, key=lambda given: is_renderer and not given.connected):
         if given.port not in (*_SCENE_PORTS, *_SWITCHES):
             several = isinstance(given.value, list) and bool(given.value)
             for value in given.value if several else [given.value]:
@@ -89,7 +91,7 @@ def _calls(call: Call) -> Iterator[tuple[str, Any]]:
 
 
 def _set_up(instance: Any, call: Call) -> None:
-    for port, value in _calls(call):
+    for port, value in _calls(instance, call):
         if port in _ACTIONS and hasattr(instance, "GetFileName"):
             continue
         try:
@@ -101,7 +103,7 @@ def _set_up(instance: Any, call: Call) -> None:
 def _set_up_widget(widget: Any, call: Call) -> None:
     """Nothing here is interactive, so a widget is never shown and may well be incomplete."""
     with listening():
-        for port, value in _calls(call):
+        for port, value in _calls(widget, call):
             with contextlib.suppress(TypeError, ValueError):
                 methods.put(widget, port, value)
 
@@ -144,9 +146,7 @@ def _output(instance: Any, port: str, call: Call) -> Any:
         value = methods.get(instance, port)
     except TypeError as error:
         raise ModuleError(call, f"the output {port} cannot be had: {error}") from error
-    if isinstance(value, vtk.vtkAlgorithmOutput):
-        vars(value).setdefault("producer", instance)  # A port does not keep its algorithm alive.
-    return value
+    return kept_alive(value, instance) if isinstance(value, vtk.vtkAlgorithmOutput) else value
 
 
 def _open_files(reader: Any, call: Call) -> None:
@@ -176,7 +176,7 @@ def _write(writer: Any, call: Call) -> None:
         return
     named = hasattr(writer, "GetFileName")
     if named and not writer.GetFileName():
-        writer.SetFileName(os.fspath(call.new_file(_suffix(writer))))
+        writer.SetFileName(os.fspath(new_file(_suffix(writer))))
     with contextlib.ExitStack() as stack:
         if scenes:
             writer.SetRenderWindow(stack.enter_context(rendering.window(call, scenes)))

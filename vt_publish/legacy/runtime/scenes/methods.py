@@ -12,6 +12,9 @@ from ..kinds import Port
 from .toolkit import bare
 
 _OVERLOAD = re.compile(r"_\d+$")
+_ADDED = re.compile(
+    r"(Widget|(?<=Input)Data|(?<=Source)Data)$"
+)  # By the old package, to any class.
 _INDEXED = re.compile(r"((?:Set|Add)InputConnection|GetOutputPort)(\d+)")
 _PARAMETER = re.compile(r"\w+:([\[(][^\])]*[\])]|\w+)")
 _BASIC_TYPES = {"int": "Integer", "float": "Float", "str": "String", "bool": "Boolean"}
@@ -22,7 +25,7 @@ _SINGLE = re.compile(r"SetInputConnection\d*|.*(File|FileName|Color|Background2?
 def setters(kind: type, port: str) -> list[str]:
     """The methods that an input port may mean, the likeliest first."""
     name, _ = _split(port)
-    spellings = (name, f"{name}Name" if name.endswith("File") else name.removesuffix("Widget"))
+    spellings = (name, f"{name}Name" if name.endswith("File") else _ADDED.sub("", name))
     names = (prefix + spelling for spelling in spellings for prefix in ("", "Set"))
     found = [name for name in dict.fromkeys(names) if callable(getattr(kind, name, None))]
     return found or [

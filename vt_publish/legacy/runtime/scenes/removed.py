@@ -20,6 +20,9 @@ RENAMED_CLASSES = {
 # Per class: the old method, and the one that does its work now.
 RENAMED_METHODS = {
     "vtkCubeAxesActor2D": {"SetProp": "SetViewProp"},
+    "vtkDataArray": {
+        f"{verb}TupleValue": f"{verb}Tuple" for verb in ("Set", "Insert", "InsertNext")
+    },
     "vtkGenerateIds": {"SetIdsArrayName": "SetPointIdsArrayName"},
     "vtkImporter": {"Read": "Update"},
     "vtkRenderViewBase": {"SetupRenderWindow": "SetRenderWindow"},
@@ -38,6 +41,7 @@ RENAMED_METHODS = {
         "RemoveActor2D": "RemoveViewProp",
         "RemoveProp": "RemoveViewProp",
     },
+    "vtkWindowToImageFilter": {"SetMagnification": "SetScale"},
     "vtkXYPlotActor": {"AddInput": "AddDataSetInput"},
 }
 
@@ -59,6 +63,7 @@ DROPPED_SETTINGS = {
         "InitialIntegrationStepUnitToCellLengthUnit MinimumIntegrationStepUnitToCellLengthUnit "
         "MaximumIntegrationStepUnitToCellLengthUnit MaximumPropagationUnitToTimeUnit"
     ),
+    "vtkTextProperty": "AntiAliasing",
     "vtkThreshold": (
         "AttributeModeToDefault AttributeModeToUsePointData PointsDataTypeToFloat "
         "PointsDataTypeToDouble"

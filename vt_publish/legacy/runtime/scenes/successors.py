@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .toolkit import vtk
+from .toolkit import kept_alive, vtk
 
 _UNLIMITED = 1e12
 
@@ -14,15 +14,21 @@ class vtkPLOT3DReader(vtk.vtkMultiBlockPLOT3DReader):  # type: ignore[misc]
     """Gives the first grid, where its successor gives a collection."""
 
     def GetOutput(self) -> Any:
-        self.Update()
-        return super().GetOutput().GetBlock(0)
+        return _first_grid(self)
 
     def GetOutputPort(self, index: int = 0) -> Any:
-        self.first_grid = vtk.vtkTrivialProducer()
-        self.first_grid.SetOutput(self.GetOutput())
-        port = self.first_grid.GetOutputPort()
-        port.producer = self.first_grid
-        return port
+        return _port_for(_first_grid(self))
+
+
+def _first_grid(reader: Any) -> Any:
+    reader.Update()
+    return reader.GetOutputDataObject(0).GetBlock(0)
+
+
+def _port_for(data: Any) -> Any:
+    producer = vtk.vtkTrivialProducer()
+    producer.SetOutput(data)
+    return kept_alive(producer.GetOutputPort(), producer)
 
 
 class vtkStreamLine(vtk.vtkStreamTracer):  # type: ignore[misc]
@@ -57,7 +63,7 @@ class vtkStreamLine(vtk.vtkStreamTracer):  # type: ignore[misc]
     def _implied(self, *arguments: Any) -> None:
         """Each step of the integration gives a point, and the vorticity is always there."""
 
-    SetStepLength = SetSavePointInterval = SetNumberOfThreads = _implied
+    SetStepLength = SetSavePointInterval = SetNumberOfThreads = SetEpsilon = _implied
     SetVorticity = VorticityOn = VorticityOff = _implied
 
 
@@ -158,16 +164,14 @@ CLASSES = (
 # With those that the old package added to VTK's own.
 METHODS: dict[str, dict[str, Callable[..., Any]]] = {
     "vtkCell": {"SetPointIds": lambda cell, ids: cell.GetPointIds().DeepCopy(ids)},
-    "vtkDataObject": {"Update": lambda data: None},
+    "vtkDataObject": {"Update": lambda data: None, "GetProducerPort": _port_for},
     "vtkDataSet": {
         "SetPointData": lambda data, values: data.GetPointData().ShallowCopy(values),
         "SetCellData": lambda data, values: data.GetCellData().ShallowCopy(values),
     },
     "vtkFixedPointVolumeRayCastMapper": {"SetVolumeRayCastFunction": _set_ray_function},
     "vtkImageImport": {"CopyImportString": _import_bytes, "CopyImportVoidString": _import_bytes},
-    "vtkMultiBlockPLOT3DReader": {
-        "GetStructuredGrid": lambda reader: reader.GetOutputDataObject(0).GetBlock(0)
-    },
+    "vtkMultiBlockPLOT3DReader": dict.fromkeys(("GetStructuredGrid", "GetFirstBlock"), _first_grid),
     "vtkTexture": {"SetMapColorScalarsThroughLookupTable": _map_color_scalars},
     "vtkThreshold": {
         "ThresholdBetween": _threshold("BETWEEN", "SetLowerThreshold", "SetUpperThreshold"),

@@ -59,6 +59,12 @@ def bare(value: Any) -> Any:
     return getattr(value, "vtkInstance", value)
 
 
+def kept_alive(port: Any, producer: Any) -> Any:
+    """An output port does not hold on to its algorithm by itself."""
+    vars(port).setdefault("owner", producer)
+    return port
+
+
 def data_of(port: Any) -> Any:
     """The up-to-date data behind an algorithm's output port."""
     producer = port.GetProducer()

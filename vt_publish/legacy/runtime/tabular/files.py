@@ -9,7 +9,7 @@ import json
 import os
 from typing import Any
 
-from ..calls import Call, ModuleError
+from ..calls import Call, ModuleError, new_file
 from ..kinds import Library, Port
 from ..showing import read_text
 from ..tables import TableObject
@@ -132,7 +132,7 @@ def _read_array(call: Call) -> None:
 
 def _write_csv(call: Call) -> None:
     """A table as a CSV file, by default with semicolons."""
-    table, path = call.get("table"), call.new_file(".csv")
+    table, path = call.get("table"), new_file(".csv")
     with open(path, "w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=call.get("delimiter", ";"), lineterminator="\n")
         if call.get("write_header", table.names is not None):
@@ -143,7 +143,7 @@ def _write_csv(call: Call) -> None:
 
 def _write_excel(call: Call) -> None:
     """A table's cells as an .xlsx file."""
-    book, path = needed(call, "openpyxl", "openpyxl").Workbook(), call.new_file(".xlsx")
+    book, path = needed(call, "openpyxl", "openpyxl").Workbook(), new_file(".xlsx")
     for row, cells in enumerate(zip(*call.get("table").as_columns().cells), 1):
         for column, value in enumerate(cells, 1):
             cell = book.active.cell(row, column, value)
@@ -156,7 +156,7 @@ def _write_excel(call: Call) -> None:
 def _write_array(call: Call) -> None:
     """An array as a .npy file, or as plain binary data of some `datatype`."""
     numpy, kind = needed(call, "numpy", "numpy"), call.get("datatype")
-    path = call.new_file(".npy" if kind == _NPY else ".dat")
+    path = new_file(".npy" if kind == _NPY else ".dat")
     if kind == _NPY:
         numpy.save(path.name, call.get("array"))
     else:
