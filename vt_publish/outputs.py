@@ -24,6 +24,7 @@ class Image:
     # Its place in a vistrail's spreadsheet: "sheet", "row" and "column" from 1, and the spans
     # "rows" and "columns". What the workflow leaves open is absent.
     cell: dict[str, Any] = field(default_factory=dict)
+    module: str = ""  # The id of the vistrail's module that showed it.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

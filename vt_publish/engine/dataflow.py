@@ -258,6 +258,8 @@ class Dataflow:
         if output["kind"] == "image":
             names = [name for name, port in self.named.get(module, ()) if port == item.get("port")]
             output = {**output, "names": [*names, *output.get("names", ())]}
+            if "variables" in self.wired:  # Only a vistrail's ids last from version to version.
+                output["module"] = module
         kept = {name: note for name, note in item.items() if name in _KEPT_NOTES}
         return {"output": output, "module": module, **kept}
 

@@ -1,0 +1,1 @@
+"""What stands behind the spreadsheet. It goes through the rest of the service, with its checks."""

@@ -1,0 +1,123 @@
+"""Sheets as one PDF: a page for each, with every cell labelled and linked to how it was made."""
+
+from __future__ import annotations
+
+import io
+import statistics
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pypdf import PdfWriter
+from pypdf.annotations import Link
+
+from vt_publish.errors import VtError
+from vt_publish.sweeps import layout, lettering
+from vt_publish.sweeps.exports import cell_of
+from vt_publish.sweeps.layout import Box, Cell, Label, Page, Picture, Sheet
+from vt_publish.sweeps.pdf import pdf
+from vt_publish_server.access import Visitor
+from vt_publish_server.models import Made
+
+if TYPE_CHECKING:
+    from vt_publish_server.service import Service
+
+_WIDTH, _GAP, _MARGIN, _TITLE, _CAPTION = 4.0, 0.2, 0.45, 0.5, 0.58  # In inches.
+_QUIET, _LINK = (87, 98, 116), (29, 91, 191)
+MOST_PUBLIC_CELLS = 200
+
+composing = threading.Semaphore(2)  # It takes time and memory, and anyone may ask for it.
+
+
+def print_sheets(
+    service: Service, visitor: Visitor, sheets: Sequence[Mapping[str, Any]], base: str
+) -> bytes:
+    """A cell has a place, a `title` and a `caption`, and names its `result` or has an `error`."""
+    admit(visitor, sum(len(sheet["cells"]) for sheet in sheets))
+    with composing:
+        laid_out = [_page(service, visitor, sheet) for sheet in sheets]
+        writer = PdfWriter(clone_from=io.BytesIO(pdf([page for page, _ in laid_out])))
+        for number, (sheet, (page, links)) in enumerate(zip(sheets, laid_out, strict=True)):
+            writer.add_outline_item(sheet["name"], number)
+            unit = writer.pages[number].mediabox.width / page.width
+            for (x, y, width, height), path in links:
+                top, left = (page.height - y) * unit, x * unit
+                area = (left, top - height * unit, left + width * unit, top)
+                writer.add_annotation(number, Link(rect=area, url=base + path))
+        writer.write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def admit(visitor: Visitor, count: int) -> None:
+    if count > MOST_PUBLIC_CELLS:
+        visitor.require("run")
+
+
+def stored(service: Service, visitor: Visitor, wfid: int, result: str) -> Made:
+    return service.results.viewable(visitor, service.results.get(visitor, wfid, result))
+
+
+def reader(service: Service, visitor: Visitor, results: Sequence[Made]) -> Callable[[str], bytes]:
+    """Reads a picture of one of these results, given its hash."""
+    files = {name[:64]: (made.workflow, name) for made in results for name in made.files}
+    return lambda sha256: service.results.file(visitor, *files[sha256]).read_bytes()
+
+
+def _page(
+    service: Service, visitor: Visitor, sheet: Mapping[str, Any]
+) -> tuple[Page, list[tuple[Box, str]]]:
+    contents = [_content(service, visitor, item) for item in sheet["cells"]]
+    shapes = [layout.cell_size([cell]) for cell, _ in contents if cell.pictures]
+    height = _WIDTH * statistics.median([down / across for across, down in shapes] or [0.4])
+    across, down = _WIDTH + _GAP, min(max(height, 1.2), 6) + _CAPTION + _GAP
+    page, links = Page(width=_WIDTH + 2 * _MARGIN, height=_TITLE + 2 * _MARGIN), []
+    for item, (cell, made) in zip(sheet["cells"], contents, strict=True):
+        box = Box(
+            _MARGIN + (item["column"] - 1) * across,
+            _MARGIN + _TITLE + (item["row"] - 1) * down,
+            item["columns"] * across - _GAP,
+            item["rows"] * down - _GAP,
+        )
+        _fill(page, cell, box._replace(height=box.height - _CAPTION))
+        lines = [(item["title"], 0.135, layout.INK), (item["caption"], 0.115, _QUIET)]
+        lines += [(f"How it was made: {made.id}", 0.1, _LINK)] if made else []
+        for place, (text, size, colour) in enumerate(line for line in lines if line[0]):
+            x, y = box.x + box.width / 2, box.y + box.height - _CAPTION + 0.15 + 0.175 * place
+            page.labels.append(
+                Label(lettering.fitted(text, size, box.width), x, y, size, True, colour)
+            )
+        links += [(box, made.page)] if made else []
+        page.width = max(page.width, box.x + box.width + _MARGIN)
+        page.height = max(page.height, box.y + box.height + _MARGIN)
+    title = lettering.fitted(sheet["name"], 0.22, page.width - 2 * _MARGIN)
+    page.labels.append(Label(title, page.width / 2, _MARGIN + 0.1, 0.22))
+    return page, links
+
+
+def _content(
+    service: Service, visitor: Visitor, item: Mapping[str, Any]
+) -> tuple[Cell, Made | None]:
+    if "result" not in item:
+        return cell_of(VtError(item.get("error", ""), "failed"), reader(service, visitor, [])), None
+    made = stored(service, visitor, item["wfid"], item["result"])
+    outputs = made.result.outputs
+    shown = outputs[item["part"] : item["part"] + 1] if "part" in item else outputs
+    return cell_of(shown, reader(service, visitor, [made]), "pdf"), made
+
+
+def _fill(page: Page, cell: Cell, box: Box) -> None:
+    """Lay the cell out on a page of its own, as large as fits, and move that into the box."""
+    if cell.pictures:
+        width, height = layout.cell_size([cell])
+        scale = min(box.width / width, box.height / height)
+        fitted = (Picture(p.content, p.width * scale, p.height * scale) for p in cell.pictures)
+        cell = replace(cell, pictures=tuple(fitted))
+    own = layout.arrange([Sheet(cells=[cell], columns=1)], size=(box.width, box.height))
+
+    def moved(part: Box) -> Box:
+        return part._replace(x=part.x + box.x, y=part.y + box.y)
+
+    page.pictures += [(moved(part), picture) for part, picture in own.pictures]
+    page.panels += [(moved(part), colour) for part, colour in own.panels]
+    page.labels += [label._replace(x=label.x + box.x, y=label.y + box.y) for label in own.labels]
