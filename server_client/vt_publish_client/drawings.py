@@ -20,7 +20,9 @@ def drawn(
 
     run = lookup.run(plan.job.state) if plan.job.state else None
     dot = pipeline_dot(run.flow["graph"]) if run and run.flow else plan.dot or ""
-    record = Record(id=digest(dot), key=digest(dot), language="dot")
+    record = Record(
+        id=digest(dot), key=digest(dot), language="dot", sample=plan.reference.drawing or ""
+    )
     for entry in stored:
         if entry.result.records == (record,):
             return replace(wired, outputs=entry.result.outputs, records=(record,))

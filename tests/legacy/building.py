@@ -55,7 +55,9 @@ class Flow:
         for side, ports in (("input", ins), ("output", outs)):
             for key, (port, kind) in enumerate((ports or {}).items()):
                 depth = kind.count("*")
-                spec = self._new(element, "portSpec", name=port, type=side, sortKey=key, depth=depth)
+                spec = self._new(
+                    element, "portSpec", name=port, type=side, sortKey=key, depth=depth
+                )
                 item = {"package": f"{PREFIX}basic", "module": kind.strip("*"), "pos": 0}
                 self._new(spec, "portSpecItem", **item)
         for key, value in (control or {}).items():

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-import subprocess
+import struct
 import zipfile
 
 import pytest
@@ -11,7 +11,6 @@ from PIL import Image
 
 import vt_publish as vt
 from legacy.building import Flow, Raw, one_project
-from support import need
 
 project = pytest.fixture(one_project, scope="module", name="project")
 
@@ -30,6 +29,20 @@ def check(project, flow, *expected):
 
 def table(columns, *data):
     return {"columns": columns.split(), "index": [], "data": list(data)}
+
+
+def biff(*rows):
+    """A worksheet in the simplest of Excel's binary formats."""
+    records = [(0x09, struct.pack("<HH", 2, 0x10)), (0x42, struct.pack("<H", 1252))]
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            place = struct.pack("<HH3x", row, column)
+            if isinstance(cell, str):
+                records.append((0x04, place + bytes([len(cell)]) + cell.encode()))
+            else:
+                records.append((0x03, place + struct.pack("<d", cell)))
+    records.append((0x0A, b""))
+    return b"".join(struct.pack("<HH", code, len(data)) + data for code, data in records)
 
 
 def test_the_basic_modules(project, flow):
@@ -102,10 +115,7 @@ def test_a_stylesheet_turns_xml_into_the_html_of_a_cell(project, flow):
 
 
 def test_an_old_excel_file_is_read(project, flow):
-    need("soffice")
-    project.write("sheet.csv", "site,height\nOban,1.5\n")
-    convert = ["soffice", f"-env:UserInstallation={(project / 'office').as_uri()}"]
-    subprocess.run([*convert, "--convert-to", "xls", "sheet.csv"], cwd=project.root, check=True)
+    project.write("sheet.xls", biff(["site", "height"], ["Oban", 1.5]))
     file = Raw("File", "sheet.xls")
     read = flow.add("tabledata:read|ExcelSpreadsheet", file=file, header_present=True)
 

@@ -175,6 +175,14 @@ def test_a_download_is_revalidated_in_every_build(project, flow, site):
     assert unchecked.stdout == "two\n" and "could not be checked" in unchecked.warnings[0]
 
 
+def test_an_address_that_has_no_such_file_is_refused_with_the_mirror_to_add(project, flow, site):
+    flow.add("url:DownloadFile", url=f"{site.url}.gone")
+
+    with pytest.raises(vt.VtError, match="cannot be downloaded") as raised:
+        vt.run(flow.save(project))
+    assert raised.value.code == "download-failed" and f"{site.url}.gone" in raised.value.remedy
+
+
 def test_a_computed_address_is_revalidated_too(project, flow, site):
     url = flow.add("ConcatenateString", str1=site.url, str2="?computed")["value"]
     print_file(project, flow, flow.add("url:DownloadFile", url=url)["file"])

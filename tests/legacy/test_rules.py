@@ -285,3 +285,14 @@ def test_a_workflow_imports_only_the_libraries_that_it_uses(project, flow):
     )
 
     assert vt.run(flow.save(project)).stdout == "[]\n"
+
+
+def test_a_file_from_elsewhere_runs_with_this_projects_settings(project, flow, tmp_path):
+    project.write("vt-publish.toml", '[mirrors]\n"lost:data" = "data.txt"\n')
+    project.write("data.txt", "mirrored")
+    flow.add("StandardOutput", value=flow.add("url:DownloadFile", url="lost:data")["file"])
+    outside = flow.save(project).rename(tmp_path / "outside.xml")
+
+    assert project.json("run", outside, "--tag", "first")["stdout"] == "mirrored\n"
+    assert project.json("tags", outside) == {"first": 1}
+    assert not (tmp_path / ".vt-publish").exists()

@@ -113,7 +113,10 @@ def _read_excel(call: Call) -> TableObject:
         )
         sheets = {sheet.title: sheet.values for sheet in book.worksheets}
     else:
-        book = needed(call, "xlrd", "xlrd").open_workbook(file_contents=content)
+        book = needed(call, "xlrd", "xlrd").open_workbook(
+            file_contents=content,
+            logfile=io.StringIO(),  # Or its remarks would be printed.
+        )
         sheets = {sheet.name: map(sheet.row_values, range(sheet.nrows)) for sheet in book.sheets()}
     name = call.get("sheet_name", None) or dict(enumerate(sheets)).get(call.get("sheet_index", 0))
     if name not in sheets:
