@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import ipaddress
 import os
 import socket
 import ssl
@@ -24,7 +23,7 @@ from starlette.types import ASGIApp
 import vt_publish
 from vt_publish.errors import Location, VtError
 from vt_publish.kernels.pool import Pool
-from vt_publish_client.remote.credentials import environment_token
+from vt_publish_client.remote.credentials import endpoint, environment_token, is_loopback
 from vt_publish_server.cluster import join_cluster, leave_cluster
 from vt_publish_server.guards import MOST_BYTES, Guards, is_own_host
 from vt_publish_server.logs import log, logged, start_logging
@@ -37,6 +36,8 @@ from vt_publish_server.settings import ServerSettings, check_paths
 from vt_publish_server.web import json_response
 
 FIRST_TOKEN = "admin"
+
+_QUESTION = ("key", "challenge", "host")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -90,14 +91,20 @@ def _application(service: Service, options: Options) -> ASGIApp:
     names = [*settings.hosts, urlsplit(settings.url).hostname or "localhost", options.host]
     hosts = {name.casefold() for name in (*names, socket.gethostname())}
 
+    def is_ours(host: str, request: Request) -> bool:
+        """Another machine, or another port seen from afar, must not pass a question on to us."""
+        (name, _, port), (address, own_port) = host.rpartition(":"), request.scope["server"]
+        if is_loopback(name.strip("[]")):  # A tunnel or a proxy, on any port of the asker's own.
+            return request.client is not None and is_loopback(request.client.host)
+        if settings.url and host == endpoint(settings.url):
+            return True
+        if options.proxy and port == "443":
+            return name in hosts
+        return host in hosts or (is_own_host(host, hosts, address) and port == str(own_port))
+
     def health(request: Request) -> Response:
-        asked = request.query_params
-        host, (address, port) = asked.get("host", ""), request.scope["server"]
-        # Whoever has another address or port must not be able to pass the question on to us.
-        is_here = is_own_host(host, hosts, address) and host.endswith(f":{port}")
-        proof = None
-        if host and (is_here or host in (urlsplit(settings.url).netloc, *settings.hosts)):
-            proof = service.tokens.proof(asked.get("key", ""), asked.get("challenge", ""), host)
+        key, challenge, host = (request.query_params.get(name, "") for name in _QUESTION)
+        proof = is_ours(host, request) and service.tokens.proof(key, challenge, host)
         facts = {"status": "ok", "version": vt_publish.__version__}
         return json_response({**facts, "proof": proof} if proof else facts)
 
@@ -137,7 +144,7 @@ def _listen(options: Options) -> socket.socket:
         family, *_, address = socket.getaddrinfo(
             options.host, options.port, type=socket.SOCK_STREAM
         )[0]
-        if not (ipaddress.ip_address(address[0]).is_loopback or options.cert or options.proxy):
+        if not (is_loopback(str(address[0])) or options.cert or options.proxy):
             remedy = "Give --cert and --key, or --behind-proxy if a proxy provides TLS."
             raise VtError(
                 f"on {options.host}, tokens would cross the network in clear", "tls", remedy

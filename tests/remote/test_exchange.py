@@ -77,6 +77,31 @@ def test_colleagues_exchange_versions_tags_and_notes_and_unsent_work_is_kept(aut
     assert author.json("show", wfid)["tags"] == {"theirs": 2}
 
 
+def test_a_tag_that_was_removed_there_stays_so_and_a_new_one_goes_even_after_a_pull(author, server):
+    author.write("count.py", "n = 1\n")
+    author.json("tag", "count.py", "old")
+    wfid = add(author, "count.py")
+    server.http.delete(f"/api/workflows/{wfid}/tags/old")
+    author.json("tag", "count.py", "new")
+    author.json("pull", "count.py")
+
+    (warning,) = author.json("add", "count.py", "--server")["warnings"]
+
+    assert "old" in warning
+    assert [*server.http.get(f"/api/workflows/{wfid}/history").json()["history"]["tags"]] == ["new"]
+
+
+def test_list_and_log_tell_what_a_shared_workflow_offers_and_when_it_ran(author, server):
+    wfid = server.upload("offers.py", "n = 1\ntwice = 2 * n")
+    assert author.json("list", wfid)["fresh"] is False
+
+    server.http.run(wfid)
+
+    assert author.json("list", wfid)["values"] == ["n", "twice"]
+    (run,) = author.json("log", wfid, "--runs")
+    assert (run["version"], run["state"]) == (1, "complete")
+
+
 def test_a_pulled_notebook_keeps_its_prose_and_the_outputs_of_unchanged_cells(author, colleague):
     shown = nbformat.v4.new_output("stream", text="1\n")
     cells = [

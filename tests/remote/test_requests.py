@@ -73,10 +73,14 @@ def test_a_host_that_only_the_settings_name_gets_no_token_unless_it_issued_it(
     monkeypatch.delenv("VT_PUBLISH_SERVER")
     reader.write("vt-publish.toml", f'server = "{gate.url}"')
 
-    assert failure(reader, block).code == "no-token" and not gate.tokens  # Though it relays.
+    gate.alter = lambda path, content: content.replace(b'"proof": "', b'"proof": "0')
+    assert failure(reader, block).code == "no-token" and not gate.tokens
 
-    reader.write("vt-publish.toml", f'server = "{server.url}"')
-    assert texts(reader, block) == ["red"]
+    gate.alter = lambda path, content: content
+    monkeypatch.setenv("VT_PUBLISH_TOKEN", server.new_token("Later", "run"))
+    for address in (gate.url, server.url, f"HTTP://LocalHost:{server.port}/"):
+        reader.write("vt-publish.toml", f'server = "{address}"')
+        assert reader.json("tags", wfid) is not None
 
 
 def test_login_keeps_a_token_for_one_host_outside_the_project(

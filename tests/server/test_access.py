@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from server.helpers import PICTURE, query, refusal, replies, value
+from vt_publish_client.remote.credentials import token_hash, token_key
 
 OPEN = """
 year = 2020
@@ -188,6 +189,20 @@ def test_other_sites_and_other_host_names_are_refused(server, public):
     with socket.create_connection(("127.0.0.1", server.port)) as old_client:
         old_client.sendall(b"HEAD /health HTTP/1.0\r\n\r\n")
         assert b" 200 " in old_client.recv(100)
+
+
+def test_the_server_vouches_for_a_token_only_at_its_own_addresses(server):
+    question = {"key": token_key(token_hash(server.token)), "challenge": "1"}
+    for host, is_own in [
+        ("vt.example.org:443", True),
+        ("localhost:9", True),
+        ("vt.example.org:80", False),
+        ("vt.example.org:8443", False),
+        (f"evil.example:{server.port}", False),
+        (f"192.0.2.1:{server.port}", False),
+    ]:
+        reply = server.anyone.get("/health", params={**question, "host": host})
+        assert ("proof" in reply.json()) == is_own, host
 
 
 def test_a_shared_server_has_no_route_that_takes_a_callers_interpreter(server):

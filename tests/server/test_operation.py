@@ -3,12 +3,13 @@
 import hashlib
 import json
 import subprocess
+import textwrap
 
 import psutil
 import pytest
 
 from core.helpers import is_gone
-from server.helpers import PICTURE, query, refusal, starts, value, waiting_for
+from server.helpers import PICTURE, query, refusal, replies, starts, value, waiting_for
 from server.serving import Server
 from support import BIN, eventually, need
 
@@ -98,6 +99,30 @@ def test_removing_a_workflow_ends_its_run_and_frees_its_quota_but_not_its_number
     assert small.http.wait(job)["state"] == "cancelled"
     assert not (small.store / f"workflows/{wfid}").exists()
     assert put(bytes(2 << 20)).ok and small.upload("large.py", "") == wfid + 1
+
+
+def test_a_full_store_drops_what_browsers_asked_for_and_stops_a_run_that_overfills_it(tmp_path):
+    noise = """
+        import random
+        from IPython.display import display
+        from PIL import Image
+        seed = 0
+        display(Image.frombytes("RGB", (500, 500), random.Random(seed).randbytes(750_000)))
+    """
+    flood = f"# %%\n{textwrap.dedent(noise).replace('500, 500', '1000, 1000')}"
+    flood = flood.replace("750_000", "3 << 20") + "# %%\nimport time\ntime.sleep(100)"
+    with Server(tmp_path, "quota_mb = 3") as server:
+        wfid, http = server.upload("noise.py", noise), server.http
+        (cited,) = replies(http, f"wfid={wfid}")
+
+        tried = [http.run(wfid, params={"seed": seed}) for seed in range(1, 6)]
+
+        assert http.get(tried[0]["link"]).status_code == 404 and http.get(tried[-1]["link"]).ok
+        assert http.get(http.get(f"/api{cited['page']}").json()["images"][0]["png"]).ok
+        assert http.start(wfid).status_code == 200  # It need not run again.
+        assert http.run(wfid, params={"seed": 1})["images"] == tried[0]["images"]
+        job = http.wait(http.start(server.upload("flood.py", flood)).json())
+        assert job["error"]["code"] == "quota"
 
 
 def test_what_was_acknowledged_survives_a_kill_a_stop_and_a_restore(tmp_path):

@@ -83,6 +83,28 @@ def test_a_figure_with_a_closed_parameter_is_only_for_those_who_have_its_link(se
         assert secret not in listed
 
 
+def test_a_results_page_says_what_data_has_changed_and_draws_what_is_only_a_pdf(server, tmp_path):
+    (tmp_path / "levels.txt").write_text("1")
+    code = f"level = open({str(tmp_path / 'levels.txt')!r}).read()"
+    wfid = server.upload("levels.py", code, public=True)
+    references = (f"wfid={wfid}, output=level", f"wfid={wfid}, showworkflow, format=pdf")
+    body = query(*references)
+    body["target"]["formats"] = ["pdf"]
+    events = server.http.post("/api/results", json=body).text.strip().splitlines()
+    level, drawing = (item["page"] for item in json.loads(events[-1])["result"]["replies"])
+    assert "Since this run" not in server.anyone.get(level).text
+
+    (tmp_path / "levels.txt").write_text("2")
+
+    page = server.anyone.get(level).text
+    assert (
+        "Since this run, levels.txt changed" in page
+        and str(tmp_path / "levels") not in page.partition("<pre")[0]
+    )
+    picture = server.anyone.get(f"/api{drawing}").json()["images"][0]["png"]
+    assert server.anyone.get(picture).content.startswith(b"\x89PNG")
+
+
 def test_a_python_workflow_shows_visitors_its_declared_outputs_and_nothing_else(server):
     code = """
         import vt_publish as vt

@@ -109,7 +109,7 @@ def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
             for cell in source.cells
             if source.marked and cell.type == "code"
         ],
-        "fresh": kept is not None,
+        "fresh": None if shared and not build.calls.server.token else kept is not None,
         **(kept or {"figures": [], "tables": [], "values": []}),
     }
 
@@ -155,6 +155,6 @@ def _describe(source: dict[str, Any], name: str) -> list[str]:
     ]
     if earlier := [str(name) for name in source["versions"] if name != source["version"]]:
         lines.append(f"  earlier    {', '.join(earlier[-10:])}")
-    if not source["fresh"]:
+    if source["fresh"] is False:
         lines.append(f"Its outputs are listed after a run: vt-publish run {name}")
     return lines

@@ -90,6 +90,9 @@ def _runs(opened: Opened, args: argparse.Namespace) -> list[dict[str, Any]]:
     if args.version or args.tag:
         runs = [run for run in runs if run["version"] == opened.version]
     runs = [run for run in runs if not args.workflow or run["step"].endswith(f" {args.workflow}")]
+    for run in runs:
+        if opened.shared and run["version"] in opened.history.nodes:
+            run["version"] = opened.history.public(run["version"])
     for item in (item for run in runs for item in (run, *run["modules"]) if "started" in item):
         item["started"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(item["started"]))
     return runs

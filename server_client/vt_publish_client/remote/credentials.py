@@ -7,8 +7,10 @@ the token only after proving that it issued it.
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import hmac
+import ipaddress
 import json
 import os
 from pathlib import Path
@@ -47,6 +49,18 @@ def origin(address: str) -> str:
     return server_address(f"{parts.scheme}://{parts.netloc}")
 
 
+def endpoint(address: str) -> str:
+    """The host with its port, even the usual one, so that HTTP is told from HTTPS."""
+    parts = urlsplit(server_address(address))
+    return parts.netloc + ("" if parts.port else f":{_PORTS[parts.scheme]}")
+
+
+def is_loopback(name: str | None) -> bool:
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(name or "").is_loopback
+    return name == "localhost"
+
+
 def token_hash(token: str) -> str:
     """What a server keeps in the place of a token."""
     return hashlib.sha256(token.encode()).hexdigest()
@@ -58,7 +72,7 @@ def token_key(hashed: str) -> str:
 
 
 def proof(hashed: str, challenge: str, host: str) -> str:
-    """A server gives this only for its own host and port, so no other can pass the question on."""
+    """A server gives this only for its own `endpoint`, so no other can pass the question on."""
     return hmac.new(hashed.encode(), ascii((challenge, host)).encode(), "sha256").hexdigest()
 
 

@@ -11,7 +11,6 @@ import contextlib
 import functools
 import hashlib
 import hmac
-import ipaddress
 import json
 import os
 from collections.abc import Iterator
@@ -55,17 +54,14 @@ class Server:
         typed: bool = False,
     ) -> None:
         self.address = credentials.server_address(address)
-        self.host = urlsplit(self.address).netloc
+        self.host = credentials.endpoint(self.address)
         self._listener, self._given, self._typed = listener, token, typed
         self._session = requests.Session()
         self._session.trust_env = not self.is_loopback  # No proxy for that.
 
     @property
     def is_loopback(self) -> bool:
-        name = urlsplit(self.address).hostname or ""
-        with contextlib.suppress(ValueError):
-            return ipaddress.ip_address(name).is_loopback
-        return name == "localhost"
+        return credentials.is_loopback(urlsplit(self.address).hostname)
 
     @functools.cached_property
     def token(self) -> str | None:
