@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from vt_publish import leftovers
 from vt_publish.errors import Location, VtError
 
 
@@ -20,6 +21,11 @@ def read_text(path: Path) -> str:
         raise VtError("the file is not UTF-8", "encoding", "Save it as UTF-8.", place) from None
 
 
+def temporary_beside(path: Path) -> Path:
+    """A hidden name that is not in use. If we are killed, a later process removes the file."""
+    return path.with_name(f".{leftovers.prefix(path.parent)}{os.urandom(6).hex()}.vt-tmp")
+
+
 @contextlib.contextmanager
 def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path`, with its permissions, if the block succeeds.
@@ -27,7 +33,7 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
     `durable` waits for the disk first: use it for files that we could not make again.
     """
     path = Path(os.path.realpath(path))
-    temporary = path.with_name(f".{os.urandom(6).hex()}.vt-tmp")
+    temporary = temporary_beside(path)
     try:
         with temporary.open("xb") as file:
             with contextlib.suppress(FileNotFoundError):
@@ -37,8 +43,13 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
         os.replace(temporary, path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(temporary)):
+            error.filename = str(path)  # The name that means something to the author.
+        raise
     finally:
-        temporary.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            temporary.unlink()
 
 
 def write_if_changed(path: Path, content: bytes | str, *, durable: bool = False) -> bool:

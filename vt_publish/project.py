@@ -5,19 +5,32 @@ import os
 SETTINGS_FILE = "vt-publish.toml"
 PRIVATE_FOLDER = ".vt-publish"
 RESULTS_FOLDER = "vistrails-results"
+VISTRAIL_SUFFIXES = (".vt", ".vtl", ".xml")
 
 
 def find_project(path: str | os.PathLike[str]) -> str:
-    """The nearest folder upwards with settings, else the git root, else the file's own folder."""
+    """The nearest folder upwards with settings, else the git root, else the file's own folder.
+
+    A VisTrails file holds its own history, so one with no settings above it joins the project that
+    we are in, if that has settings or the file's own is read-only.
+    """
     path = os.path.realpath(path)
-    folders = [path if os.path.isdir(path) else os.path.dirname(path)]
-    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(parent)
-    for marker in (SETTINGS_FILE, ".git"):
-        for folder in folders:
-            if os.path.exists(os.path.join(folder, marker)):
-                return folder
-    return folders[0]
+    folder = path if os.path.isdir(path) else os.path.dirname(path)
+    if own := _nearest(folder, SETTINGS_FILE):
+        return own
+    own = _nearest(folder, ".git") or folder
+    is_vistrail = path != folder and path.casefold().endswith(VISTRAIL_SUFFIXES)
+    if is_vistrail and (_nearest(os.getcwd(), SETTINGS_FILE) or not os.access(own, os.W_OK)):
+        return find_project(".")
+    return own
+
+
+def _nearest(folder: str, marker: str) -> str | None:
+    while not os.path.exists(os.path.join(folder, marker)):
+        if (parent := os.path.dirname(folder)) == folder:
+            return None
+        folder = parent
+    return folder
 
 
 def private_folder(project: str | os.PathLike[str], *parts: str) -> str:
@@ -26,7 +39,7 @@ def private_folder(project: str | os.PathLike[str], *parts: str) -> str:
     folder = os.path.join(root, *parts)
     os.makedirs(folder, exist_ok=True)
     ignore = os.path.join(root, ".gitignore")
-    if not os.path.exists(ignore):
+    if not os.path.exists(ignore) or not os.path.getsize(ignore):  # A write may be cut short.
         with open(ignore, "w", encoding="ascii") as file:
             file.write("*\n")
     return folder

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -79,8 +80,9 @@ class Memory:
     rc: Signatures = field(default_factory=dict)
 
     def save(self, project: Path, document: Path) -> None:
-        private_folder(project, "cache", "latex")
-        write_if_changed(_path(project, document), json.dumps(asdict(self)))
+        with contextlib.suppress(OSError):
+            private_folder(project, "cache", "latex")
+            write_if_changed(_path(project, document), json.dumps(asdict(self)))
 
 
 def recall(project: Path, document: Path) -> Memory:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vt_publish import leftovers
 from vt_publish.errors import Location, VtError
 from vt_publish_latex import logs, package
 from vt_publish_latex.auxiliary import carried, forget_times
@@ -66,7 +67,7 @@ class Tex:
     def survey(self) -> Pass:
         """Read the whole document for its references, without touching the author's folder."""
         flags = ["-no-shell-escape", "-no-pdf" if self.engine == "xelatex" else "-draftmode"]
-        with tempfile.TemporaryDirectory(prefix="vt-tex-") as scratch:
+        with tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as scratch:
             done = self._engine(Path(scratch), flags, command("EveryChapter"), None)
         if not done.finished:
             raise done.error or self.failure(self.engine, done.log)
@@ -145,7 +146,7 @@ class Tex:
     @contextlib.contextmanager
     def _driver(self, orders: str) -> Iterator[Path]:
         """The file whose presence on the search path tells vistrails.sty that we are listening."""
-        with tempfile.TemporaryDirectory(prefix="vt-tex-") as folder:
+        with tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as folder:
             driver = Path(folder, "vistrails-driver.tex")
             where = command("Folder", self.results.name)
             driver.write_text(f"{command('Mode', 'driven')}{where}{orders}\n", encoding="utf-8")
@@ -160,6 +161,7 @@ class Tex:
         env["TEXINPUTS"] = os.pathsep.join(search)
         env.pop("TEXMF_OUTPUT_DIRECTORY", None)  # Set if a TeX pass has started us.
         output, reported = [], ""
+        report.unlink(missing_ok=True)  # A build that was killed leaves it.
         with subprocess.Popen(
             arguments,
             cwd=self.document.parent,

@@ -7,14 +7,16 @@ waits while that one is made. Another pass follows only if the last one saw some
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from vt_publish.answers import Report
 from vt_publish.errors import VtError
-from vt_publish.files import write_if_changed
+from vt_publish.files import replacing, temporary_beside, write_if_changed
 from vt_publish.project import relative
 from vt_publish_latex import auxiliary, logs, package
 from vt_publish_latex.index import INDEX, Index, stored_needs, stored_text
@@ -47,7 +49,7 @@ class Typesetting:
             return self._report(written=False)
         if self.results is not None and self.results.errors:
             return self._report()
-        earlier = self.made.read_bytes() if self.made.exists() else None
+        earlier = self._copy_earlier()
         last, self.memory.typeset = self.memory.typeset, Seen()
         finished = False
         try:
@@ -60,6 +62,8 @@ class Typesetting:
         finally:
             if not finished or self.output != self.made:
                 self._restore(earlier)
+            elif earlier:
+                earlier.unlink()
         if not finished:
             return self._report()
         self.memory.products = signatures([self.output])
@@ -75,11 +79,21 @@ class Typesetting:
             message = f"the PDF would replace {self.output.name}, which the paper includes"
             raise VtError(message, "output", "Give -o another name.")
 
-    def _restore(self, pdf: bytes | None) -> None:
-        if pdf is None:
+    def _copy_earlier(self) -> Path | None:
+        """Made before TeX runs, since it may leave no room on the disk to write the PDF back."""
+        if not self.made.exists():
+            return None
+        copy = temporary_beside(self.made.resolve())
+        with replacing(copy) as target, self.made.open("rb") as source:
+            shutil.copyfileobj(source, target)
+        shutil.copystat(self.made, copy)
+        return copy
+
+    def _restore(self, copy: Path | None) -> None:
+        if copy is None:
             self.made.unlink(missing_ok=True)
         else:
-            write_if_changed(self.made, pdf)
+            os.replace(copy, self.made.resolve())
 
     def _is_finished(self) -> bool:
         """If the references are known, answer them, and see whether the PDF shows those answers."""

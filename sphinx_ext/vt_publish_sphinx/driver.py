@@ -16,6 +16,7 @@ from sphinx.util import console
 from sphinx.util.docutils import docutils_namespace, patch_docutils
 from sphinx.util.matching import Matcher
 
+from vt_publish import leftovers
 from vt_publish.answers import Options, Report
 from vt_publish.errors import Location, VtError
 from vt_publish.project import relative
@@ -29,7 +30,7 @@ EXTENSION = "vt_publish_sphinx"
 def build_site(conf: Path, run: Build, options: Options) -> Report:
     run.watch(conf)
     folder = conf.parent
-    with isolated(conf), tempfile.TemporaryDirectory() as scratch:
+    with isolated(conf), tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as scratch:
         # Reading alone would leave doctrees that the stored environment does not match.
         base = Path(scratch) if options.results_only else folder / "_build"
         output = base / "html" if options.results_only else options.output or base / "html"

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, cast
 
 from sphinx.application import Sphinx
 
-from vt_publish import __version__
+from vt_publish import __version__, leftovers
 from vt_publish.answers import Answer
 from vt_publish.files import write_if_changed
 from vt_publish.project import relative
@@ -91,7 +91,7 @@ def _frame(app: Sphinx) -> str:
         "meta": {},
         "metatags": "",
     }
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as folder:
         path = Path(folder, "frame.html")
         builder.handle_page(f"{FOLDER}/index", context, outfilename=path)
         return path.read_text(encoding=app.config.html_output_encoding)

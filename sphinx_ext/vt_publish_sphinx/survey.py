@@ -19,6 +19,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import CustomReSTDispatcher, SphinxDirective
 
+from vt_publish import leftovers
 from vt_publish.answers import Report, Target
 from vt_publish.errors import Location, VtError
 from vt_publish.references import Reference
@@ -72,7 +73,11 @@ def _survey(conf: Path, run: Build) -> _Survey:
     listed = settings.get("extensions", ["myst_parser"])
     settings |= _parsers(listed, settings.get("source_suffix"))
 
-    with tempfile.TemporaryDirectory() as scratch, isolated(conf), _AnyDirective():
+    with (
+        tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as scratch,
+        isolated(conf),
+        _AnyDirective(),
+    ):
         output, doctrees = Path(scratch, "html"), Path(scratch, "doctrees")
         app = Sphinx(conf.parent, None, output, doctrees, "html", settings, None, None)
         app.connect("env-before-read-docs", _narrow)

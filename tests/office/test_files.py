@@ -196,9 +196,8 @@ def test_a_full_disk_or_a_kill_while_writing_loses_nothing(lab, ending):
         assert not list(lab.root.glob("*.vt-tmp"))
     else:
         assert done.returncode < 0
-    assert build(path).written and paragraphs(path) == ["1.02"]
-    for leftover in lab.root.glob("*.vt-tmp"):
-        leftover.unlink()
+    lab.vt("build", path)
+    assert paragraphs(path) == ["1.02"] and not list(lab.root.glob("*.vt-tmp"))
 
 
 def test_media_are_copied_as_they_were_compressed(lab):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from importlib import import_module
 
 from vt_publish.cli.output import print_document, print_json
@@ -187,6 +188,7 @@ class Documents:
         from vt_publish.answers import Options, Report
         from vt_publish.cli.reports import summarise
         from vt_publish.errors import Location, VtError, as_vt_error
+        from vt_publish.locks import turn
 
         args, build = self.args, None
         settings = os.path.join(args.project or find_project(name), SETTINGS_FILE)
@@ -209,7 +211,9 @@ class Documents:
                     overwrite=args.overwrite,
                     track=args.track,
                 )
-                report = module.build(path, build, options)
+                waiting = f"{name}: waiting for another build of it"
+                with turn(build.store.project, str(path), lambda: print(waiting, file=sys.stderr)):
+                    report = module.build(path, build, options)
         except (VtError, OSError) as error:
             known = as_vt_error(error)
             report = Report(document=Path(name), errors=(known.at(Location(name)),))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from vt_publish import leftovers
 from vt_publish.kernels.kernel import Died
 from vt_publish.kernels.transcript import Message, Transcript
 from vt_publish.kernels.workers import Worker
@@ -80,7 +81,8 @@ def execute(
     cancelled: threading.Event,
     stream: Callable[[Message], None],
 ) -> Execution:
-    folder = Path(tempfile.mkdtemp(dir=private_folder(project, "cache", "steps")))
+    steps = private_folder(project, "cache", "steps")
+    folder = Path(tempfile.mkdtemp(prefix=leftovers.prefix(steps), dir=steps))
     kernel, transcript = worker.kernel, Transcript(folder)
     watch = {"ignored": [*kernel.ignored, *ignored_folders(project, request)], "view": request.view}
     variables = {"VT_PUBLISH_SESSION": session, "VT_PUBLISH_ARTIFACTS": str(folder)}

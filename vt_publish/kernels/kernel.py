@@ -19,7 +19,7 @@ import zmq
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager, NoSuchKernel
 from jupyter_client.manager import KernelManager
 
-from vt_publish import runtime
+from vt_publish import leftovers, runtime
 from vt_publish.errors import VtError, suggest
 from vt_publish.kernels.platform import features
 from vt_publish.workflows.jobs import Caller
@@ -66,7 +66,7 @@ class Kernel:
         self._sockets: list[zmq.Socket[bytes]] = []
         self._process: subprocess.Popen[bytes] | None = None
         short = "/tmp" if sys.platform != "win32" and len(tempfile.gettempdir()) > 60 else None
-        self.folder = Path(tempfile.mkdtemp(prefix="vt-", dir=short)).resolve()
+        self.folder = Path(tempfile.mkdtemp(prefix=leftovers.prefix(short), dir=short)).resolve()
         self._spec, self._caller = spec, caller
         # Some kernels know only TCP.
         self._ipc = self.features.ipc and not (second_try and self.python is None)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from vt_publish.files import replacing, write_if_changed
+from vt_publish.files import replacing, temporary_beside, write_if_changed
 from vt_publish.project import private_folder
 from vt_publish.store.index import Index
 from vt_publish.store.runs import Run
@@ -64,7 +64,7 @@ class Store:
 
     def copy(self, path: Path) -> str:
         """Copy a file of any size into the store."""
-        draft = Path(private_folder(self.project, "cache"), os.urandom(8).hex())
+        draft = temporary_beside(Path(private_folder(self.project, "cache"), "copy"))
         with path.open("rb") as source, replacing(draft, durable=True) as target:
             shutil.copyfileobj(source, target)
         return self.take(draft)
@@ -138,7 +138,7 @@ class Store:
         rows = self.index.query(
             f"SELECT data FROM runs WHERE {condition} ORDER BY rowid DESC", *values
         )
-        return (Run.from_json(json.loads(data)) for (data,) in rows)
+        return (Run.from_json(self.index.decode(data)) for (data,) in rows)
 
     # The run log
 
@@ -147,14 +147,14 @@ class Store:
 
     def log(self, workflow: str) -> list[dict[str, Any]]:
         rows = self.index.query("SELECT data FROM log WHERE workflow = ? ORDER BY rowid", workflow)
-        return [json.loads(data) for (data,) in rows]
+        return [self.index.decode(data) for (data,) in rows]
 
     def take_log(self) -> list[tuple[str, dict[str, Any]]]:
         """Empty the log, for another store to keep. Each entry comes with its workflow."""
         with self.index.writing() as database:
             rows = database.execute("SELECT workflow, data FROM log ORDER BY rowid").fetchall()
             database.execute("DELETE FROM log")
-        return [(workflow, json.loads(data)) for workflow, data in rows]
+        return [(workflow, self.index.decode(data)) for workflow, data in rows]
 
     # What documents were given
 

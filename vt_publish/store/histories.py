@@ -40,7 +40,7 @@ class Histories:
                 nodes[name] = Change(
                     id=name,
                     parent=parent if parent in nodes else None,
-                    actions=json.loads(actions),
+                    actions=self.index.decode(actions),
                     user=user,
                     date=date,
                     number=None if number in taken else number,

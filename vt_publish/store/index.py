@@ -7,6 +7,7 @@ rollback journal, since WAL fails on network file systems.
 from __future__ import annotations
 
 import contextlib
+import json
 import sqlite3
 import threading
 import time
@@ -18,6 +19,7 @@ from vt_publish.errors import Location, VtError
 from vt_publish.project import PRIVATE_FOLDER, private_folder
 
 FORMAT = 1
+DAMAGED = "damaged-store"  # The code of the error that `store.mending` answers.
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS runs (
@@ -109,13 +111,26 @@ class Index:
                 yield self._connection
             except sqlite3.DatabaseError as error:
                 self.close()
-                raise VtError(
-                    f"the store cannot be used: {error}",
-                    "store",
-                    "Check the disk's free space and the folder's permissions. If the store is "
-                    f"damaged, move {PRIVATE_FOLDER} aside: documents keep their results.",
-                    Location(str(self.path)),
-                ) from None
+                raise self.unusable(error) from None
+
+    def decode(self, text: str) -> Any:
+        """A column of JSON. SQLite does not notice damage inside a value."""
+        try:
+            return json.loads(text)
+        except (ValueError, TypeError):
+            raise self._damaged("one of its entries cannot be read") from None
+
+    def unusable(self, error: sqlite3.DatabaseError) -> VtError:
+        if is_damage(error):
+            return self._damaged(ascii(str(error))[1:-1][:80])
+        remedy = "Check the disk's free space and the folder's permissions."
+        place = Location(str(self.path))
+        return VtError(f"the store cannot be used: {error}", "store", remedy, place)
+
+    def _damaged(self, fact: str) -> VtError:
+        remedy = "Set it aside, keeping all that can be read, with: vt-publish clean\n"
+        remedy += "For a shared server, restore a backup."
+        return VtError(f"the store is damaged: {fact}", DAMAGED, remedy, Location(str(self.path)))
 
     def _connect(self) -> sqlite3.Connection:
         private_folder(self.project, "store")
@@ -128,6 +143,15 @@ class Index:
         database.execute("PRAGMA journal_mode = TRUNCATE")
         database.execute("PRAGMA synchronous = NORMAL")
         if found < FORMAT:
-            stamp = f"PRAGMA user_version = {FORMAT};"
-            database.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} {stamp} COMMIT;")
+            create_tables(database)
         return database
+
+
+def create_tables(database: sqlite3.Connection) -> None:
+    database.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT;")
+
+
+def is_damage(error: sqlite3.DatabaseError) -> bool:
+    """As opposed to a full, busy or forbidden disk. A plain error is a lost table, or bad text."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)

@@ -43,10 +43,14 @@ class ModuleCache:
 
     def runs(self, key: str) -> Iterator[ModuleRun]:
         query = "SELECT data FROM modules WHERE key = ? ORDER BY rowid DESC"
-        return (_load(data) for (data,) in self.store.index.query(query, key))
+        return self._runs(query, key)
 
     def all_runs(self) -> list[ModuleRun]:
-        return [_load(data) for (data,) in self.store.index.query("SELECT data FROM modules")]
+        return list(self._runs("SELECT data FROM modules"))
+
+    def _runs(self, query: str, *values: str) -> Iterator[ModuleRun]:
+        index = self.store.index
+        return (_load(index.decode(data)) for (data,) in index.query(query, *values))
 
     def add(self, runs: Iterable[ModuleRun]) -> None:
         rows = [
@@ -82,7 +86,6 @@ class ModuleCache:
                     shutil.rmtree(entry) if entry.is_dir() else os.unlink(entry)
 
 
-def _load(text: str) -> ModuleRun:
-    data = json.loads(text)
+def _load(data: dict[str, Any]) -> ModuleRun:
     inputs = {name: tuple(Input(*item) for item in data[name]) for name in ("public", "private")}
     return ModuleRun(**{**data, **inputs})

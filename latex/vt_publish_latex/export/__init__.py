@@ -8,6 +8,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from vt_publish import leftovers
 from vt_publish.answers import Report
 from vt_publish.errors import Location, VtError
 from vt_publish.project import RESULTS_FOLDER, relative
@@ -99,7 +100,7 @@ def _whole_paper(paper: Paper, results: Results, kind: str) -> tuple[str, dict[s
 def _try_compiling(files: dict[str, bytes], main: str, paper: Paper) -> None:
     """As the recipient will: in an empty folder, with no shell escape and no paths of ours."""
     engine = paper.tex.engine
-    with tempfile.TemporaryDirectory(prefix="vt-export-") as scratch:
+    with tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as scratch:
         for name, content in files.items():
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_bytes(content)

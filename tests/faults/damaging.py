@@ -1,0 +1,51 @@
+"""The kinds of file that are stored, and the ways in which a disk or a sync tool spoils them."""
+
+import random
+
+from vt_publish_client.addresses import state_folder
+
+KINDS = {
+    "manifests": "**/vistrails-results/*/results.jsonl",
+    "pictures": "**/vistrails-results/*/*.p[nd][gf]",
+    "pages": "**/vistrails-results/*/*.html",
+    "tex": "vistrails-results/**/*.tex",
+    "drafts": "vistrails-results/*/drafts/*/*",
+    "index": ".vt-publish/store/index.sqlite",
+    "journal": ".vt-publish/store/index.sqlite-journal",
+    "files": ".vt-publish/store/files/*/*",
+    "marker": ".vt-publish/store/changed",
+    "ledger": ".vt-publish/store/ledger/*",
+    "notes": ".vt-publish/store/drafts/*",
+    "cache": ".vt-publish/cache/**/*",
+    "auxiliary": "paper.[alfp][uold][xgsf]",
+    "doctrees": "site/_build/doctrees/*",
+    "state": None,
+}
+
+
+def _noise(content, pick):
+    return pick.randbytes(max(len(content), 600))
+
+
+def _hole(content, pick):
+    """As a crash leaves a file whose blocks were never written."""
+    third = len(content) // 3
+    return content[:third] + bytes(third) + content[2 * third :]
+
+
+WAYS = {
+    "deleted": lambda content, pick: None,
+    "emptied": lambda content, pick: b"",
+    "halved": lambda content, pick: content[: len(content) // 2],
+    "noise": _noise,
+    "hole": _hole,
+}
+
+
+def damage(study, kind, way):
+    found = study.root.glob(KINDS[kind]) if KINDS[kind] else state_folder().rglob("*")
+    paths, pick = sorted(path for path in found if path.is_file()), random.Random(kind)
+    for path in paths:
+        content = WAYS[way](path.read_bytes(), pick)
+        path.unlink() if content is None else path.write_bytes(content)
+    return paths
