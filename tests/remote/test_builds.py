@@ -78,7 +78,10 @@ def test_without_the_server_stored_results_are_used_and_said_to_be_unchecked(
 def test_a_coauthor_without_a_token_gets_what_is_public_and_keeps_the_rest(
     reader, server, monkeypatch
 ):
-    wfids = [server.upload("v.py", "v = 1", name=new_name(), public=on) for on in (True, False)]
+    wfids = [
+        server.upload("v.py", "v = 1", name=new_name(), public=on, outputs=["v"])
+        for on in (True, False)
+    ]
     blocks = [value("v", f"wfid={wfid}") for wfid in wfids]
     build(reader, *blocks)
 

@@ -33,7 +33,8 @@ def test_add_lists_what_it_sends_and_data_goes_only_when_asked(author, server):
 
     assert "helper.py" in done.stderr and "numbers.txt" not in done.stderr
     assert "FileNotFoundError" in author.vt("run", wfid, expect=1).stderr
-    done = author.vt("add", "sum.py", "--with-data", "--public", "--open", "scale=1..5")
+    opening = ("--public", "--open", "scale=1..5", "--open-output", "total")
+    done = author.vt("add", "sum.py", "--with-data", *opening)
     assert int(done.stdout) == wfid and "numbers.txt" in done.stderr
     assert not list(server.store.rglob("old.txt"))
 
@@ -89,6 +90,17 @@ def test_a_tag_that_was_removed_there_stays_so_and_a_new_one_goes_even_after_a_p
 
     assert "old" in warning
     assert [*server.http.get(f"/api/workflows/{wfid}/history").json()["history"]["tags"]] == ["new"]
+
+
+def test_an_author_is_told_when_their_version_passes_over_a_colleagues(author, server):
+    author.write("race.py", "n = 1\n")
+    wfid = add(author, "race.py")
+    server.http.post(f"/api/workflows/{wfid}/versions", json={"files": {"race.py": "n = 2\n"}})
+    author.write("race.py", "n = 3\n")
+
+    (warning,) = author.json("add", "race.py", "--server")["warnings"]
+
+    assert "version 2 by admin" in warning and "pull" in warning
 
 
 def test_list_and_log_tell_what_a_shared_workflow_offers_and_when_it_ran(author, server):

@@ -109,13 +109,13 @@ def test_a_full_store_drops_what_browsers_asked_for_and_stops_a_run_that_overfil
         seed = 0
         display(Image.frombytes("RGB", (500, 500), random.Random(seed).randbytes(750_000)))
     """
-    flood = f"# %%\n{textwrap.dedent(noise).replace('500, 500', '1000, 1000')}"
-    flood = flood.replace("750_000", "3 << 20") + "# %%\nimport time\ntime.sleep(100)"
-    with Server(tmp_path, "quota_mb = 3") as server:
+    flood = f"# %%\n{textwrap.dedent(noise).replace('500, 500', '1024, 2048')}"
+    flood = flood.replace("750_000", "6 << 20") + "# %%\nimport time\ntime.sleep(100)"
+    with Server(tmp_path, "quota_mb = 4") as server:
         wfid, http = server.upload("noise.py", noise), server.http
         (cited,) = replies(http, f"wfid={wfid}")
 
-        tried = [http.run(wfid, params={"seed": seed}) for seed in range(1, 6)]
+        tried = [http.run(wfid, params={"seed": seed}) for seed in range(1, 7)]
 
         assert http.get(tried[0]["link"]).status_code == 404 and http.get(tried[-1]["link"]).ok
         assert http.get(http.get(f"/api{cited['page']}").json()["images"][0]["png"]).ok

@@ -230,9 +230,7 @@ class Jobs:
             with self._site.catalogue(task.workflow.project) as catalogue:
                 for ask in task.asks.values():
                     asking.check_public(visitor, task.workflow, ask.reference, catalogue)
-        # The last tenth of the disk is for those who may run anything.
-        reserve = 0 if visitor.may("run") else (self._site.settings.quota_mb << 20) // 10
-        self._storage.require_room(reserve)
+        self._storage.require_room(0 if visitor.may("run") else self._storage.margin)
 
     def _is_public(self, job: Job) -> bool:
         query = "SELECT 1 FROM workflows WHERE id = ? AND public"

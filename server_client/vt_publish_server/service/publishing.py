@@ -20,7 +20,7 @@ from vt_publish.sources import vistrails
 from vt_publish.sources.files import Source, load_source
 from vt_publish.store.published import load_published, publish
 from vt_publish.workflows.pipelines import Pipeline
-from vt_publish.workflows.versions import History, Version, pipeline_version
+from vt_publish.workflows.versions import Change, History, Version, pipeline_version
 from vt_publish_client.remote import checks
 from vt_publish_client.remote.exchange import Merged, Package, merge
 from vt_publish_server import schemas
@@ -63,10 +63,13 @@ class Publishing:
                 naming.close()
                 stack.enter_context(site.lock(workflow.project))
                 history = load_published(workflow.project)
+            latest = history.head
             with checks.reading("the workflow"):
                 merged = merge(
                     history, package.history, changed=package.changed, settled=package.settled
                 )
+            if latest not in (None, history.head, *merged.names.values()):
+                merged.warnings.append(_passed_over(history.nodes[latest or ""]))
             kind = self._check(package, history, merged, workflow)
             _sign(history, merged.added, visitor)
             if workflow is None:
@@ -239,6 +242,13 @@ class Publishing:
         )
         self._site.describe(workflow, history)
         return self._site.workflow(visitor, workflow.id)
+
+
+def _passed_over(node: Change) -> str:
+    return (
+        f"yours is now the latest, and lacks the changes of version {node.number}"
+        f"{f' by {node.user}' * bool(node.user)}. Get that one with: vt-publish pull"
+    )
 
 
 def _sign(history: History, added: list[str], visitor: Visitor) -> None:

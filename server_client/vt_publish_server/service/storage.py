@@ -138,10 +138,15 @@ class Storage:
         ((used,),) = self._site.registry.query("SELECT total(bytes) FROM workflows")
         return (self._site.settings.quota_mb << 20) - int(used) - self._uploaded
 
+    @property
+    def margin(self) -> int:
+        """A tenth of the quota. Visitors leave it free, and a run under way may exceed by it."""
+        return (self._site.settings.quota_mb << 20) // 10
+
     def require_room(self, size: int = 0) -> None:
-        if not self._site.local and self.room() < size:
+        if not self._site.local and self.room() < size + self.margin:
             self.sweep(keep=600)
-            self.make_room(size)
+            self.make_room(size + self.margin)
             if self.room() < size:
                 raise self._full()
 
@@ -157,7 +162,7 @@ class Storage:
                 self._site.change(workflow, bytes=_size(workflow.project))
                 pause = max(_LEAST_PAUSE, 20 * (time.monotonic() - start))
                 try:
-                    self.require_room()
+                    self.require_room(-self.margin)
                 except Refusal as full:
                     stop(full)
                     return
