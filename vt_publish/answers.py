@@ -80,6 +80,11 @@ class Answer:
     points: tuple[Answer, ...] = ()  # For a sweep: the answer for each of its cells.
 
     @property
+    def pinned(self) -> bool:
+        """Whether it shows only named versions, and so does not follow edits."""
+        return all(answer.reference.pinned for answer in self.points or [self])
+
+    @property
     def text(self) -> str:
         """A value as it is printed."""
         return plain_text(self.parts)

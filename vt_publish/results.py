@@ -136,7 +136,13 @@ class Result:
     @property
     def is_drawing(self) -> bool:
         """Whether it draws a pipeline or a version tree, and no code made it."""
-        return any(record.language == "dot" for record in self.records)
+        return bool(self.drawing)
+
+    @property
+    def drawing(self) -> str:
+        """The option that drew it, if it is a drawing."""
+        drawn = (record for record in self.records if record.language == "dot")
+        return next((record.sample or "showworkflow" for record in drawn), "")
 
     @property
     def content(self) -> str:

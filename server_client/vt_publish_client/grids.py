@@ -30,6 +30,8 @@ def grid_verdict(reference: Reference, points: list[Verdict], resolution: Resolu
     first, folder = points[0].plan, resolution.folder
     slot = digest("sweep", reference.sweep, [point.plan.slot for point in points])
     plan = replace(first, reference=reference, slot=slot, landmarks=(), earlier=None)
+    if first.reference.pinned and not reference.pinned:  # It is of several versions.
+        plan = replace(plan, source=None)
     verdict = Verdict(
         plan=plan,
         previous=folder.by_slot.get(slot),

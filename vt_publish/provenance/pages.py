@@ -127,7 +127,7 @@ def reproduce_command(result: Result, document: str = "") -> str:
         words += ["--param", setting]
     words += [f"--args={shlex.join(result.args)}"] if result.args else []
     words += ["--output", result.selection] if result.selection else []
-    return shlex.join(words + ["--showworkflow"] * result.is_drawing)
+    return shlex.join(words + [f"--{result.drawing}"] * result.drawing.startswith("show"))
 
 
 def page_image(image: Image) -> str | None:

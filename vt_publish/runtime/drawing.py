@@ -124,6 +124,8 @@ def _draw(figure: Any, options: dict[str, Any], rendition: str, path: str) -> No
 
 
 def _defer(figure: Any, options: dict[str, Any], files: dict[str, str]) -> bool:
+    if sys.platform != "linux":
+        return False
     if _step.locks is None or kernel_group is None or _step.count > _MOST_DEFERRED:
         return False
     import fcntl

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -85,6 +86,8 @@ def draft_path(folder: ResultsFolder, name: str) -> Path:
     safe = quote(name.casefold(), safe="", errors="replace").replace(".", "%2E")
     if not name or not name.isprintable() or len(safe) > _LONGEST_NAME:
         raise VtError("a draft needs a short name on one line", "bad-tag", "Choose another.")
+    if re.fullmatch(r"con|nul|aux|prn|(com|lpt)\d", safe):  # Windows keeps these for devices.
+        safe = f"%{ord(safe[0]):02X}{safe[1:]}"
     return folder.path / _DRAFTS / safe
 
 
