@@ -6,11 +6,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from vt_publish_server.api import results, spreadsheet, workflows
+from vt_publish_server.api import building, results, spreadsheet, workflows
 from vt_publish_server.api.endpoints import openapi
 from vt_publish_server.web import json_response
 
-_APIS = (workflows.api, results.api, spreadsheet.api)
+_APIS = (workflows.api, results.api, spreadsheet.api, building.api)
 
 
 def routes() -> list[BaseRoute]:

@@ -1,4 +1,4 @@
-"""Putting a question to a kernel in a workflow's environment. The server imports no author's code."""
+"""Asking a kernel in a workflow's environment, since the server imports no author's code."""
 
 from __future__ import annotations
 

@@ -96,7 +96,7 @@ class Wiring:
         return found
 
     def types_of(self, port: Port, function: dict[str, Any] | None) -> list[str]:
-        """Of the parts of a vistrail's value. A stored one keeps its own, unless they are narrow."""
+        """Of the parts of a vistrail's value. A stored one keeps its own, unless too narrow."""
         declared = port.type.split(",")
         if function is None:
             return declared
@@ -111,7 +111,7 @@ class Wiring:
         return self.is_vistrail and "pipeline" not in module and (is_open or "ports" in module)
 
     def inspect(self, module: Module) -> dict[str, Any]:
-        """`sources` has, for each type of input, the outputs that fit it and would make no cycle."""
+        """`sources` has, for each type of input, the outputs that fit it and make no cycle."""
         facts, inputs = self._facts(module), self.ports(module, "inputs")
         code = code_of(module) if self._has_code(module) else None
         inputs = {name: port for name, port in inputs.items() if code is None or name != SOURCE}
