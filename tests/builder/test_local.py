@@ -79,7 +79,7 @@ def test_a_pipeline_is_built_from_the_projects_own_modules(lab, page):
     page.keyboard.press("Enter")
     bench.add("OutputPort")
     bench.set("name", "picked")
-    bench.drag("pick (1)", "OutputPort (2)")
+    bench.drag("pick (1)", "picked (2)")
     bench.press("Run")
     expect(page.locator("#outputs .value")).to_have_text("9")
     bench.tag("nine")
@@ -109,10 +109,10 @@ def test_editing_a_vistrail_makes_a_version_and_leaves_the_file(lab, page):
     original = (shared("vistrails") / "files/api_simplemath.vt").read_bytes()
     lab.write("math.vt", original)
     bench = edit(page, "math.vt")
-    for title, value in (("InputPort (1)", "6"), ("InputPort (6)", "3")):
+    for title, value in (("in_a (1)", "6"), ("in_b (6)", "3")):
         bench.select(title)
         bench.set("Default", value)
-    bench.select("PythonCalc (3)")
+    bench.select("* (3)")
     bench.set("op", "/")
     bench.press("Run")
     expect(page.locator("#outputs .value")).to_have_text(["9.0", "2.0"])

@@ -222,8 +222,8 @@ def math(server):
 def test_modules_selected_in_the_builder_find_the_versions_that_have_them(visitor, server, math):
     visitor.goto(f"/workflows/{math}/builder")
     bench = Bench(visitor)
-    bench.select("PythonCalc (3)")
-    bench.module("OutputPort (5)").click(modifiers=["Shift"])
+    bench.select("* (3)")
+    bench.module("out_times (5)").click(modifiers=["Shift"])
     visitor.get_by_role("link", name="Find versions with these").click()
 
     query = {"wfid": math, "example": "OutputPort(PythonCalc())"}
@@ -264,7 +264,7 @@ def test_without_the_right_to_publish_one_can_look_but_not_edit(browser, server,
         page.request.post("/signin", form={"token": token})
         page.goto(f"/workflows/{math}/builder")
         bench = Bench(page)
-        bench.select("PythonCalc (3)")
+        bench.select("* (3)")
         expect(bench.field("op")).to_be_disabled()
         expect(page.locator("#palette, #undo, #tagging")).to_have_count(0)
         for name in ("builder", "diff", "analogy", "query?q=PythonCalc"):

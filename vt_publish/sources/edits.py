@@ -108,7 +108,7 @@ class PipelineEdit:
 
     def _ports(self, module: Module, side: str) -> Sequence[str] | None:
         """None if any name will do, or if only a kernel could tell."""
-        return junctions(module, side) if "pipeline" in module else None
+        return junctions(module["pipeline"], side) if "pipeline" in module else None
 
     def _check(self, number: int, port: str, side: str) -> None:
         module = self.module(number)
@@ -117,12 +117,12 @@ class PipelineEdit:
             raise no_such_port(module, side, port, ports)
 
 
-def junctions(group: Module, side: str) -> list[str]:
-    """The names of a group's "inputs" or "outputs"."""
+def junctions(pipeline: Pipeline, side: str) -> list[str]:
+    """The names of a pipeline's own "inputs" or "outputs"."""
     kind = "InputPort" if side == "inputs" else "OutputPort"
     return [
         function["params"][0]
-        for module in group["pipeline"]["modules"]
+        for module in pipeline["modules"]
         for function in module["functions"]
         if module["name"] == kind and function["name"] == "name" and function["params"]
     ]

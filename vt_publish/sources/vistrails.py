@@ -6,7 +6,9 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-SUFFIXES = (".vt", ".vtl", ".xml")
+from vt_publish.project import VISTRAIL_SUFFIXES
+
+SUFFIXES = VISTRAIL_SUFFIXES
 
 
 def is_vistrail(path: str | os.PathLike[str]) -> bool:

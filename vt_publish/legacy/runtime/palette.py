@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from typing import Any
 
@@ -12,6 +13,7 @@ from . import packages
 from .kinds import PREFIX, Port
 
 _VTK = f"{PREFIX}vtk"
+_SWITCH = re.compile(r"Set\w+To[A-Z]\w*")  # A VTK method without arguments, which True calls.
 
 
 def compile_graph(wanted: dict[str, Any], *_: object) -> Compiled:
@@ -54,11 +56,12 @@ def _described(package: str, name: str) -> dict[str, Any]:
     return {
         "doc": kind.doc,
         "product": kind.product,
-        "inputs": {port: _port(found) for port, found in kind.inputs.items()},
-        "outputs": {port: _port(found) for port, found in kind.outputs.items()},
+        "inputs": {port: _port(port, found) for port, found in kind.inputs.items()},
+        "outputs": {port: _port(port, found) for port, found in kind.outputs.items()},
     }
 
 
-def _port(port: Port) -> dict[str, Any]:
+def _port(name: str, port: Port) -> dict[str, Any]:
     default = "" if port.default is None else repr(port.default)[:80]
-    return {"type": port.type, "depth": port.depth, "default": default}
+    kind = "Boolean" if port.type == "vtkObject" and _SWITCH.fullmatch(name) else port.type
+    return {"type": kind, "depth": port.depth, "default": default}

@@ -43,11 +43,7 @@ _JUNCTIONS = {
 def compile_graph(wanted: dict[str, Any], *_: object) -> Compiled:
     """`wanted` names the "packages" to describe besides the installed ones."""
     types: dict[str, Any] = {"Any": Any}
-    modules = [
-        {"package": BASIC, "name": name, "version": registry.find(BASIC).version, **facts}
-        for name, facts in _JUNCTIONS.items()
-    ]
-    problems = []
+    modules, problems = [], []
     for identifier in dict.fromkeys([*wanted["packages"], BASIC, *registry.entry_points()]):
         try:
             package = registry.with_requirements([registry.find(identifier)])[-1]
@@ -56,6 +52,10 @@ def compile_graph(wanted: dict[str, Any], *_: object) -> Compiled:
             problems.append(f"{refusal}. {refusal.remedy}")
         except SystemExit:
             problems.append(f"the package {identifier} exits when it is imported.")
+    modules += [
+        {"package": BASIC, "name": name, "version": registry.find(BASIC).version, **facts}
+        for name, facts in _JUNCTIONS.items()
+    ]
     lineages = {
         name: [other for other in types if graphs.fits(kind, types[other])]
         for name, kind in types.items()

@@ -12,6 +12,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import dataclasses
+import hashlib
 import inspect
 import io
 import itertools
@@ -240,7 +241,8 @@ class Execution:
                 raise
             return {}
         data = content.getvalue()
-        path = os.path.join(self.orders["folder"], f"{os.urandom(12).hex()}.pickle")
+        name = f"{os.urandom(6).hex()}-{hashlib.sha256(data).hexdigest()}.pickle"
+        path = os.path.join(self.orders["folder"], name)
         with open(path, "wb") as file:
             file.write(data)
         return {

@@ -85,7 +85,7 @@ def _run(visit: Visit) -> Response:
 def _output_names(source: Source, flow: str | None) -> list[str]:
     """As far as they can be told without running anything."""
     if source.version.pipeline is not None:
-        names = junctions({"pipeline": source.version.pipeline}, "outputs")
+        names = junctions(source.version.pipeline, "outputs")
     elif function := workflow_names(source).get(chosen_workflow(source, flow) or ""):
         last = function.body[-1]
         returned = last.value if isinstance(last, ast.Return) else None

@@ -35,7 +35,7 @@ function control(form, text, port) {
   return element(text.includes("\n") ? "textarea" : "input", { ...common, value: text });
 }
 
-/** Ask which of these connections to make, unless there is no doubt. Null if none is wanted. */
+/** Ask which of these connections to make. Null if none is wanted. */
 export function chooseConnection(title, options, nameOf) {
   const [dialog, list] = [byId("connecting"), byId("connections")];
   const sorted = options.toSorted((one, other) => other.sure - one.sure || other.free - one.free);
@@ -44,7 +44,11 @@ export function chooseConnection(title, options, nameOf) {
   list.replaceChildren(...sorted.map((item) => element("option", {}, words(item))));
   list.selectedIndex = 0;
   list.ondblclick = () => dialog.close("connect");
-  list.onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), dialog.close("connect"));
+  list.onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    dialog.close("connect");
+  };
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
@@ -77,7 +81,7 @@ export class Inspector {
     const isFolded = unused.length > MOST_UNFOLDED;
     const inputs = isFolded ? module.inputs.filter(isInUse) : module.inputs;
     return [
-      quiet([module.package, module.doc.split("\n\n")[0]].filter(Boolean).join(" · ")),
+      quiet([`${module.name}, of ${module.package}`, module.doc.split("\n\n")[0]].filter(Boolean).join(" · ")),
       module.problem && element("p", { className: "notice caution" }, `It cannot run: ${module.problem}`),
       module.inputs.length > 0 && element("div", {}, element("h3", {}, "Inputs"), inputs.map((port) => this.input(port))),
       isFolded && this.folded(unused),

@@ -12,9 +12,9 @@ from typing import Any
 
 from vt_publish.errors import VtError
 from vt_publish.provenance.graphviz import LiveDrawing
-from vt_publish.sources.edits import PipelineEdit
+from vt_publish.sources.edits import PipelineEdit, junctions
 from vt_publish.workflows.drawings import pipeline_dot
-from vt_publish.workflows.pipelines import VISTRAILS, Pipeline
+from vt_publish.workflows.pipelines import VISTRAILS, Module, Pipeline
 from vt_publish.workflows.versions import History, pipeline_version
 from vt_publish_client.remote.exchange import Package
 from vt_publish_server.access import Refusal, Visitor
@@ -60,7 +60,7 @@ class Building:
     def palette(self, visitor: Visitor, wfid: str | int, version: str | None) -> dict[str, Any]:
         """The modules that could be added to a version, and why any are missing."""
         workflow = self._site.workflow(visitor, wfid, "publish")
-        shelf = self._palettes.whole(workflow, self._pipeline(visitor, wfid, version))
+        shelf = self._palettes.whole(workflow, self._pipeline(visitor, wfid, version), look=True)
         return {"modules": shelf.offered, "problems": shelf.problems}
 
     def canvas(self, visitor: Visitor, wfid: str | int, version: str | None) -> dict[str, Any]:
@@ -143,8 +143,13 @@ class Building:
         ids |= {tuple(item): f'id="link-{place}"' for place, item in enumerate(connections)}
         return {
             "svg": self.drawing.svg(pipeline_dot(pipeline, ids)) if modules else "",
-            "modules": [
-                {"id": item["id"], "name": item.get("label") or item["name"]} for item in modules
-            ],
+            "modules": [{"id": item["id"], "name": _shown_name(item)} for item in modules],
             "connections": connections,
         }
+
+
+def _shown_name(module: Module) -> str:
+    """As the drawing has it."""
+    alone = {"modules": [module]}
+    names = [*junctions(alone, "inputs"), *junctions(alone, "outputs"), module.get("label")]
+    return str(next(filter(None, names), module["name"]))

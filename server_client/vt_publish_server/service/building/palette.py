@@ -28,6 +28,7 @@ from vt_publish_server.service.running import Running
 
 Key = tuple[str, str]  # A package, and a module's name with any namespace in front.
 
+_FOR_PYTHON, _FOR_VISTRAILS = "runtime.flow.palette", "legacy.runtime.palette"
 _DEPTH = 3
 _MOST_FOLDERS = 200
 _MAKES_A_MODULE = re.compile(r"(\w+\.)*(module|Module|command)\b")
@@ -55,38 +56,36 @@ class Palettes:
         self._running = running
         self._shelves = functools.lru_cache(32)(lambda *_: Shelf())
 
-    def whole(self, workflow: Workflow, pipeline: Pipeline) -> Shelf:
-        """With all that is on offer."""
-        if "dialect" not in pipeline:
-            return self._python(workflow, pipeline, dict(_module_files(workflow.project)))
+    def whole(self, workflow: Workflow, pipeline: Pipeline, *, look: bool = False) -> Shelf:
+        """With all that is on offer. With `look`, the project is searched for new module files."""
         shelf = self._shelf(workflow, pipeline)
         with shelf.lock:
-            if not shelf.offered:
-                self._ask(shelf, workflow, "legacy.runtime.palette", modules=[])
+            if "dialect" in pipeline:
+                if not shelf.offered:
+                    self._ask(shelf, workflow, _FOR_VISTRAILS, modules=[])
+            elif look or not shelf.offered or not _local_packages(pipeline) <= shelf.packages:
+                self._ask_for_python(shelf, workflow, _local_packages(pipeline))
         return shelf
 
     def of(self, workflow: Workflow, pipeline: Pipeline) -> Shelf:
         """With the ports of this pipeline's modules."""
         if "dialect" not in pipeline:
-            shelf = self._shelf(workflow, pipeline)
-            is_enough = shelf.offered and _local_packages(pipeline) <= shelf.packages
-            return shelf if is_enough else self.whole(workflow, pipeline)
+            return self.whole(workflow, pipeline)
         shelf = self._shelf(workflow, pipeline)
         plain = {key_of(module) for module in pipeline["modules"] if "pipeline" not in module}
         if plain - shelf.described.keys():
             with shelf.lock:
                 if unknown := sorted(plain - shelf.described.keys()):
-                    self._ask(shelf, workflow, "legacy.runtime.palette", modules=unknown)
+                    self._ask(shelf, workflow, _FOR_VISTRAILS, modules=unknown)
         return shelf
 
-    def _python(self, workflow: Workflow, pipeline: Pipeline, files: dict[str, Path]) -> Shelf:
-        shelf, packages = self._shelf(workflow, pipeline), {*files, *_local_packages(pipeline)}
-        with shelf.lock:
-            if not shelf.offered or not packages <= shelf.packages:
-                watched = {str(path): signature(str(path)) for path in files.values()}
-                self._ask(shelf, workflow, "runtime.flow.palette", packages=sorted(packages))
-                shelf.packages, shelf.watched = packages, shelf.watched | watched
-        return shelf
+    def _ask_for_python(self, shelf: Shelf, workflow: Workflow, used: set[str]) -> None:
+        files = dict(_module_files(workflow.project))
+        packages = {*files, *used}
+        if not shelf.offered or not packages <= shelf.packages:
+            watched = {str(path): signature(str(path)) for path in files.values()}
+            self._ask(shelf, workflow, _FOR_PYTHON, packages=sorted(packages))
+            shelf.packages, shelf.watched = packages, shelf.watched | watched
 
     def _shelf(self, workflow: Workflow, pipeline: Pipeline) -> Shelf:
         """All vistrails in one environment have the same modules."""

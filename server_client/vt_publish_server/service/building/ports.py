@@ -19,7 +19,10 @@ _OPEN = ("Any", VARIANT, "List", "vtkObject")
 _WITH_OWN_PORTS = ("List", "Tuple", "Untuple", "StringFormat")  # Besides those with code.
 # How a value of each of a vistrail's types is typed in.
 _FORMS = {
-    "Integer": "int", "Float": "float", "Boolean": "bool", "Color": "color",
+    "Integer": "int",
+    "Float": "float",
+    "Boolean": "bool",
+    "Color": "color",
     **dict.fromkeys(("String", "File", "Path", "Directory", "OutputPath"), "str"),
     **dict.fromkeys(("List", "Dictionary", VARIANT), "literal"),
 }
@@ -55,7 +58,7 @@ class Wiring:
         found = {name: self._port(port) for name, port in facts.get(side, {}).items()}
         anything = self._port({"type": VARIANT if self.is_vistrail else "Any"})
         if "pipeline" in module:
-            found = dict.fromkeys(junctions(module, side), anything)
+            found = dict.fromkeys(junctions(module["pipeline"], side), anything)
         for spec in (spec for spec in module.get("ports", ()) if spec["side"] == side[:-1]):
             kind = ",".join(map(vistrails.bare_type, spec["types"])) or VARIANT
             own = self._port({**spec, "type": kind, "default": ", ".join(spec.get("defaults", ()))})
