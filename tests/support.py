@@ -11,8 +11,15 @@ from pathlib import Path
 
 import pytest
 
+from vt_publish.kernels.platform import features
+
 REPOSITORY = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
+
+
+def needs_feature(name):
+    """Skips a test of what only Linux has, also where VT_PUBLISH_PORTABLE does without it."""
+    return pytest.mark.skipif(not getattr(features(os.environ), name), reason=f"needs {name}")
 
 
 def need(*programs):

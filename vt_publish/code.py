@@ -15,7 +15,7 @@ import warnings
 
 from vt_publish.results import digest
 
-_MAGIC = re.compile(r"^([ \t]*)(?:[\w., ]+=[ \t]*)?[%!](?!=).*$", re.MULTILINE)
+_MAGIC = re.compile(r"^([ \t]*+)(?:[\w., ]+=[ \t]*)?[%!](?!=).*$", re.MULTILINE)
 
 
 def unix_lines(text: str) -> str:

@@ -15,7 +15,7 @@ from vt_publish.outputs import Scalar, Table, Value
 from vt_publish.references import Display
 
 _P_VALUE = re.compile(r"\.(\d{1,2})p")
-_HUGE = re.compile(r"[1-9]\d{3}")
+_HUGE = re.compile(r"(?!0)\d{4}")  # A width or precision. Python takes the digits of any script.
 
 
 def can_format(value: Value, spec: str) -> bool:
@@ -53,7 +53,7 @@ def _revive(scalar: Scalar) -> Any:
 
 def _format(value: Any, spec: str) -> str:
     try:
-        if _HUGE.search(spec) and "%" not in spec[:-1]:
+        if _HUGE.search(spec) and not hasattr(value, "strftime"):
             raise ValueError("it is too wide")
         if digits := _P_VALUE.fullmatch(spec):
             least = 10 ** -int(digits[1])

@@ -6,6 +6,7 @@ This module only splits text. `references` gives the pieces their meaning.
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from vt_publish.errors import VtError
@@ -80,6 +81,13 @@ def split_pairs(text: str) -> list[tuple[str, str | None]]:
         at = next((i for i, char in _outermost(item, prose=True) if char == "="), None)
         pairs.append((item, None) if at is None else (item[:at].strip(), item[at + 1 :].strip()))
     return pairs
+
+
+def split_words(text: str) -> list[str]:
+    """A script's arguments. Quotes group them, and a backslash stays, as Windows paths need."""
+    words = shlex.shlex(text, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", ""
+    return list(words)
 
 
 def unbrace(text: str) -> str:

@@ -13,6 +13,9 @@ from vt_publish.errors import Location, VtError, suggest
 from vt_publish.files import read_text
 from vt_publish.project import SETTINGS_FILE
 
+MOST_BYTES = 256 << 10
+MOST_DOTS = 200
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class KernelSettings:
@@ -51,18 +54,32 @@ _CHOICES = {
 }
 
 
+def read_toml(path: Path) -> tuple[str, dict[str, Any]]:
+    """The text of a settings file, and what it holds. One that is not there is empty."""
+
+    def refuse(fact: str, remedy: str, line: int | None = None) -> VtError:
+        return VtError(f"the settings {fact}", "settings", remedy, Location(str(path), line))
+
+    if not path.exists():
+        return "", {}
+    if path.stat().st_size > MOST_BYTES:
+        raise refuse(f"are larger than {MOST_BYTES >> 10} KB", "Keep only settings in this file.")
+    text = read_text(path)
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.count(".") > MOST_DOTS:  # The parser takes the square of a dotted key's length.
+            raise refuse(f"have more than {MOST_DOTS} dots in one line", "Split it.", number)
+    try:
+        return text, tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        found = re.search(r"line (\d+)", str(error))
+        place = int(found[1]) if found else None
+        remedy = 'Write name = "text", with straight quotes, plain spaces and forward slashes.'
+        raise refuse(f"are not valid TOML: {error}", remedy, place) from None
+
+
 def load_settings(project: str | os.PathLike[str]) -> Settings:
     path = Path(os.path.realpath(project), SETTINGS_FILE)
-    text = read_text(path) if path.exists() else ""
-    try:
-        table = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        line = re.search(r"line (\d+)", str(error))
-        remedy = 'Write name = "text", with straight quotes and forward slashes.'
-        place = Location(str(path), int(line[1]) if line else None)
-        raise VtError(
-            f"the settings are not valid TOML: {error}", "settings", remedy, place
-        ) from None
+    text, table = read_toml(path)
 
     def refuse(key: str, message: str, remedy: str) -> VtError:
         found = re.search(rf"^[ \t\[\"]*{re.escape(key)}\b", text, re.MULTILINE)

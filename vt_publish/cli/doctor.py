@@ -62,8 +62,10 @@ def _project(build: Build) -> Iterator[Check]:
         if not (project / path).is_file():
             yield "workflows", "failed", f"{name} names {path}, which is not there"
     yield "server log", "ok", str(address_file(project).with_suffix(".log"))
-    with tempfile.TemporaryDirectory() as folder:  # So that the project is left as it is.
-        Path(folder, "vt-publish.toml").write_text(f"python = {json.dumps(python)}")
+    # In a folder of its own, so that the project is left as it is.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        setting = f"python = {json.dumps(python, ensure_ascii=False)}"
+        Path(folder, "vt-publish.toml").write_text(setting, encoding="utf-8")
         try:
             (cell,) = Session(folder=folder, mode="per-call").run(_PROBE)
             if cell.error:

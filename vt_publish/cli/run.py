@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import ast
-import shlex
 import sys
 
 from vt_publish import api
 from vt_publish.cli.output import print_json
 from vt_publish.cli.progress import Progress
 from vt_publish.errors import shorten
+from vt_publish.grammar import split_words
 from vt_publish.references import IMAGE_FORMATS, literal
 
 
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--version", help="an earlier version's id")
     add("--tag")
     add("--workflow")
-    add("--args", type=shlex.split, default=[], help='the script\'s arguments, as --args="--fast"')
+    add("--args", type=split_words, default=[], help='the script\'s arguments, as --args="--fast"')
     add("--kernel")
     add("--timeout", type=float, metavar="SECONDS")
     add("--format", choices=IMAGE_FORMATS)

@@ -9,10 +9,14 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import socket
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+if TYPE_CHECKING:
+    import psutil
 
 
 class Features(NamedTuple):
@@ -32,6 +36,20 @@ def cores() -> int:
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def memory_of(process: psutil.Process) -> int:
+    """On Linux, shared pages are split among their holders. macOS tells that only to root."""
+    if sys.platform == "linux":
+        return int(process.memory_full_info().pss)
+    return int(process.memory_info().rss)
+
+
+def local_socket() -> socket.socket:
+    """For branches, which exist only where there is fork."""
+    if sys.platform == "win32":
+        raise NotImplementedError
+    return socket.socket(socket.AF_UNIX)
 
 
 def signal_group(group: int, *, kill: bool) -> None:

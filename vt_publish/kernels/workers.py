@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import socket
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -16,7 +15,7 @@ import psutil
 
 from vt_publish.kernels import foreign
 from vt_publish.kernels.kernel import POLL, START_LIMIT, Died, Kernel
-from vt_publish.kernels.platform import signal_group
+from vt_publish.kernels.platform import local_socket, memory_of, signal_group
 
 Tick = Callable[[], None]
 
@@ -49,10 +48,9 @@ class Worker(ABC):
         try:
             process = psutil.Process(self.group)
             processes = [process] if isinstance(self, Branch) else process.children(recursive=True)
-            usages = [item.memory_full_info() for item in processes]
+            return sum(map(memory_of, processes))
         except psutil.Error:
             return 0
-        return sum(getattr(usage, "pss", usage.uss) for usage in usages)
 
 
 class WholeKernel(Worker):
@@ -83,7 +81,7 @@ class Branch(Worker):
         self.kernel = kernel
         self._lock = threading.Lock()
         address = str(kernel.folder / os.urandom(6).hex())
-        with socket.socket(socket.AF_UNIX) as door:
+        with local_socket() as door:
             try:
                 door.bind(address)
             except FileNotFoundError:

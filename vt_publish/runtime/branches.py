@@ -18,6 +18,8 @@ from typing import Any, NoReturn
 from . import drawing, forking, steps
 from .display import shell
 
+assert sys.platform == "linux"
+
 
 def first_branch(address: str) -> None:
     """Branch from the kernel itself, which runs none of the author's code."""

@@ -18,6 +18,8 @@ from collections.abc import Iterator
 
 from .entropy import entropy
 
+assert sys.platform == "linux"
+
 inherited: set[int] = set()  # Descriptors that were open before the author's code ran.
 _HARMLESS_THREADS = (b"jemalloc_bg_thd",)
 

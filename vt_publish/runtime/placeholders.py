@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import socket
 import stat
+import sys
 
 VARIABLE = "VT_PUBLISH_PLACEHOLDERS"
 FILLED = b"filled"
@@ -24,6 +25,8 @@ def is_placeholder(path: str) -> bool:
 
 def prepare(action: str, path: str | None) -> bool:
     """False if the access would meet a placeholder's zeros. An unknown path may be any of them."""
+    if sys.platform != "linux":
+        return True
     address = os.environ.get(VARIABLE)
     if not address or not (path is None or is_placeholder(path)):
         return True

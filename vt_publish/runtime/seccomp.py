@@ -12,9 +12,12 @@ import errno
 import fcntl
 import os
 import struct
+import sys
 from collections.abc import Callable, Iterator, Sized
 
 from .accesses import operation
+
+assert sys.platform == "linux"
 
 # Call -> the paths that it takes, each as (action, argument with its folder or None, argument).
 # An action that is a number names the argument that holds the flags of an open.

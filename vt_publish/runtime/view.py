@@ -101,8 +101,8 @@ class View:
         for part in filter(None, folder[len(self.root) :].split(os.sep)):
             path = os.path.join(path, part)
             if not os.path.lexists(path) and os.path.isdir(self.outer(path)):
-                _link(self.outer(path), path)  # Its parent could not be listed.
-            if _is_link(path) and os.path.isdir(path):
+                link(self.outer(path), path)  # Its parent could not be listed.
+            if is_link(path) and os.path.isdir(path):
                 os.unlink(path)
                 os.mkdir(path)
                 self._fill(path)
@@ -111,10 +111,10 @@ class View:
         real = self.outer(folder)
         with contextlib.suppress(PermissionError):
             for name in os.listdir(real):
-                _link(os.path.join(real, name), os.path.join(folder, name))
+                link(os.path.join(real, name), os.path.join(folder, name))
 
     def _own(self, path: str) -> None:
-        if _is_link(path) and not os.path.isdir(path):
+        if is_link(path) and not os.path.isdir(path):
             real = self.outer(path)
             if os.path.isfile(real):
                 os.unlink(path)
@@ -131,7 +131,7 @@ def _under(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
 
 
-def _is_link(path: str) -> bool:
+def is_link(path: str) -> bool:
     try:
         os.readlink(path)  # Unlike islink, this knows Windows junctions.
     except (OSError, ValueError):
@@ -139,7 +139,7 @@ def _is_link(path: str) -> bool:
     return True
 
 
-def _link(target: str, path: str) -> None:
+def link(target: str, path: str) -> None:
     try:
         os.symlink(target, path, target_is_directory=os.path.isdir(target))
     except OSError:

@@ -47,6 +47,8 @@ class Logs:
 
     def _groups(self, thread: int) -> list[int]:
         """The steps that a thread works for: by its group, else by its ancestors, else all."""
+        if sys.platform != "linux":  # Nothing is heard there.
+            return []
         process = thread
         while self.active and process not in (0, 1, os.getpid()):
             group = os.getpgid(process)
@@ -97,6 +99,8 @@ def main(options: dict[str, Any], command: list[str]) -> None:
 
 
 def _start_on_linux(command: list[str], logs: Logs, listen: bool) -> tuple[Callable[[], Any], bool]:
+    if sys.platform != "linux":
+        raise NotImplementedError
     import ctypes
 
     from . import seccomp

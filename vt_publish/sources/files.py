@@ -19,6 +19,9 @@ from vt_publish.workflows.pipelines import Pipeline
 from vt_publish.workflows.steps import Context, Step, essence, make_step
 from vt_publish.workflows.versions import History, Version, version_id
 
+MOST_SCRIPT_BYTES = 4 << 20  # Parsing takes some hundred times as much memory.
+MOST_NOTEBOOK_BYTES = 512 << 20
+
 _KERNELS = {".py": None, ".pyw": None, ".r": "ir"}
 
 
@@ -216,6 +219,10 @@ def require(path: Path, disk: Disk) -> None:
 def _read(path: Path, disk: Disk) -> str:
     require(path, disk)
     try:
+        most = MOST_NOTEBOOK_BYTES if notebook.is_notebook(path) else MOST_SCRIPT_BYTES
+        if path.stat().st_size > most:
+            remedy = "Keep data in files of its own, and clear a notebook's outputs."
+            raise VtError(f"{path.name} is larger than {most >> 20} MB", "too-large", remedy)
         if path.suffix.casefold() != ".py":
             return read_text(path)
         with tokenize.open(path) as file:

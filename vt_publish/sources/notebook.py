@@ -59,6 +59,10 @@ def notebook_cells(text: str, path: Path) -> tuple[list[Cell], dict[str, Any]]:
             )
             for index, cell in enumerate(data["cells"])
         ]
+        for cell, stored in zip(cells, data["cells"], strict=True):
+            if cell.type not in ("code", "markdown", "raw") and "outputs" in stored:
+                message = f'cell {cell.index} of {path.name} has the unknown type "{cell.type}"'
+                raise VtError(message, "bad-notebook", 'If it is to run, write "code".')
         return cells, dict(data.get("metadata", {}).get("kernelspec", {}))
     except json.JSONDecodeError as error:
         message = f"{path.name} is not valid JSON: {error.msg} at line {error.lineno}"

@@ -74,7 +74,7 @@ class Host:
         )
         self._environments: dict[str, environments.Environment] = {}
         self._own: dict[str, Shift] = {}
-        self._socket = self._listen() if sys.platform == "linux" else ""
+        self._socket = self._listen()
         self._is_heard: bool | None = None
 
     # What the server calls
@@ -140,7 +140,9 @@ class Host:
         del _shifts[name], self._own[name]
 
     def _listen(self) -> str:
-        """The socket is no file, so a worker that is killed leaves none behind."""
+        """The socket is no file, so a worker that is killed leaves none behind. Linux only."""
+        if sys.platform != "linux":
+            return ""
         address = f"vt-publish-{os.urandom(16).hex()}"
         listener = socket.create_server(f"\0{address}", family=socket.AF_UNIX)
 

@@ -43,7 +43,10 @@ def command(
     Each `{name}` is a port. `outputs` gives the suffix of each file that the program writes, and
     `types` the type of each input that is no file. What it prints is on the port "stdout".
     """
-    words, files, kinds = shlex.split(line), dict(outputs or {}), dict(types or {})
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.escape = lexer.escape.replace(os.sep, "")  # On Windows a backslash is part of a path.
+    words, files, kinds = list(lexer), dict(outputs or {}), dict(types or {})
     fields = [name for word in words for _, name, _, _ in string.Formatter().parse(word) if name]
     inputs = {name: Port(kinds.get(name, Path)) for name in fields if name not in files}
 
