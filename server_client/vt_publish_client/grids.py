@@ -96,7 +96,7 @@ class _Grid:
         self.verdict, self.resolution, self.points = verdict, resolution, verdict.points
         self.reference = verdict.plan.reference
         self.results = [point.entry.result if point.entry else None for point in self.points]
-        self.outputs: list[Outputs] = [result and result.outputs for result in self.results]
+        self.outputs: list[Outputs] = [item.outputs if item else None for item in self.results]
         wanted = parts.renditions(self.points[0].plan.reference, resolution.target)
         had = parts.forms(verdict.previous)
         self.renditions = sorted({*wanted, *had}) if wanted or had else ["png"]

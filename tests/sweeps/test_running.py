@@ -139,6 +139,14 @@ def test_modules_that_write_one_file_never_see_each_others(bench):
     assert bench.ran().count("load") == 1
 
 
+def test_a_shared_module_that_uses_temporary_files_still_runs_once(bench):
+    scribble = "import tempfile; tempfile.NamedTemporaryFile().close()"
+    flow(bench, "temporary.py", "pass", upstream=f"{scribble}; os.mkdir('t'); os.rmdir('t')")
+
+    assert values("temporary.py", {"k": range(1, 5)}) == [10, 20, 30, 40]
+    assert bench.ran().count("load") == 1
+
+
 def test_a_file_can_pass_from_a_shared_module_to_each_point(bench):
     keep = "open('passed.txt', 'w').write('3')"
     flow(bench, "pass_flow.py", "k *= int(open('passed.txt').read())", upstream=keep)

@@ -51,7 +51,7 @@ def paint(page: Page, kind: str, scale: float = 1) -> bytes:
         return pdf([page], scale)
     dpi, file = _dpi(page, _MOST_PIXELS), io.BytesIO()
     options = {"format": "JPEG", "quality": 92} if kind == "jpg" else {"format": "PNG"}
-    _raster(page, dpi).save(file, dpi=(dpi / scale, dpi / scale), **options)  # type: ignore[arg-type]
+    _raster(page, dpi).save(file, dpi=(dpi / scale, dpi / scale), **options)
     return file.getvalue()
 
 

@@ -70,7 +70,7 @@ def csv_text(rows: Iterable[Mapping[str, Any]], last: str) -> str:
     rows = list(rows)
     names = sorted(dict.fromkeys(name for row in rows for name in row), key=last.__eq__)
     file = io.StringIO()
-    lines = [names, *([row.get(name) for name in names] for row in rows)]
+    lines: list[list[Any]] = [names, *([row.get(name) for name in names] for row in rows)]
     csv.writer(file).writerows(map(_field, line) for line in lines)
     return file.getvalue()
 
