@@ -64,7 +64,11 @@ class Disk:
             return known[1:]
         settled = not settling_time(status)
         try:
-            found = _hash(path) if status[1] < _LARGE else self._hash_large(path, status)
+            found = (
+                _hash(path)
+                if status[1] < _LARGE
+                else self._hash_large(os.path.realpath(path), status)
+            )
         except OSError:
             return None
         if settled and signature(path) == status:

@@ -22,7 +22,8 @@ from vt_publish_server.registry import REGISTRY_FILE, Registry
 from vt_publish_server.service import Service
 from vt_publish_server.service.running import KernelRunner
 from vt_publish_server.service.site import Site
-from vt_publish_server.web import json_response, read_json, sign_in, visitor_of
+from vt_publish_server.streams import read_json
+from vt_publish_server.web import json_response, sign_in, visitor_of
 
 if TYPE_CHECKING:
     from vt_publish_server.lifetime import Lifetime

@@ -15,7 +15,6 @@ from vt_publish_server.guards import OWN_SITE
 from vt_publish_server.service import Service
 from vt_publish_server.service.queue import Job
 from vt_publish_server.service.tokens import VISIT_SECONDS
-from vt_publish_server.streams import read_json as read_json
 
 MEDIA_TYPES = {
     "png": "image/png",
@@ -88,11 +87,6 @@ def _cookie(request: Request) -> str:
 def base_url(request: Request) -> str:
     """The server's address as this visitor should use it, with no slash at the end."""
     return service_of(request).settings.url or str(request.base_url).rstrip("/")
-
-
-async def read_body(request: Request) -> bytes:
-    """The guards have limited its size."""
-    return await request.body()
 
 
 async def finished(job: Job) -> Job:

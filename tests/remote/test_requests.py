@@ -83,6 +83,14 @@ def test_a_host_that_only_the_settings_name_gets_no_token_unless_it_issued_it(
         assert reader.json("tags", wfid) is not None
 
 
+def test_a_web_proxy_is_not_used_for_loopback(author, gate, wfid):
+    author.env |= {"http_proxy": gate.url, "no_proxy": "", "NO_PROXY": ""}
+
+    author.vt("tags", wfid)
+
+    assert not gate.seen
+
+
 def test_login_keeps_a_token_for_one_host_outside_the_project(
     reader, gate, server, wfid, monkeypatch, tmp_path
 ):

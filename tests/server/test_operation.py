@@ -184,7 +184,7 @@ def test_a_server_does_not_start_in_the_clear_twice_or_with_bad_settings(small, 
     assert 'Did you mean "quota_mb"?' in refused_start("--store", tmp_path)
 
 
-def test_it_serves_over_tls_with_the_environment_that_a_workflow_names(tmp_path):
+def test_it_serves_over_tls_with_the_environment_that_a_workflow_names(tmp_path, project):
     need("openssl")
     cert, key, python = tmp_path / "cert.pem", tmp_path / "key.pem", tmp_path / "other-python"
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
@@ -205,3 +205,6 @@ def test_it_serves_over_tls_with_the_environment_that_a_workflow_names(tmp_path)
         )
         refusal(server.http.patch(f"/api/workflows/{wfid}", json={"environment": str(python)}))
         server.http.close()
+        assert "REQUESTS_CA_BUNDLE" in server.serve(project).vt("tags", wfid, expect=1).stderr
+        project.env["REQUESTS_CA_BUNDLE"] = str(cert)
+        assert project.json("run", wfid, "--output", "n")["value"] == "other"

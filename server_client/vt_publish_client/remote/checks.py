@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import re
 import typing
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ Route = Annotated[str, msgspec.Meta(pattern=r"^(/[\w~-][\w.~-]*)*\Z", max_length
 
 _RESERVED = (PRIVATE_FOLDER, ".git", SETTINGS_FILE)
 _MOST_PATH = 1000
+# There these name a stream of another file, the short form of another name, or a device.
+_NOT_ON_WINDOWS = re.compile(r'(?i)[:*?"<>|]|~\d|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)')
 
 T = TypeVar("T")
 
@@ -72,6 +75,7 @@ def is_inside(path: str) -> bool:
         and not re.search(r"[\\\x00-\x1f\ud800-\udfff]|^[A-Za-z]:", path)
         and all(0 < len(part.encode()) < 256 and part.rstrip(". ") for part in parts)
         and not any(part.rstrip(". ").casefold() in _RESERVED for part in parts)
+        and not (os.name == "nt" and any(map(_NOT_ON_WINDOWS.search, parts)))
     )
 
 

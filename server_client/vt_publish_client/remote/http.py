@@ -57,7 +57,6 @@ class Server:
         self.host = credentials.endpoint(self.address)
         self._listener, self._given, self._typed = listener, token, typed
         self._session = requests.Session()
-        self._session.trust_env = not self.is_loopback  # No proxy for that.
 
     @property
     def is_loopback(self) -> bool:
@@ -186,6 +185,7 @@ class Server:
                 stream=True,
                 timeout=TIMEOUTS,
                 allow_redirects=False,
+                proxies=dict.fromkeys(("http", "https", "all"), "") if self.is_loopback else None,
                 **options,
             )
 

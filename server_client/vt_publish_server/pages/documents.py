@@ -28,7 +28,8 @@ from vt_publish_server.pages.rendering import Visit, address, page, see
 from vt_publish_server.pages.runs import start_run
 from vt_publish_server.pages.snippets import portable
 from vt_publish_server.pages.workflows import version_tree
-from vt_publish_server.web import read_json, service_of, visitor_of
+from vt_publish_server.streams import read_json
+from vt_publish_server.web import service_of, visitor_of
 
 _ENTRY = "/documents/{key}/{number:int}"
 

@@ -7,16 +7,19 @@ a public workflow takes only typed values for the parameters that its owner open
 from __future__ import annotations
 
 import ast
+import contextlib
 import os
 import re
 from dataclasses import replace
 from pathlib import Path
 
 from vt_publish.catalogue import Catalogue
+from vt_publish.errors import VtError
 from vt_publish.project import PRIVATE_FOLDER, within
 from vt_publish.references import Reference, value_path
 from vt_publish.sources.confinement import strings
 from vt_publish.sources.files import Source
+from vt_publish_client.remote.wire import Reply
 from vt_publish_server.access import Refusal, Visitor, unauthorised
 from vt_publish_server.models import Workflow
 from vt_publish_server.service import public
@@ -87,10 +90,10 @@ def check_public(
         raise _denied(f"a dpi above {MOST_PUBLIC_DPI} needs the right to run")
     if reference.params or reference.args:
         source = catalogue.source(replace(reference, folder=workflow.project, params=()))
-        check_open(workflow, reference, source)
+        _check_open(workflow, reference, source)
 
 
-def check_open(workflow: Workflow, reference: Reference, source: Source) -> None:
+def _check_open(workflow: Workflow, reference: Reference, source: Source) -> None:
     """Whether anyone may give these parameters, once the workflow is public."""
     if reference.args:
         raise _denied("args= needs the right to run")
@@ -106,6 +109,21 @@ def check_open(workflow: Workflow, reference: Reference, source: Source) -> None
         ):
             raise _denied(f"the value of {name} is too long, or names another folder")
         check_value(known[name], value, strictly=True)
+
+
+def terms(workflow: Workflow, reply: Reply) -> str | None:
+    """Under which terms anyone could have asked for a result: see `Made.terms`."""
+    plan = reply.plan
+    if plan is None or plan.source is None or reply.whole is None:
+        return None
+    is_on_show, reference = public.is_on_show(reply), plan.reference
+    if is_on_show and not (reference.params or reference.args):
+        return ""
+    if is_on_show or (plan.dot is None and reply.whole.result.selection in workflow.outputs):
+        with contextlib.suppress(VtError):
+            _check_open(workflow, reference, plan.source)
+            return workflow.terms
+    return None
 
 
 def _denied(message: str, remedy: str = "") -> Refusal:

@@ -95,10 +95,6 @@ class Jobs:
         asks = tuple(Ask(reference=reference, force=force) for reference in references)
         return self.answer(visitor, Query(build="", asks=asks, target=target), lenient=True)
 
-    def run(self, visitor: Visitor, wfid: str | int, *, force: bool = False, **asked: Any) -> Made:
-        job = self.start(visitor, [self.ask(visitor, wfid, **asked)], force=force)
-        return made_by(job.wait())
-
     def answer(self, visitor: Visitor, query: Query, *, lenient: bool = False) -> Job:
         """One job for a whole document. Raises if all its references are refused for one reason."""
         refused: dict[int, Outcome] = {}

@@ -47,7 +47,8 @@ def tells_of_history(reference: Reference) -> bool:
 def follows_from(made: Made, linked: Made, workflow: Workflow) -> bool:
     """Whether it differs from the result that a link led to only in parameters that are open."""
     is_open = linked.result.params.keys() <= workflow.opened.keys() and not linked.result.args
-    return is_open and (made.version, made.options) == (linked.version, linked.options)
+    is_same = (made.version, made.options) == (linked.version, linked.options)
+    return bool(linked.key) and is_open and is_same
 
 
 def selection_of(reference: Reference) -> str:

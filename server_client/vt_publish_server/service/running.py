@@ -224,7 +224,7 @@ class Running:
             number=reply.number,
             entry=reply.whole,
             author=visitor.name,
-            terms=_terms(workflow, reply),
+            terms=asking.terms(workflow, reply),
             cited=not (visitor.anonymous or task.lenient),
             displays=reply.displays,
         )
@@ -284,18 +284,3 @@ def _instead(task: Task, ask: Ask, reply: Reply) -> str | None:
         return EVERYTHING if is_lacking else None
     is_closed = reply.whole is not None and not (public.is_on_show(reply) or task.visitor.link)
     return FIGURES if is_lacking or is_closed else None
-
-
-def _terms(workflow: Workflow, reply: Reply) -> str | None:
-    """See `Made.terms`."""
-    plan = reply.plan
-    if plan is None or plan.source is None or reply.whole is None:
-        return None
-    is_on_show, reference = public.is_on_show(reply), plan.reference
-    if is_on_show and not (reference.params or reference.args):
-        return ""
-    if is_on_show or (plan.dot is None and reply.whole.result.selection in workflow.outputs):
-        with contextlib.suppress(VtError):
-            asking.check_open(workflow, reference, plan.source)
-            return workflow.terms
-    return None

@@ -18,6 +18,7 @@ from vt_publish.disk import Disk
 from vt_publish.errors import Location, VtError
 from vt_publish.files import replacing, write_if_changed
 from vt_publish.project import SETTINGS_FILE
+from vt_publish.runtime.view import is_link, link
 from vt_publish_server.access import Refusal, Visitor
 from vt_publish_server.models import Workflow
 from vt_publish_server.schemas import SHA256, check
@@ -117,12 +118,12 @@ class Storage:
         with self._site.lock(project / "links"):
             for parent in {project, (project / workflow.source).parent if wanted else project}:
                 for path in parent.iterdir() if parent.is_dir() else ():
-                    if path.is_symlink() and os.readlink(path) != wanted.get(path):
+                    if is_link(str(path)) and _target(path) != wanted.get(path):
                         path.unlink()
             for path, folder in wanted.items():
                 if not os.path.lexists(path):
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    path.symlink_to(folder, target_is_directory=os.path.isdir(folder))
+                    link(folder, str(path))
 
     def weigh(self, workflow: Workflow) -> None:
         if not self._site.local:
@@ -228,6 +229,10 @@ def write_mirrors(project: Path, mirrors: Mapping[str, str]) -> None:
 
 def _below_a_file(path: Path) -> bool:
     return any(folder.is_file() for folder in path.parents)
+
+
+def _target(path: Path) -> str:
+    return os.readlink(path).removeprefix("\\\\?\\")  # As Windows spells it.
 
 
 def _size(folder: Path, pattern: str = "*") -> int:

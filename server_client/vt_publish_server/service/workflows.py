@@ -86,9 +86,9 @@ class Workflows:
             source = source_at(catalogue, workflow, version)
         if not visitor.anonymous:
             return source
-        history = self.history(visitor, wfid)
-        vistrail = history if source.vistrail else None
-        return replace(source, version=history.version(source.version.id), vistrail=vistrail)
+        own = {path: text for path, text in source.version.files.items() if path == workflow.source}
+        vistrail = source.vistrail and publicly.history(source.vistrail)
+        return replace(source, version=replace(source.version, files=own), vistrail=vistrail)
 
     def pipeline(
         self, visitor: Visitor, wfid: str | int, version: str | None = None, flow: str | None = None
