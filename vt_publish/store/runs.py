@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from vt_publish.results import Input
@@ -25,6 +26,21 @@ def leaves_files(writes: Mapping[str, str]) -> bool:
 def shown_files(shown: list[dict[str, Any]]) -> Iterator[str | None]:
     for item in shown:
         yield from (item.get("artifact"), *item["output"].get("files", {}).values())
+
+
+def needs_a_view(writes: Mapping[str, str], project: Path) -> bool:
+    """Whether what follows a module would look for these in its own scratch view.
+
+    Temporary files that are gone again do not count, nor what really lies outside the project.
+    """
+
+    def is_really_so(name: str, left: str) -> bool:
+        real = project / name
+        if not left:
+            return real.is_dir() or not real.exists()
+        return left == APPENDED or (Path(name).is_absolute() and real.exists())
+
+    return not all(is_really_so(name, left) for name, left in writes.items())
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
