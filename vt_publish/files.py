@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -19,6 +21,15 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         place = Location(str(path), error.object.count(b"\n", 0, error.start) + 1)
         raise VtError("the file is not UTF-8", "encoding", "Save it as UTF-8.", place) from None
+
+
+def move_over(source: Path, target: Path) -> None:
+    """As os.replace. Windows refuses while anyone reads either file, so there we wait a little."""
+    for pause in (0.01, 0.05, 0.2, 0.5, 1) if sys.platform == "win32" else ():
+        with contextlib.suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)
 
 
 def temporary_beside(path: Path) -> Path:
@@ -42,7 +53,7 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(temporary, path)
+        move_over(temporary, path)
     except OSError as error:
         if error.errno and error.filename in (None, str(temporary)):
             error.filename = str(path)  # The name that means something to the author.

@@ -13,6 +13,8 @@ import re
 import sys
 import zlib
 
+from vt_publish.project import PRIVATE_FOLDER
+
 _MARKED = re.compile(r"\.?vt-([0-9a-f]{6})-(\d{1,9})-")
 
 
@@ -32,6 +34,12 @@ def sweep(folder: str | os.PathLike[str]) -> None:
             mark = _MARKED.match(name)
             if mark and mark[1] == _machine() and _is_gone(int(mark[2])):
                 _remove(os.path.join(folder, name))
+
+
+def sweep_private(project: str | os.PathLike[str]) -> None:
+    """For the project's private folders, some of which are seldom written to."""
+    for folder, _, _ in os.walk(os.path.join(project, PRIVATE_FOLDER)):
+        sweep(folder)
 
 
 _sweep_once = functools.cache(sweep)

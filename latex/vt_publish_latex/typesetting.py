@@ -7,7 +7,7 @@ waits while that one is made. Another pass follows only if the last one saw some
 
 from __future__ import annotations
 
-import os
+import contextlib
 import re
 import shutil
 import time
@@ -16,7 +16,7 @@ from pathlib import Path
 
 from vt_publish.answers import Report
 from vt_publish.errors import VtError
-from vt_publish.files import replacing, temporary_beside, write_if_changed
+from vt_publish.files import move_over, temporary_beside, write_if_changed
 from vt_publish.project import relative
 from vt_publish_latex import auxiliary, logs, package
 from vt_publish_latex.index import INDEX, Index, stored_needs, stored_text
@@ -84,16 +84,19 @@ class Typesetting:
         if not self.made.exists():
             return None
         copy = temporary_beside(self.made.resolve())
-        with replacing(copy) as target, self.made.open("rb") as source:
-            shutil.copyfileobj(source, target)
-        shutil.copystat(self.made, copy)
+        try:
+            shutil.copy2(self.made, copy)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                copy.unlink()
+            raise OSError(error.errno, error.strerror, str(self.made)) from None
         return copy
 
     def _restore(self, copy: Path | None) -> None:
         if copy is None:
             self.made.unlink(missing_ok=True)
         else:
-            os.replace(copy, self.made.resolve())
+            move_over(copy, self.made.resolve())
 
     def _is_finished(self) -> bool:
         """If the references are known, answer them, and see whether the PDF shows those answers."""
@@ -127,10 +130,10 @@ class Typesetting:
                 return
             if made:
                 continue
-            if not done.finished:
-                if number or not self._discard_damaged(done):
-                    raise done.error or self.tex.failure(self.tex.engine, done.log)
+            if (done.error or not done.finished) and not number and self._discard_damaged(done):
                 continue
+            if not done.finished:
+                raise done.error or self.tex.failure(self.tex.engine, done.log)
             # latexmk writes sources as it goes, and itself repeats a pass that was overtaken.
             seen = paper.note(done, time.time_ns() if due else started)
             carried = auxiliary.carried(done.outputs)

@@ -34,8 +34,17 @@ class Address(NamedTuple):
 
 
 def installation() -> str:
-    """Differs for another copy of vt-publish, or the same one installed again."""
-    return _digest(vt_publish.__version__, sys.prefix, signature(vt_publish.__file__))
+    """Differs for another copy of vt-publish, or the same one installed again.
+
+    Also under another `ulimit`: a server passes its first caller's on to all that it ever runs.
+    """
+    limits = []
+    if sys.platform != "win32":
+        import resource
+
+        kinds = (resource.RLIMIT_FSIZE, resource.RLIMIT_AS, resource.RLIMIT_CPU)
+        limits = [resource.getrlimit(kind)[0] for kind in kinds]
+    return _digest(vt_publish.__version__, sys.prefix, signature(vt_publish.__file__), limits)
 
 
 def _digest(*parts: object) -> str:

@@ -21,6 +21,7 @@ from vt_publish.settings import load_settings
 from vt_publish.sources.files import Source
 from vt_publish.store.database import Store
 from vt_publish.store.folder import MANIFEST, ResultsFolder, results_folder
+from vt_publish.store.mending import answer_despite_damage
 from vt_publish.workflows.jobs import Batch, Caller
 from vt_publish_client import sweeps
 from vt_publish_client.delivery import Delivery
@@ -74,6 +75,12 @@ class Build:
 
         Unless `prune` is false they are all its references, and other results are dropped.
         """
+        attempt = functools.partial(self._resolve, document, references, target, prune)
+        return attempt() if self.look else answer_despite_damage(self.store, attempt)
+
+    def _resolve(
+        self, document: Path, references: Sequence[Reference], target: Target, prune: bool
+    ) -> list[Answer]:
         folder = ResultsFolder(self.results_folder(document), self.disk)
         resolution = Resolution(self, folder, target)
         outcomes = sweeps.resolve(resolution, references)

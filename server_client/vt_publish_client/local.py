@@ -55,11 +55,11 @@ def start_server(project: Path, caller: Caller) -> Address:
             if process.returncode is not None or time.monotonic() > deadline:
                 if address := read_address(path):
                     break
-                last = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                last = log.read_text("utf-8", errors="replace").strip().rpartition("\n")[2]
                 raise VtError(
-                    f"the local server did not start: {last}",
+                    f"the local server did not start: {last or 'its log is empty'}",
                     "server",
-                    "Run: vt-publish doctor",
+                    "Check the disk's free space, or run: vt-publish doctor",
                     Location(str(log)),
                 )
             time.sleep(0.004)

@@ -11,8 +11,10 @@ import json
 import os
 import socket
 import sys
+import threading
 from pathlib import Path
 
+from vt_publish import leftovers
 from vt_publish_client.addresses import Address, installation, read_address, withdraw
 
 
@@ -32,6 +34,8 @@ def main() -> None:
         pool = Pool(KernelSettings())
         pool.supply.prepare(Caller(**first_caller))
 
+        threading.Thread(target=leftovers.sweep_private, args=(project,), daemon=True).start()
+
         from vt_publish_server.lifetime import serve
 
         serve(project, pool, listener, path, address)
@@ -41,18 +45,18 @@ def main() -> None:
 
 def _claim(path: Path, address: Address) -> bool:
     """Of several servers that start at once, exactly one gets to publish its address."""
-    draft = path.with_suffix(f".{os.getpid()}")
-    with open(
-        draft, "w", encoding="ascii", opener=lambda name, flags: os.open(name, flags, 0o600)
-    ) as file:
-        json.dump(address._asdict(), file)
+    draft = path.with_name(f".{leftovers.prefix(path.parent)}address.vt-tmp")
     try:
+        with open(
+            draft, "w", encoding="ascii", opener=lambda name, flags: os.open(name, flags, 0o600)
+        ) as file:
+            json.dump(address._asdict(), file)
         if path.exists() and read_address(path) is None:
             path.unlink(missing_ok=True)
         with contextlib.suppress(FileExistsError):
             os.link(draft, path)
     finally:
-        draft.unlink()
+        draft.unlink(missing_ok=True)
     return read_address(path) == address
 
 

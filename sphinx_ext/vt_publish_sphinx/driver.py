@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import pickle
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -22,12 +23,20 @@ from vt_publish.errors import Location, VtError
 from vt_publish.project import relative
 from vt_publish_client import Build
 from vt_publish_sphinx.domain import ResultsDomain
+from vt_publish_sphinx.interruptions import was_cut_short, writing_site
 from vt_publish_sphinx.search_path import is_installed
 
 EXTENSION = "vt_publish_sphinx"
 
 
 def build_site(conf: Path, run: Build, options: Options) -> Report:
+    try:
+        return _build_site(conf, run, options)
+    except (pickle.UnpicklingError, EOFError):  # A stored page is damaged. Now all are read anew.
+        return _build_site(conf, run, options)
+
+
+def _build_site(conf: Path, run: Build, options: Options) -> Report:
     run.watch(conf)
     folder = conf.parent
     with isolated(conf), tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as scratch:
@@ -37,8 +46,18 @@ def build_site(conf: Path, run: Build, options: Options) -> Report:
         output, doctrees = output.resolve(), base / "doctrees"
         if not sys.stderr.isatty():
             console.nocolor()
+        anew = was_cut_short(doctrees)
         with contextlib.chdir(folder):  # As under make, where conf.py may put ".." on the path.
-            app = Sphinx(folder, folder, output, doctrees, "html", status=None, warning=sys.stderr)
+            app = Sphinx(
+                folder,
+                folder,
+                output,
+                doctrees,
+                "html",
+                status=None,
+                warning=sys.stderr,
+                freshenv=anew,
+            )
             sys.path[:] = map(os.path.abspath, sys.path)
         if EXTENSION not in app.extensions:
             remedy = f'Add "{EXTENSION}" to its list of extensions.'
@@ -51,7 +70,8 @@ def build_site(conf: Path, run: Build, options: Options) -> Report:
         if options.results_only:
             app.builder.read()
         else:
-            app.build()
+            with writing_site(doctrees):
+                app.build(force_all=anew)
         if built.error:
             raise built.error
     return Report(

@@ -20,7 +20,7 @@ from vt_publish.results import Input, digest
 from vt_publish.store.data import Data
 from vt_publish.store.database import Store
 from vt_publish.store.modules import ModuleCache, ModuleRun
-from vt_publish.store.runs import is_hash, leaves_files
+from vt_publish.store.runs import is_hash, needs_a_view
 
 Node = dict[str, Any]  # As `runtime.flow.steps` summarises it.
 
@@ -95,7 +95,7 @@ class Reuse:
             pictured = {item.get("port") for item in run.shown}
             needs_value = name in wanted or not pictured.issuperset(self.ports.get(name, ()))
             is_usable = needs_value and not (name in wanted and node["tied"])
-            path = self.cache.path(run.value) if is_usable else None
+            path = self.cache.whole_value(run.value) if is_usable else None
             drawn = all(has_renditions(item, self.renditions, self.store) for item in run.shown)
             if (needs_value and path is None) or not drawn:
                 if run.random:  # It would come out differently.
@@ -116,10 +116,8 @@ class Reuse:
             return False
         if "fresh" not in environment:
             environment["fresh"] = not self.freshness.changes(environment["inputs"], here=True)
-        if self.scratch and leaves_files(
-            run.writes
-        ):  # What follows would look for them in its own view.
-            return False
+        if self.scratch and needs_a_view(run.writes, self.store.project):
+            return False  # What follows would look for its files in its own view.
         left = [
             Input("file", path, sha256) for path, sha256 in run.writes.items() if is_hash(sha256)
         ]
@@ -141,6 +139,7 @@ class Reuse:
         )
         try:
             datum = data.find(name, version)
+            data.require_whole(datum, self.freshness.disk)
         except VtError as error:
             self.errors[node["id"]] = error
             self.missing.add(watch)

@@ -267,10 +267,20 @@ def _checked(output: dict[str, Any], job: Job) -> dict[str, Any]:
     return output
 
 
-@functools.lru_cache(maxsize=16)
 def _variables(store: Store, sha256: str | None) -> dict[str, Any] | None:
-    content = store.read(sha256) if sha256 else None
-    return json.loads(content) if content else None
+    try:
+        return _stored_variables(store, sha256) if sha256 else None
+    except LookupError:
+        return None
+
+
+@functools.lru_cache(maxsize=16)
+def _stored_variables(store: Store, sha256: str) -> dict[str, Any] | None:
+    """Raises if the file is lost, so that this is not remembered: a replay brings it back."""
+    if (content := store.read(sha256)) is None:
+        raise LookupError(sha256)
+    variables: dict[str, Any] | None = json.loads(content)
+    return variables
 
 
 def has_renditions(item: dict[str, Any], renditions: Sequence[str], store: Store) -> bool:

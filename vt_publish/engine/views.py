@@ -9,6 +9,7 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
+from vt_publish import leftovers
 from vt_publish.project import within
 from vt_publish.runtime.view import View
 
@@ -23,7 +24,7 @@ class Views:
     def of(self, root: str, folder: str) -> View:
         with self._lock:
             if root not in self._views:
-                scratch = os.path.realpath(tempfile.mkdtemp(prefix="vt-view-"))
+                scratch = os.path.realpath(tempfile.mkdtemp(prefix=leftovers.prefix()))
                 view = self._views[root] = View(os.path.join(scratch, "root"), str(self.project))
                 view.create(os.path.normpath(self.project / folder), self._files)
             return self._views[root]

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import psutil
 import zmq
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager, NoSuchKernel
 from jupyter_client.manager import KernelManager
@@ -239,6 +240,8 @@ class Kernel:
                 process.wait(10)
             except subprocess.TimeoutExpired:
                 process.kill()
+            if process.wait() < 0:
+                _end_session(process.pid)
             with self.lock, self._warden_lock:
                 process.stdout.close()
                 while self._sockets:
@@ -258,6 +261,15 @@ class Kernel:
         return VtError(
             f"the {self.name} kernel did not start", "no-kernel", remedy, None, "".join(last)
         )
+
+
+def _end_session(leader: int) -> None:
+    """Do the last duty of a warden that was itself killed."""
+    if sys.platform != "win32" and not psutil.pid_exists(leader):  # Else the number is another's.
+        for process in psutil.process_iter():
+            with contextlib.suppress(OSError, psutil.Error):
+                if os.getsid(process.pid) == leader:
+                    process.kill()
 
 
 def _find_spec(name: str, caller: Caller) -> KernelSpec:

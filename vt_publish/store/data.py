@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from vt_publish.errors import VtError, suggest
+from vt_publish.disk import Disk
+from vt_publish.errors import Location, VtError, suggest
 from vt_publish.files import write_if_changed
 from vt_publish.store.database import Store
 
@@ -37,9 +38,7 @@ class Data:
 
     def versions(self, name: str) -> list[Datum]:
         paths = self.folder(name).glob("*.json")
-        return sorted(
-            Datum(name, int(path.stem), **json.loads(path.read_bytes())) for path in paths
-        )
+        return sorted(_read(name, path) for path in paths if path.stem.isdecimal())
 
     def find(self, name: str, version: int | None) -> Datum:
         versions = self.versions(name) if name else []
@@ -53,6 +52,13 @@ class Data:
         remedy = f"Its versions are 1 to {versions[-1].version}."
         raise VtError(f'the stored data "{name}" has no version {version}', "unknown-data", remedy)
 
+    def require_whole(self, datum: Datum, disk: Disk) -> None:
+        hashes = disk.hashes(str(self.store.path(datum.sha256)))
+        if hashes is None or hashes[0] != datum.sha256:
+            message = f'version {datum.version} of the data "{datum.name}" is damaged or gone'
+            remedy = "Store the same file again with: vt-publish data add FILE"
+            raise VtError(message, "damaged", remedy)
+
     def add(self, name: str, sha256: str, filename: str | None) -> Datum:
         """The next version, unless the latest already has this content."""
         if not 0 < len(self.folder(name).name) <= 200 or not name:
@@ -63,7 +69,7 @@ class Data:
             versions = self.versions(name)
             if versions and versions[-1][2:] == (sha256, filename):
                 return versions[-1]
-            datum = Datum(name, len(versions) + 1, sha256, filename)
+            datum = Datum(name, versions[-1].version + 1 if versions else 1, sha256, filename)
             self.put(datum)
         return datum
 
@@ -71,3 +77,12 @@ class Data:
         """Register a version under the number that it already has."""
         content = json.dumps({"sha256": datum.sha256, "filename": datum.filename})
         write_if_changed(self.folder(datum.name) / f"{datum.version}.json", content, durable=True)
+
+
+def _read(name: str, path: Path) -> Datum:
+    try:
+        return Datum(name, int(path.stem), **json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        message = f'the entry for the stored data "{name}" is damaged'
+        remedy = "Bring it back from a backup, or delete it and store the data again."
+        raise VtError(message, "damaged", remedy, Location(str(path))) from None

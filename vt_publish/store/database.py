@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from vt_publish.files import replacing, temporary_beside, write_if_changed
+from vt_publish.files import move_over, replacing, temporary_beside, write_if_changed
 from vt_publish.project import private_folder
 from vt_publish.store.index import Index
 from vt_publish.store.runs import Run
@@ -51,7 +51,7 @@ class Store:
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         self.path(sha256).parent.mkdir(parents=True, exist_ok=True)
-        os.replace(path, self.path(sha256))
+        move_over(path, self.path(sha256))
         return sha256
 
     def archive(self, path: str, sha256: str) -> None:

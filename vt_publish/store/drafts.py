@@ -9,7 +9,6 @@ each result was shown. Its data and code stay in the private store, where a note
 from __future__ import annotations
 
 import json
-import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -19,7 +18,7 @@ from typing import Any
 from urllib.parse import quote
 
 from vt_publish.errors import Location, VtError, suggest
-from vt_publish.files import write_if_changed
+from vt_publish.files import temporary_beside, write_if_changed
 from vt_publish.project import private_folder, relative
 from vt_publish.results import Entry, Input, Result, ancestry, digest
 from vt_publish.store.database import Store
@@ -115,7 +114,7 @@ def all_drafts(folder: ResultsFolder) -> list[Edition]:
 def save_draft(edition: Edition, name: str, store: Store, *, provenance: str) -> Path:
     """Write it whole or not at all, in the place of any draft of that name."""
     path, entries = draft_path(edition.folder, name), edition.entries()
-    new, old = (path.with_name(f".{os.urandom(6).hex()}.vt-tmp") for _ in range(2))
+    new, old = temporary_beside(path), temporary_beside(path)
     manifest = {"format": FORMAT, "name": name, "uses": [use.to_json() for use in edition.uses]}
     try:
         kept = ResultsFolder(new, edition.folder.disk)

@@ -19,7 +19,7 @@ from typing import Any
 
 from vt_publish.answers import Answer
 from vt_publish.errors import VtError, shorten
-from vt_publish.files import temporary_beside
+from vt_publish.files import move_over, temporary_beside
 from vt_publish.locks import turn
 from vt_publish.store.database import Store
 from vt_publish.store.index import DAMAGED, create_tables, is_damage
@@ -59,7 +59,7 @@ def mend(store: Store) -> str | None:
             shutil.copyfile(path, kept)
             with contextlib.suppress(FileNotFoundError):
                 os.replace(f"{path}-journal", f"{kept}-journal")
-            os.replace(new, path)
+            move_over(new, path)
         except sqlite3.DatabaseError as error:
             raise store.index.unusable(error) from None
         finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -74,6 +75,14 @@ class ModuleCache:
                 path = os.path.join(self.store.folder.parent, name)
                 os.utime(path)
                 return path
+        return None
+
+    def whole_value(self, name: str | None) -> str | None:
+        """As `path`, if the file still has the hash with which its name ends."""
+        if (path := self.path(name)) is not None:
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                if Path(path).stem.endswith(hashlib.file_digest(file, "sha256").hexdigest()):
+                    return path
         return None
 
     def fit(self, budget: int) -> None:
