@@ -10,13 +10,14 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vt_publish import pdf_labels
 from vt_publish.answers import Answer, Picture
 from vt_publish.files import write_if_changed
 from vt_publish.labels import label_of
 from vt_publish.project import relative
 from vt_publish.results import Input, digest
 from vt_publish_client import Build
-from vt_publish_latex import escape, labels
+from vt_publish_latex import escape
 from vt_publish_latex.bodies import PACKAGES, body
 from vt_publish_latex.fingerprints import CHANGED, fingerprints
 from vt_publish_latex.logs import read_log
@@ -77,7 +78,7 @@ class Index:
         """Entries of a PDF dictionary."""
         if not (self.traceable and answer.result and answer.parts):
             return ""
-        text, pieces = labels.encode(label_of(answer.result, answer.reference.display))
+        text, pieces = pdf_labels.encode(label_of(answer.result, answer.reference.display))
         self.lines.update(command("List", *piece) for piece in pieces)
         return f"/Label({text})" + "/Raw true" * bool(switch(answer.reference, "latex"))
 
@@ -214,7 +215,7 @@ class InputLists:
         result = answer.result
         if result is None or result.wfid is not None:  # A server's inputs are not our files.
             return ""
-        pinned = answer.reference.pinned  # To code as it once was.
+        pinned = answer.pinned  # To code as it once was.
         usable = answer.error is None and answer.state != "stale"
         if (
             known := (tuple(step.id for step in result.records), result.workflow, usable, pinned)

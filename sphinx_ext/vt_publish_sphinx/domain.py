@@ -26,6 +26,7 @@ class Page:
     tables: list[int] = field(default_factory=list)  # Those of them that are numbered as tables.
     headlines: list[int] = field(default_factory=list)  # Values in the titles of sections.
     labels: dict[str, list[str | Key]] = field(default_factory=dict)  # Link texts with values.
+    conditions: dict[int, list[str]] = field(default_factory=dict)  # Of entries under `only`.
     quotes: set[str] = field(default_factory=set)  # The labels that this page refers to.
 
 
@@ -72,6 +73,9 @@ class ResultsDomain(Domain):
                 page.captioned.append(number)
             if any(map(_is_headline, around)):
                 page.headlines.append(number)
+            conditions = [item["expr"] for item in around if isinstance(item, addnodes.only)]
+            if conditions and not any(item.tagname == "ifconfig" for item in around):
+                page.conditions[number] = conditions
         for node, entry in copies:
             if id(entry) in keys:
                 node["key"] = keys[id(entry)]

@@ -15,12 +15,13 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.transforms.post_transforms import SphinxPostTransform
 
-from vt_publish.answers import Answer, Grid, Picture
+from vt_publish.answers import Answer, Grid, Part, Picture
 from vt_publish.labels import FORMAT, LISTS, as_text, label_of
 from vt_publish.outputs import Text
 from vt_publish_sphinx.domain import ResultsDomain
 from vt_publish_sphinx.hosts import Host
 from vt_publish_sphinx.listings import listing
+from vt_publish_sphinx.marks import Marks, mark_block
 from vt_publish_sphinx.nodes import ancestors, vt_html, vt_picture, vt_result, vt_value
 from vt_publish_sphinx.outline import is_table
 from vt_publish_sphinx.parts import PartWriter, raw_html, register_image, value_text
@@ -60,6 +61,8 @@ class EmbedResults(SphinxPostTransform):
             node[:] = [nodes.math(part.text, part.text.strip("$"))]
         else:
             node[:] = [nodes.Text(value_text(answer))]
+        if self.host.latex and "label" in node:
+            node["marks"] = Marks(node["label"], raw=isinstance(node[0], nodes.math))
 
     def _result(self, node: vt_result) -> None:
         answer = self._answer(node)
@@ -91,6 +94,8 @@ class EmbedResults(SphinxPostTransform):
         if answer.code and answer.reference.source:  # The page's own code is listed as it is read.
             language = answer.result.records[-1].language if answer.result else "none"
             body.insert(0, listing(answer.code, language, "vt-code"))
+        if self.host.latex and "label" in node:
+            body[:0] = _marked(node["label"], pieces, writer)
         if link and self.host.website and answer.parts:
             anchor = f'<a href="{escape(link)}" title="How this result was made">provenance</a>'
             body.append(raw_html(f'<p class="vt-link">{anchor}</p>'))
@@ -172,6 +177,17 @@ def finish_page(app: Sphinx, doctree: nodes.document, docname: str) -> None:
     if summaries:
         text = as_text({"format": FORMAT, "results": [*summaries.values()]})
         doctree += raw_html(f'<script type="application/json" class="vt-results">{text}</script>\n')
+
+
+def _marked(
+    label: dict[str, Any], pieces: list[tuple[Part, list[nodes.Node]]], writer: PartWriter
+) -> list[nodes.Node]:
+    grids = [part for part, _ in pieces if isinstance(part, Grid)]
+    if grids and writer.in_table:  # There, a table is written as a listing.
+        return []
+    raw = any(isinstance(part, Text) for part, _ in pieces) or any(grid.caption for grid in grids)
+    shown = [item for part, written in pieces if not isinstance(part, Text) for item in written]
+    return mark_block(shown, Marks(label, raw))
 
 
 def _default_alt(answer: Answer) -> str:

@@ -9,7 +9,7 @@ from sphinx.util.typing import ExtensionMetadata
 
 from vt_publish import __version__
 from vt_publish.project import PRIVATE_FOLDER, RESULTS_FOLDER
-from vt_publish_sphinx import nodes
+from vt_publish_sphinx import marks, nodes
 from vt_publish_sphinx.directives import CodeDirective, VistrailDirective, value_role
 from vt_publish_sphinx.domain import ResultsDomain
 from vt_publish_sphinx.embed import EmbedResults, finish_page
@@ -33,8 +33,14 @@ def register(app: Sphinx) -> ExtensionMetadata:
     app.add_directive("vt-notebook", NotebookDirective)
     app.add_role("vtvalue", value_role)
     app.add_node(nodes.vt_result, html=(nodes.visit_result, nodes.depart_result))
-    app.add_node(nodes.vt_value, html=(nodes.visit_value, nodes.depart_value))
-    app.add_node(nodes.vt_picture, html=(nodes.visit_picture, None))
+    app.add_node(
+        nodes.vt_value,
+        html=(nodes.visit_value, nodes.depart_value),
+        latex=(marks.visit_value, None),
+    )
+    app.add_node(
+        nodes.vt_picture, html=(nodes.visit_picture, None), latex=(marks.visit_picture, None)
+    )
     app.add_node(nodes.vt_html)
     app.add_post_transform(EmbedResults)
     app.add_css_file(STYLE_SHEET)
@@ -47,7 +53,7 @@ def register(app: Sphinx) -> ExtensionMetadata:
     app.connect("build-finished", _finish)
     return {
         "version": __version__,
-        "env_version": 1,  # Raise it when Page, Entry or Reference gain or lose a field.
+        "env_version": 2,  # Raise it when Page, Entry or Reference gain or lose a field.
         "parallel_read_safe": True,
         "parallel_write_safe": True,
     }

@@ -18,7 +18,7 @@ from vt_publish.errors import Location, VtError
 from vt_publish.files import write_if_changed
 from vt_publish.project import find_project
 from vt_publish.results import digest
-from vt_publish_sphinx import outline, provenance, search_path
+from vt_publish_sphinx import editions, outline, provenance, search_path
 from vt_publish_sphinx.batch import Entry, Resolved, resolve_site, unanswered
 from vt_publish_sphinx.domain import ResultsDomain
 from vt_publish_sphinx.hosts import Host, host_of
@@ -107,6 +107,7 @@ class Site:
             return
         if self.host.website and self.error is None:
             provenance.write_pages(self)
+            editions.note_results_in_print(self)
         self._ledger.enter({name: self._marks[name] for name in self.embedded & self._marks.keys()})
 
     def link(self, docname: str, answer: Answer) -> str | None:

@@ -68,7 +68,7 @@ def plant(folder):
         f"""
         import os
         mean = lambda values: sum(values) / len(values)
-        load = lambda: open(os.path.abspath("absent.csv"))
+        load = lambda: open(os.path.abspath("absent.csv"))  # {SECRETS["helper"]}
         KEY = "{SECRETS["helper"]}"
         """,
     )
@@ -121,6 +121,11 @@ def plant(folder):
         .. vistrail:: ../stats.py
            :showtree:
            :format: svg
+
+        .. only:: latex
+
+           .. vistrail:: ../stats.py
+              :params: scale=2
 
         .. only:: internal
 

@@ -5,8 +5,13 @@ import shutil
 import zipfile
 
 import pypdf
+import pytest
 from PIL import Image, ImageDraw
 from pypdf.generic import ContentStream
+
+from vt_publish import tracing
+from vt_publish.tracing.records import Records
+from vt_publish.tracing.verifying import verify
 
 
 def alone(path, folder):
@@ -54,6 +59,22 @@ def replaced(content, old, new):
 
 def verdicts(project, path, *options, expect=0, cwd="."):
     return project.json("verify", path, *options, expect=expect, cwd=cwd)["results"]
+
+
+def verify_together(project, paths):
+    """The verdicts on several files, by their keys, from one run of the code."""
+    found = {key: tracing.read(path, contents=True) for key, path in paths.items()}
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in project.env.items():
+            patch.setenv(name, value)
+        everything = [item for items in found.values() for item in items]
+        options = {"trust": False, "tolerance": 1e-9, "listener": lambda event: None}
+        given = iter(verify(everything, Records(project.root), **options))
+    return {key: [next(given) for _ in items] for key, items in found.items()}
+
+
+def failed(checked):
+    return sorted((item.found.label.shows, item.status) for item in checked if not item.ok)
 
 
 def failures(project, path, *options):

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import zipfile
+from datetime import datetime
 
 import pypdf
 import pytest
@@ -11,7 +12,8 @@ import rdflib
 from prov.model import ProvDocument
 from rocrate.rocrate import ROCrate
 
-from provenance.planted import DOCUMENTS, LINK_BASE, TIDES
+from provenance.planted import DOCUMENTS, LINK_BASE, TIDES, found_in
+from support import shared
 from vt_publish.errors import VtError
 from vt_publish.provenance.bundles import MANIFEST, is_bundle, open_bundle
 
@@ -40,10 +42,12 @@ def test_every_link_in_a_document_has_its_page_with_its_picture(planted, documen
     assert all((site / name).read_bytes().startswith(b"\x89PNG") for name in pictures)
 
 
-def test_a_sphinx_site_exports_no_page_for_what_only_hides(planted):
+def test_a_sphinx_site_exports_a_page_for_what_its_pdf_shows_and_none_for_what_is_hidden(planted):
     built = {path.name for path in (planted / "site/_build/html/_provenance").iterdir()}
+    exported = {path.name for path in (planted / "out/site/site").glob("*.html")}
+    (more,) = exported - built
 
-    assert {path.name for path in (planted / "out/site/site").glob("*.html")} == built
+    assert built < exported and "scale" in (planted / "out/site/site" / more).read_text()
     assert len(built) == 4
 
 
@@ -77,6 +81,7 @@ def test_a_crate_meets_the_workflow_run_profile(planted, document):
     assert set(main.type) == {"File", "SoftwareSourceCode", "ComputationalWorkflow"}
     assert main["programmingLanguage"].type == "ComputerLanguage"
     assert all(slot["additionalType"] for slot in (*main["input"], *main["output"]))
+    assert all(datetime.fromisoformat(action["endTime"]) for action in actions[:2])
     assert {main, crate.get("project/stats.py")} <= {action["instrument"] for action in actions}
     assert {item.id: item["sha256"] for item in crate.data_entities} == {
         name: hashlib.sha256(content).hexdigest()
@@ -173,6 +178,19 @@ def test_a_bundle_has_the_cells_that_the_settings_keep_out_of_pages(project):
     project.vt("export", ".", "--to", "ro-crate", "-o", "all.zip")
 
     assert ["6 * 7" in path.read_text() for path in (project / "pages").iterdir()] == [False]
+    assert "1 identical" in project.vt("verify", "all.zip", "--trust").stdout
+
+
+@pytest.mark.parametrize("name", ["flow.vt", "flow.xml"])
+def test_a_bundled_vistrail_has_neither_users_nor_log_and_verifies(project, name):
+    with zipfile.ZipFile(original := shared("vistrails") / "files/mpl_scatter.vt") as archive:
+        xml = archive.read("vistrail")
+    project.write(name, xml if name == "flow.xml" else original.read_bytes())
+    project.write("notes.md", f'<vistrail filename="{name}"/>')
+    project.vt("export", "notes.md", "--to", "ro-crate", "-o", "all.zip")
+    users = {user: f'"{user}"' for user in re.findall(r'user="([^"]+)"', xml.decode())}
+
+    assert users and found_in([project / "all.zip"], users, project.root) == {}
     assert "1 identical" in project.vt("verify", "all.zip", "--trust").stdout
 
 

@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import zipfile
+from collections import Counter
 
 import docx
 import pypdf
@@ -15,10 +16,21 @@ from bs4 import BeautifulSoup
 from latex.helpers import ENGINES, article
 from office.helpers import through_libreoffice
 from provenance.planted import type_into_office_files
-from provenance.tampering import alone, blotted, edit_page, edit_zip, failures, replaced, verdicts
-from support import Project, need
+from provenance.tampering import (
+    alone,
+    blotted,
+    edit_page,
+    edit_zip,
+    failed,
+    failures,
+    replaced,
+    verdicts,
+    verify_together,
+)
+from support import BIN, Project, need
 from vt_publish import image_labels, tracing
 from vt_publish.labels import as_text, checksum
+from vt_publish.tracing.report import report
 
 TIDES = "hour,height\n0,1.0\n1,2.0\n2,4.5\n"
 STATS = """
@@ -40,6 +52,10 @@ PAPER = r"""
     \section{Mean \vtvalue[filename=stats.py]{mean:.3f}}
     Then $x = \vtvalue[filename=stats.py, params={scale=-2}]{mean:.2f}$ at
     \vtvalue[filename=stats.py]{word}. \vtset\m[filename=stats.py]{mean:.4f} It is \m.
+    \vtset\unused[filename=stats.py]{mean:.5f}\vtset\low[filename=stats.py, params={scale=-2}]{mean:.6f}
+    Or \num[round-mode=places, round-precision=3]{\low}.
+
+    \makebox[0pt][l]{\vistrail[filename=stats.py, params={scale=-2}]{width=3cm}}\raisebox{1cm}{(a)}
 
     \rotatebox{30}{\vistrail[filename=stats.py]{width=3cm}}
     \vistrail[filename=stats.py, format=png, embedworkflow]{width=3cm}
@@ -60,7 +76,8 @@ PAPER = r"""
     \end{vtfigure}
     Twice \vtvalue{top * 2 + 0.125}, and \vtvalue[filename=later.py]{text}.
 """
-SHOWS = ["value"] * 5 + ["value"] + ["figure"] * 4 + ["table"] * 2 + ["output"] * 2
+SHOWS = ["value"] * 8 + ["figure"] * 5 + ["table"] * 2 + ["output"] * 2
+SIUNITX = r"\usepackage{siunitx}\begin{document}"
 PAGE = """
     Tides
     =====
@@ -77,8 +94,10 @@ PAGE = """
     .. vistrail:: ../stats.py
        :output: data
 
-    .. vistrail:: ../stats.py
-       :format: svg
+    .. only:: html
+
+       .. vistrail:: ../stats.py
+          :format: svg
 
     .. vt-cell::
 
@@ -114,8 +133,11 @@ def project(tmp_path_factory):
     project.write("helper.py", "def double(x):\n    return 2 * x\n")
     project.write("stats.py", f"{STATS}    {project.mark('stats')}\n")
     project.write("later.py", 'text = "read " + open("made.txt").read()')
-    project.write("paper.tex", article(PAPER))
-    project.write("site/conf.py", 'extensions = ["vt_publish_sphinx"]\nvt_high_density = True')
+    project.write("paper.tex", article(PAPER).replace(r"\begin{document}", SIUNITX))
+    project.write(
+        "site/conf.py",
+        'extensions = ["vt_publish_sphinx"]\nvt_high_density = True\nproject = "tides"',
+    )
     project.write("site/index.rst", PAGE)
     project.write("notes.md", TAGS)
     type_into_office_files(project, PLACEHOLDERS)
@@ -136,64 +158,46 @@ def tides_of(item):
     return [read["sha256"] for read in item["inputs"] if read["path"] == "tides.csv"]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_a_pdf_from_plain_tex_is_traced_alone_and_verifies(project, tmp_path, engine):
-    project.call(engine, "-interaction=nonstopmode", f"-output-directory={tmp_path}", "paper.tex")
-    project.ran()
-    items = project.json("trace", "paper.pdf", cwd=tmp_path)
+def typeset(engine):
+    def make(project, folder):
+        project.call(engine, "-interaction=nonstopmode", f"-output-directory={folder}", "paper.tex")
+        return folder / "paper.pdf"
 
-    assert project.ran() == []
-    assert sorted(item["shows"] for item in items) == sorted(SHOWS)
-    assert (items[1]["page"], items[1]["params"]) == (1, {"scale": -2})
-    assert tides_of(items[0]) == [hashlib.sha256(TIDES.encode()).hexdigest()]
-    assert "pandas" in items[0]["packages"] and items[-1]["page"] > 1
-    assert "top * 2" not in json.dumps(items)
-    found = tracing.read(tmp_path / "paper.pdf", contents=True)
-    attached = [item.sources["helper.py"] for item in found if item.sources]
-    assert attached[0].startswith("def double")
-    statuses = [item["status"] for item in verdicts(project, tmp_path / "paper.pdf")]
-    assert statuses.count("identical") == len(SHOWS) - 2  # A macro and raw LaTeX have no place.
+    return make
 
 
-def test_an_edited_number_cell_or_picture_in_a_pdf_is_caught(project, tmp_path):
-    def edit(content, page):
-        first, second = re.findall(rb"/Im\d+ Do", content)[:2]
-        content = replaced(replaced(content, second, first), b"6.000", b"6.001")
-        return replaced(content, b"4.50", b"4.60")
+def edited_pdf(edit):
+    def make(project, folder):
+        edit_page(path := alone(project / "paper.pdf", folder), edit)
+        return path
 
-    edit_page(path := alone(project / "paper.pdf", tmp_path), edit)
-    found = failures(project, path, "--report", report := tmp_path / "report.html")
-
-    assert found == [("figure", "different"), ("table", "different"), ("value", "different")]
-    failed = BeautifulSoup(report.read_text(), "html.parser").select(".failed")
-    assert [len(section.select("img[src^='data:']")) for section in failed] == [0, 2, 0]
+    return make
 
 
-def test_a_number_that_is_painted_over_is_caught(project, tmp_path):
-    cover = b" 1 g 0 600 612 200 re f"
-    edit_page(path := alone(project / "paper.pdf", tmp_path), lambda text, _: text + cover)
-
-    assert tracing.read(path, contents=True)[0].faults == ["something else is drawn over it"]
-    assert not any(item.faults for item in tracing.read(project / "paper.pdf", contents=True))
+def swap_and_edit(content, page):
+    first, second = re.findall(rb"/Im\d+ Do", content)[1:3]
+    content = replaced(replaced(content, second, first), b"6.000", b"6.001")
+    return replaced(content, b"4.50", b"4.60")
 
 
-def test_office_files_are_traced_and_checked_after_libreoffice(project, tmp_path):
-    paths = [alone(project / name, tmp_path / "sent") for name in ("report.docx", "talk.pptx")]
-    before = [project.json("trace", path.name, cwd=path.parent) for path in paths]
-    through_libreoffice(*paths)
-    after = [project.json("trace", path.name, cwd=path.parent) for path in paths]
-
-    assert [item["heading"] for item in after[0]] == ["Findings"] * 4
-    assert [item["slide"] for item in after[1]] == [1, 2, 3, 4]
-    for old, new, path in zip(before, after, paths, strict=True):
-        assert [item | {"place": ""} for item in old] == [item | {"place": ""} for item in new]
-        assert all(map(tides_of, new))
-        edit_zip(path, lambda _, content: content.replace(b"6.000", b"6.500"))
-        assert failures(project, path) == [("value", "different")]
+def edit_macros(content, page):
+    """One loses a digit, and the other its sign: the last minus before the pictures."""
+    head, picture, tail = replaced(content, b"6.0000", b"6.0010").partition(b" Do")
+    start, _, end = head.rpartition(rb"\000")
+    return start + end + picture + tail
 
 
-@pytest.mark.parametrize("name", ["report.docx", "talk.pptx"])
-def test_a_swapped_picture_or_edited_text_in_an_office_file_is_caught(project, tmp_path, name):
+def unmark_picture(content, page):
+    return re.sub(rb"/VTFrom<<[^<>]*>>DP(?=[^<]*/Im\d+ Do)", b"", content, count=1)
+
+
+def from_sphinx(project, folder):
+    project.call(BIN / "sphinx-build", "-q", "-b", "latex", "site", folder)
+    project.call("pdflatex", "-interaction=nonstopmode", "tides.tex", cwd=folder)
+    return folder / "tides.pdf"
+
+
+def edited_office_file(name):
     def edit(member, content):
         if member.endswith(".svg"):
             return content
@@ -201,37 +205,140 @@ def test_a_swapped_picture_or_edited_text_in_an_office_file_is_caught(project, t
             return blotted(content)
         return content.replace(b">6.000<", b">6.500<").replace(b">4.5<", b">4.6<")
 
-    edit_zip(path := alone(project / name, tmp_path), edit)
+    def make(project, folder):
+        edit_zip(path := alone(project / name, folder), edit)
+        return path
 
-    assert failures(project, path) == [(kind, "different") for kind in ("figure", "table", "value")]
+    return make
 
 
-def test_a_page_is_traced_alone_and_a_site_is_checked(project, tmp_path):
-    items = traced(project, "site/_build/html/index.html", tmp_path / "page")
-    assert [item["heading"] for item in items] == ["Tides"] + ["Details"] * 5
-    assert all(map(tides_of, items[:-1]))
-    assert len(verdicts(project, "site/_build/html")) == 6
-
-    site = shutil.copytree(project / "site/_build/html", tmp_path / "site")
+def edited_site(project, folder):
+    site = shutil.copytree(project / "site/_build/html", folder / "site")
     page = (site / "index.html").read_text()
     dense = site / re.search(r'srcset="(\S+)', page)[1]
     dense.write_bytes(blotted(dense.read_bytes()))
     for old, new in [(">6.000<", ">6.500<"), (">4.5<", ">4.6<"), (">2.5<", ">2.6<")]:
         page = replaced(page, old, new)
     (site / "index.html").write_text(re.sub(r"_images/\w+\.svg", "../../secret.svg", page))
-
-    kinds = ["figure", "figure", "output", "table", "value"]
-    assert failures(project, site) == [(kind, "different") for kind in kinds]
+    return site
 
 
-def test_a_built_markdown_page_is_traced_and_checked(project, tmp_path):
+def edited_markdown(project, folder):
+    shutil.copytree(project / "vistrails-images", folder / "vistrails-images")
+    page = alone(project / "notes.built.md", folder)
+    page.write_text(replaced(page.read_text(), "| 4.5 |", "| 4.6 |"))
+    return page
+
+
+OFFICE = ("report.docx", "talk.pptx")
+HONEST = {
+    **{engine: typeset(engine) for engine in ENGINES},
+    "sphinx pdf": from_sphinx,
+    "site": lambda project, _: project / "site/_build/html",
+    "image": lambda project, _: project / "out/stats-1.jpg",
+}
+TAMPERED = {  # Each with what must be caught.
+    "pdf": (edited_pdf(swap_and_edit), ["figure", "table", "value"]),
+    "macros": (edited_pdf(edit_macros), ["value", "value"]),
+    **{name: (edited_office_file(name), ["figure", "table", "value"]) for name in OFFICE},
+    "edited site": (edited_site, ["figure", "figure", "output", "table", "value"]),
+    "markdown": (edited_markdown, ["table"]),
+}
+
+
+@pytest.fixture(scope="module")
+def copies(project, tmp_path_factory):
+    """Each in a folder of its own."""
+    makers = HONEST | {name: make for name, (make, _) in TAMPERED.items()}
+    return {name: make(project, tmp_path_factory.mktemp("copy")) for name, make in makers.items()}
+
+
+@pytest.fixture(scope="module")
+def checked(project, copies):
+    return verify_together(project, copies)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_pdf_from_plain_tex_is_traced_alone_and_verifies(project, copies, checked, engine):
+    project.ran()
+    items = project.json("trace", "paper.pdf", cwd=copies[engine].parent)
+
+    assert project.ran() == []
+    assert sorted(item["shows"] for item in items) == sorted(SHOWS)
+    assert (items[1]["page"], items[1]["params"]) == (1, {"scale": -2})
+    assert tides_of(items[0]) == [hashlib.sha256(TIDES.encode()).hexdigest()]
+    assert "pandas" in items[0]["packages"] and items[-1]["page"] > 1
+    assert "top * 2" not in json.dumps(items)
+    attached = [item.found.sources["helper.py"] for item in checked[engine] if item.found.sources]
+    assert attached[0].startswith("def double")
+    # Three macros and raw LaTeX have no place, and the author has lettered one figure.
+    statuses = Counter(item.status for item in checked[engine])
+    assert statuses == {"identical": len(SHOWS) - 5, "equal": 5}
+
+
+@pytest.mark.parametrize(("name", "count"), [("sphinx pdf", 5), ("site", 6), ("image", 1)])
+def test_an_untouched_file_verifies(checked, name, count):
+    assert [item.ok for item in checked[name]] == [True] * count
+
+
+@pytest.mark.parametrize("name", TAMPERED)
+def test_a_swapped_picture_or_an_edited_number_sign_or_cell_is_caught(checked, name):
+    assert failed(checked[name]) == [(kind, "different") for kind in TAMPERED[name][1]]
+
+
+def test_the_report_shows_both_pictures_and_no_others_as_failed(checked):
+    sections = BeautifulSoup(report("paper.pdf", checked["pdf"]), "html.parser").select(".failed")
+    assert [len(section.select("img[src^='data:']")) for section in sections] == [0, 2, 0]
+
+
+def test_a_number_that_is_painted_over_is_caught(project, tmp_path):
+    path = edited_pdf(lambda text, _: text + b" 1 g 0 600 612 200 re f")(project, tmp_path)
+
+    assert tracing.read(path, contents=True)[0].faults == ["something else is drawn over it"]
+    assert not any(item.faults for item in tracing.read(project / "paper.pdf", contents=True))
+
+
+def test_a_picture_that_has_lost_its_label_is_known_by_its_link(project, tmp_path):
+    def unmark_all(content, page):
+        return re.sub(rb"/VT\w+<<[^<>]*>>DP", b"", content)
+
+    (*_, lost) = tracing.read(edited_pdf(unmark_picture)(project, tmp_path), contents=True)
+    assert "removed, replaced or unmarked" in lost.problem
+
+    path = alone(project / "paper.pdf", tmp_path)
+    for number in range(len(pypdf.PdfReader(path).pages)):
+        edit_page(path, unmark_all, number)
+    first, *_ = project.json("trace", path)
+    assert (first["result"], first["params"]) == (lost.linked, {"scale": -2})
+
+
+def test_office_files_are_traced_and_checked_after_libreoffice(project, tmp_path):
+    paths = {name: alone(project / name, tmp_path / "sent") for name in OFFICE}
+
+    def items():
+        return [[item.to_json() for item in tracing.read(path)] for path in paths.values()]
+
+    before = items()
+    through_libreoffice(*paths.values())
+    after = items()
+
+    assert [item["heading"] for item in after[0]] == ["Findings"] * 4
+    assert [item["slide"] for item in after[1]] == [1, 2, 3, 4]
+    for old, new, path in zip(before, after, paths.values(), strict=True):
+        assert [item | {"place": ""} for item in old] == [item | {"place": ""} for item in new]
+        assert all(map(tides_of, new))
+        edit_zip(path, lambda _, content: content.replace(b"6.000", b"6.500"))
+    for found in verify_together(project, paths).values():
+        assert failed(found) == [("value", "different")]
+
+
+def test_a_web_page_or_built_markdown_is_traced_alone(project, tmp_path):
+    items = traced(project, "site/_build/html/index.html", tmp_path)
+    assert [item["heading"] for item in items] == ["Tides"] + ["Details"] * 5
+    assert all(map(tides_of, items[:-1]))
+
     items = traced(project, "notes.built.md", tmp_path)
     assert [item["shows"] for item in items] == ["figure", "table", "output"]
-
-    shutil.copytree(project / "vistrails-images", tmp_path / "vistrails-images")
-    page = tmp_path / "notes.built.md"
-    page.write_text(replaced(page.read_text(), "| 4.5 |", "| 4.6 |"))
-    assert failures(project, page) == [("table", "different")]
 
 
 def test_one_copied_image_is_traced_wherever_it_came_from(project, tmp_path):
@@ -247,7 +354,6 @@ def test_one_copied_image_is_traced_wherever_it_came_from(project, tmp_path):
         kinds.add(str(image)[-3:])
 
     assert kinds == {"png", "jpg", "svg", "pdf"}
-    assert [item["status"] for item in verdicts(project, "out/stats-1.jpg")] == ["identical"]
 
 
 def test_uses_lists_results_and_documents_also_through_written_files(project):

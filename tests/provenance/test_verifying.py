@@ -1,7 +1,12 @@
 """Verifying the example as its readers get it, and results whose circumstances have changed."""
 
+import json
+import os
 import re
 import shutil
+import sysconfig
+import venv
+from pathlib import Path
 
 import pytest
 
@@ -35,12 +40,19 @@ def test_each_document_is_traced_alone_in_an_empty_folder(coast, tmp_path, name)
     assert len(list(tmp_path.iterdir())) == 1
 
 
-def test_the_bundle_verifies_elsewhere_and_only_with_trust(coast, tmp_path):
-    alone(coast / "bundle.zip", tmp_path)
+def test_the_bundle_verifies_in_a_new_environment_and_only_with_trust(coast, make_project):
+    """It finds the installed packages through a path file, since tests fetch nothing."""
+    reader = make_project("reader")
+    alone(coast / "bundle.zip", reader.root)
+    venv.create(home := reader.root.with_name("venv"), symlinks=os.name != "nt")
+    paths = sysconfig.get_paths("venv", {"base": home, "platbase": home})
+    ours = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
+    Path(paths["purelib"], "ours.pth").write_text(ours)
+    command = (Path(paths["scripts"], "python"), "-m", "vt_publish", "verify", "bundle.zip")
 
-    assert "--trust" in coast.vt("verify", "bundle.zip", expect=1, cwd=tmp_path).stderr
-    found = verdicts(coast, "bundle.zip", "--trust", cwd=tmp_path)
-    assert [item["status"] for item in found] == ["identical"] * 10
+    assert "--trust" in reader.call(*command, expect=1).stderr
+    found = json.loads(reader.call(*command, "--trust", "--json").stdout)["results"]
+    assert [(item["status"], item["notes"]) for item in found] == [("identical", [])] * 10
 
 
 def test_swapped_figures_and_an_edited_number_are_caught(coast, tmp_path):

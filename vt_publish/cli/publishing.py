@@ -82,15 +82,18 @@ class _Export:
         self.edition = self._public(whole)
 
     def _hidden(self, edition: Edition) -> set[tuple[str, str]]:
-        """The references that a Sphinx site does not show, as under an `only` that is false."""
+        """The references that a Sphinx site shows in no format, as under `only:: internal`."""
         if not self.document.path.is_dir() or self.settings.provenance == "none":
             return set()
-        from vt_publish_sphinx.provenance import page_path
+        from vt_publish_sphinx.editions import results_in_print
+        from vt_publish_sphinx.provenance import FOLDER
 
+        shown = results_in_print(self.document.path / "conf.py", self.settings.project)
+        shown.update(page.stem for page in (self._built() / FOLDER).glob("*.html"))
         return {
             (use.subject, use.variant)
             for use in edition.uses
-            if use.result and use.linked and not (self._built() / page_path(use.result.id)).exists()
+            if use.result and use.linked and use.result.id not in shown
         }
 
     def _public(self, edition: Edition) -> Edition:

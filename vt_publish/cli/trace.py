@@ -63,17 +63,16 @@ def project_of(path: Path, named: str | None, results: Sequence[Found]) -> Recor
         if os.path.isdir(os.path.join(folder, PRIVATE_FOLDER))
         or any(next(Path(folder).glob(depth + RESULTS_FOLDER), None) for depth in ("", "*/"))
     ]
-    for folder in [named] if named else built if results else ():
-        from vt_publish.tracing.records import Records
+    is_shared = any(item.label and item.label.wfid is not None for item in results)
+    if not (named or is_shared or (built and results)):
+        return None
+    from vt_publish.tracing.records import Records
 
+    for folder in [named] if named else built:
         records = Records(Path(folder))
-        if named or any(item.label and item.label.result in records.entries for item in results):
+        if named or any(item.id in records.entries for item in results):
             return records
-    if any(item.label and item.label.wfid is not None for item in results):
-        from vt_publish.tracing.records import Records
-
-        return Records(Path(find_project(".")))  # Its settings may name the server.
-    return None
+    return Records(Path(find_project("."))) if is_shared else None  # It may name the server.
 
 
 def _traced(path: Path, project: str | None) -> tuple[list[Found], list[dict[str, Any]]]:
@@ -86,6 +85,9 @@ def _traced(path: Path, project: str | None) -> tuple[list[Found], list[dict[str
                 return _traced(bundle.published, str(bundle.project))
     results = tracing.read(path)
     records = project_of(path, project, results)
+    for found in results:
+        if records and found.linked:
+            found.label = records.label(found.linked)
     return results, [
         found.to_json() | (records.details(found.label) if records and found.label else {})
         for found in results

@@ -7,7 +7,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from vt_publish import tracing
+from vt_publish import leftovers, tracing
 from vt_publish.cli.output import print_json
 from vt_publish.cli.progress import Progress
 from vt_publish.cli.trace import no_results, project_of
@@ -46,7 +46,9 @@ def main(args: argparse.Namespace) -> int:
     path = Path(args.file)
     if args.report and args.report.exists() and path.exists() and args.report.samefile(path):
         args.parser.error("the report would replace the file")
-    with tempfile.TemporaryDirectory(prefix="vt-verify-", ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(
+        prefix=leftovers.prefix(), ignore_cleanup_errors=True
+    ) as scratch:
         verdicts = _verdicts(args, path, Path(scratch))
     if args.report:
         page = report(os.path.basename(os.path.abspath(path)), verdicts)

@@ -15,6 +15,11 @@ from vt_publish.kernels.explaining import explain, explain_raised, place_frames
 from vt_publish.results import Input
 from vt_publish.workflows.steps import Step
 
+# A frame in a file, and the lines of that file which follow it, indented further.
+_QUOTED = re.compile(
+    r'^(?P<frame>(?P<margin>[ |]+)File "(?!<cell ).*)(\n(?P=margin) .*)+', re.MULTILINE
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Failure:
@@ -47,9 +52,11 @@ class Explainer:
         return explain_raised(raised, label, place_frames(raised["traceback"], {})[0], self._tidy)
 
     def public_traceback(self, lines: list[str]) -> str:
-        """For an error that a document shows: no paths, and nothing that moves with the prose."""
+        """For an error that a document shows: no paths, no code but that of its own cells, and
+        nothing that moves with the prose."""
         cells = {traceback_name(link): (None, link.code) for link in self._chain()}
-        text = re.sub(r'File "[^"]*[/\\]', 'File "', place_frames(lines, cells)[0])
+        text = place_frames(_QUOTED.sub(r"\g<frame>", "\n".join(lines)).split("\n"), cells)[0]
+        text = re.sub(r'File "[^"]*[/\\]', 'File "', text)
         return text.replace(self.setting.request.project + os.sep, "")
 
     def _chain(self) -> list[Step]:

@@ -6,6 +6,7 @@ result is another, whose instrument is the script, notebook or workflow that mad
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import mimetypes
@@ -51,6 +52,9 @@ def metadata(packing: Packing, *, main: str, published: str, licence: str | None
 class _Crate:
     def __init__(self, packing: Packing, main: str) -> None:
         self.packing, self.name = packing, main
+        epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
+        self.now = _timestamp(int(epoch) if epoch.isdecimal() else time.time())
+        self._log = functools.cache(packing.store.log)
         self.crate = ROCrate(version="1.1")  # The profiles are profiles of this version.
         self.crate.metadata.extra_terms["sha256"] = _SHA256
         self.files = {
@@ -70,27 +74,25 @@ class _Crate:
             sha256 = (self.packing.catalogue.disk.hashes(str(content)) or ("",))[0]
         else:
             sha256 = hashlib.sha256(content).hexdigest()
-        facts = {
+        facts: dict[str, object] = {
             "name": name.removeprefix(f"{PROJECT}/"),
             "contentSize": str(size_of(content)),
             "encodingFormat": mimetypes.guess_type(name)[0] or "application/octet-stream",
             "sha256": sha256,
         }
         if member.role == "code" and not is_main:
-            facts["@type"] = ["File", "SoftwareSourceCode"]  # type: ignore[assignment]
+            facts |= {"@type": ["File", "SoftwareSourceCode"], "version": sha256[:12]}
         kind = ComputationalWorkflow if is_main else File
         return self.crate.add(kind(self.crate, name, name, properties=facts))
 
     def describe_root(self, licence: str | None) -> None:
-        root, now = self.crate.root_dataset, os.environ.get("SOURCE_DATE_EPOCH", "")
+        root = self.crate.root_dataset
         root["name"] = f"{self.name}, with all that makes its results"
         root["description"] = (
             "A document with the code, inputs and package versions behind its figures, tables and"
             " numbers. `vt-publish verify --trust` runs them again, and compares."
         )
-        root["datePublished"] = time.strftime(
-            "%Y-%m-%d", time.gmtime(int(now) if now.isdecimal() else None)
-        )
+        root["datePublished"] = self.now[:10]
         root["license"] = licence or _NO_LICENCE
         if licence and urlsplit(licence).scheme in ("http", "https"):
             root["license"] = self._add(licence, "CreativeWork", name=licence)
@@ -105,6 +107,7 @@ class _Crate:
         self.main["programmingLanguage"] = self._add(
             "#vt-publish", "ComputerLanguage", name="vt-publish", version=__version__
         )
+        self.main["version"] = self.main["sha256"][:12]
         self.main["softwareRequirements"] = self.files[REQUIREMENTS]
 
     def describe_build(self, published: str) -> None:
@@ -127,6 +130,8 @@ class _Crate:
                 self.main.append_to(side, slot)
         build = self._add("#build", "CreateAction", name=f"Build {self.name}", actionStatus=_DONE)
         build["description"] = shlex.join(["vt-publish", "build", self.name])
+        ends = (action["endTime"] for action in actions if action.get("endTime"))
+        build["endTime"] = max(ends, default=self.now[:10])
         build["instrument"], build["result"] = self.main, built
         if data:
             build["object"] = data
@@ -141,6 +146,7 @@ class _Crate:
             identifier=result.id,
             description=reproduce_command(result, self.name),
             actionStatus=_DONE,
+            **self._times(result),
         )
         action["instrument"] = self.files.get(f"{PROJECT}/{result.workflow}") or self._add(
             f"#source-{quote(result.workflow)}", "SoftwareSourceCode", name=result.workflow
@@ -168,5 +174,18 @@ class _Crate:
             action["result"] = [*(self.files[f"{folder}/{name}"] for name in sorted(shown)), page]
         return action
 
+    def _times(self, result: Result) -> dict[str, str]:
+        """Of the last run in the log. A result that was made elsewhere has none."""
+        runs = (run for run in reversed(self._log(result.workflow)) if run["state"] == "complete")
+        run = next((run for run in runs if result.inline or run["version"] == result.version), None)
+        if run is None:
+            return {}
+        end = run["started"] + run["seconds"]
+        return {"startTime": _timestamp(run["started"]), "endTime": _timestamp(end)}
+
     def _value(self, name: str, value: str) -> Any:
         return self._add(f"#value-{digest(name, value)}", "PropertyValue", name=name, value=value)
+
+
+def _timestamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(seconds))

@@ -24,10 +24,11 @@ from vt_publish.provenance import bundles
 from vt_publish.provenance.bundles import DATA, PROJECT, is_plain
 from vt_publish.provenance.editions import DATA_KINDS, archived, has_source, in_project, with_code
 from vt_publish.results import Input, Result, ancestry
+from vt_publish.sources import vistrails
 from vt_publish.store.data import Data
 from vt_publish.store.drafts import Edition, inputs_of
 from vt_publish.store.folder import Kept, ResultsFolder
-from vt_publish.workflows.versions import Version
+from vt_publish.workflows.versions import History, Version
 
 _PIN = re.compile(r"[A-Za-z0-9][\w.-]*==[\w.!+-]+", re.ASCII)
 
@@ -108,7 +109,8 @@ class Packing:
         self.members[name] = Member("about", text.encode())
 
     def _add_source(self, result: Result) -> None:
-        """Its recorded version, and its file as it is now. A notebook comes without outputs."""
+        """Its recorded version, and its file as it is now. A notebook comes without outputs,
+        and a vistrail without its users and log."""
         workflow, path = result.workflow, self.project / result.workflow
         if result.wfid is not None:
             self.left_out[f"wfid {result.wfid}"] = "its code and data are on the shared server"
@@ -118,8 +120,10 @@ class Packing:
         if history is None or history.head is None:
             self.left_out[workflow] = "it is outside the project; move it inside to include it"
             return
-        files: Mapping[str, bytes | Path] = {workflow: path}
-        if not history.is_vistrail:
+        files: Mapping[str, bytes | Path]
+        if history.is_vistrail:
+            files = {workflow: _anonymous(history, path)}
+        else:
             texts = history.version(history.head).files
             files = {name: text.encode() for name, text in texts.items()}
         for name, content in files.items() if path.is_file() else ():
@@ -203,6 +207,14 @@ class Packing:
             if (self.catalogue.disk.hashes(twin.path) or ("",))[0] == item.sha256:
                 return Path(twin.path)
         return None
+
+
+def _anonymous(history: History, path: Path) -> bytes | Path:
+    """A link file stays as it is, since it also chooses a version."""
+    if (suffix := path.suffix.casefold()) == ".vtl":
+        return path
+    bundle = vistrails.write_bundle(history, anonymous=True)
+    return bundle if suffix == ".vt" else vistrails.write_xml(vistrails.read(bundle, path.name))
 
 
 def requirements(results: Iterable[Result]) -> str:

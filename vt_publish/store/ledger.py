@@ -17,6 +17,7 @@ from vt_publish.store.database import Store
 from vt_publish.store.folder import FORMAT, MANIFEST, ResultsFolder
 
 _FOLDER = "ledger"
+_RECENT = 1 << 20  # Bytes at its end in which a line is not repeated. A build reads no more.
 
 
 def enter(store: Store, entries: Iterable[Entry]) -> None:
@@ -35,7 +36,7 @@ def enter(store: Store, entries: Iterable[Entry]) -> None:
     path = store.folder / _FOLDER / MANIFEST
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
-        file.seek(0)
+        file.seek(max(file.tell() - _RECENT, 0))
         known = set(file.read().split(b"\n"))
         lines = (json.dumps(item, separators=(",", ":")).encode() for item in items)
         file.write(b"".join(b"\n" + line for line in lines if line not in known))

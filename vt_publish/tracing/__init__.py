@@ -4,7 +4,8 @@ found                         the checked label, and a result as a file shows it
 pdf, pdf_pages, office, web   one reader for each kind of file
 records, shared, uses         what a project or its server knows of a result, and of an input
 recipes, stage, verifying     running a result again
-comparing, pictures, report   the verdict on it
+comparing, pictures, macros   the verdict on it
+report                        the verdicts as a page
 """
 
 from __future__ import annotations

@@ -14,8 +14,8 @@ from vt_publish import image_labels
 from vt_publish.answers import Grid, Part, Picture
 from vt_publish.labels import TYPESET
 from vt_publish.outputs import Text
-from vt_publish.tracing import pictures
-from vt_publish.tracing.found import Figure, Found
+from vt_publish.tracing import macros, pictures
+from vt_publish.tracing.found import Figure, Found, Macro
 
 IDENTICAL, EQUAL, DIFFERENT, NOT_REPRODUCIBLE = STATUSES = (
     "identical",
@@ -30,7 +30,10 @@ _MARKUP = re.compile(  # Digits that lay text out, and are not shown.
     r"|\\(multicolumn|multirow|cline|cmidrule|label|ref|color)(\(\w*\))?\{[^{}]*\}"
     r"|\\(re)?newcommand\S*|#\d|[\d.]+\s*(\\\w+width|(pt|em|ex|cm|mm|in)\b)"
 )
-_PLAIN_SIGNS = str.maketrans({**dict.fromkeys("\u2212\u2013\u2014\x02\ufffe", "-"), "ı": "i"})
+_PLAIN_SIGNS = str.maketrans(
+    {**dict.fromkeys("\u2212\u2013\u2014\x02\ufffe", "-"), "ı": "i", "\u2217": "*"}
+)
+_SIGNS = ".,:+-<>%=/*()≤≥±"
 _KEPT = ("Ll", "Lu", "Lo", "Nd")  # Unicode's categories for letters and digits.
 _SVG_TOLERANCE = 1e-5
 
@@ -60,6 +63,8 @@ def compare(verdict: Verdict, parts: Sequence[Part], tolerance: float) -> None:
     own = _own_parts(found, parts)
     for fault in found.faults:
         verdict.add(DIFFERENT, fault)
+    for remark in found.remarks:
+        verdict.add(EQUAL, remark)
     made = [part for part in own if isinstance(part, Picture) and part.path]
     if len(made) != len(found.pictures):
         counts = f"the file shows {len(found.pictures)}, and the code gives {len(made)}"
@@ -77,7 +82,10 @@ def compare(verdict: Verdict, parts: Sequence[Part], tolerance: float) -> None:
     ]
     is_value = bool(found.label and found.label.shows == "value")
     for part in typeset:
-        _compare_typeset(verdict, part)
+        if found.macro:
+            _compare_macro(verdict, found.macro, part.text.strip(), tolerance)
+        else:
+            _compare_typeset(verdict, part)
     if not (typeset and is_value):
         literal = [part for part in own if not any(part is other for other in typeset)]
         _compare_texts(verdict, list(_texts(literal)), tolerance)
@@ -177,7 +185,7 @@ def _as_printed(shown: str, made: str) -> tuple[list[str], list[str]]:
         text = "".join(
             char
             for char in text
-            if char in ".,:+-<>%=/" or char.isspace() or unicodedata.category(char)[:2] in _KEPT
+            if char in _SIGNS or char.isspace() or unicodedata.category(char)[:2] in _KEPT
         )
         text = re.sub("-+", "-", text)  # Some fonts join them into one dash.
         texts.append(re.sub(r"(?<=[^\W\d])-(?=\s*[^\W\d])", "", text))  # It may be hyphenation.
@@ -196,25 +204,37 @@ def _close(first: str, second: str, tolerance: float) -> bool:
     )
 
 
+def _compare_macro(verdict: Verdict, macro: Macro, made: str, tolerance: float) -> None:
+    verdict.texts = (macro.text, made)
+    made, around = (text.translate(_PLAIN_SIGNS) for text in (made, verdict.found.around or ""))
+    if not (macros.defines(macro.text, made) or _close(macro.text, made, tolerance)):
+        words = f'its macro is "{macro.text[:60]}", and the code gives "{made[:60]}"'
+        verdict.add(DIFFERENT, words)
+    elif not macro.use:
+        verdict.add(EQUAL, "its macro has this value, and is not known to be printed")
+    elif macros.occurs(macro.text, around, rounded=macro.use == "rounded"):
+        verdict.add(EQUAL, f"its macro has this value, which the text has as {macro.use} by TeX")
+    else:
+        verdict.add(DIFFERENT, f"the code gives {made[:60]}, which is not in the file's text")
+
+
 def _compare_typeset(verdict: Verdict, part: Text) -> None:
     """All that can be checked is that its numbers are there. siunitx sets thin spaces in them."""
-    found = verdict.found
-    texts = [found.around or "", *([] if found.macro is None else [found.macro])]
-    texts = [text.translate(_PLAIN_SIGNS).replace(",", "") for text in texts]
-    verdict.texts = (texts[-1][:2000], part.text)
+    around = (verdict.found.around or "").translate(_PLAIN_SIGNS).replace(",", "")
+    verdict.texts = (around[:2000], part.text)
 
-    def is_shown(number: str) -> bool:
+    def is_shown(sign: str, number: str) -> bool:
         """In a formula, a whole number may touch others: as an exponent, or in a fraction."""
         pattern = r"\s?".join(map(re.escape, number))
-        if "." in number or found.macro is not None:
-            pattern = rf"(?<!\d){pattern}(?!\d)"
-        return all(re.search(pattern, text) for text in texts)
+        if "." in number:
+            pattern = (r"-\s*" if sign else r"(?<!\d)") + rf"{pattern}(?!\d)"
+        return bool(re.search(pattern, around))
 
     lacking = []
     for source in filter(None, (part.text, part.plain)):
         text = html.unescape(_MARKUP.sub(" ", source)).replace(",", "")
-        if numbers := re.findall(r"\d+(?:\.\d+)?", text):
-            lacking.append([number for number in numbers if not is_shown(number)])
+        if numbers := re.findall(r"(-?)(\d+(?:\.\d+)?)", text):
+            lacking.append(["".join(number) for number in numbers if not is_shown(*number)])
     if lacking and all(lacking):
         verdict.add(DIFFERENT, f"the code gives {lacking[0][0]}, which is not in the file's text")
     else:

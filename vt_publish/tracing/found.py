@@ -94,6 +94,14 @@ class Figure(NamedTuple):
     problem: str = ""
 
 
+class Macro(NamedTuple):
+    """What \\vtset defined."""
+
+    name: str
+    text: str
+    use: Literal["", "printed", "rounded"] = ""  # As far as the paper's source is there to tell.
+
+
 @dataclass(slots=True, kw_only=True)
 class Found:
     place: str
@@ -103,6 +111,7 @@ class Found:
     heading: str = ""
     label: Label | None = None
     problem: str = ""  # Why there is no label.
+    linked: str | None = None  # The result's id, if only its link is left.
     sources: dict[str, str] = field(default_factory=dict)  # Code that the file carries.
 
     # What is shown there:
@@ -113,15 +122,18 @@ class Found:
     pictures: list[list[Figure]] = field(default_factory=list)
     around: str | None = None  # Where typeset text stands, unless it is among `texts` as written.
     raw: bool = False  # All its text went to TeX as it was, to be set in some unmarked place.
-    macro: str | None = None  # What \vtset defined its macro as.
-    faults: list[str] = field(
-        default_factory=list
-    )  # What is wrong with it, whatever the code gives.
+    macro: Macro | None = None
+    faults: list[str] = field(default_factory=list)  # What is wrong, whatever the code gives.
+    remarks: list[str] = field(default_factory=list)  # Why it is at best equal.
+
+    @property
+    def id(self) -> str | None:
+        return self.label.result if self.label else self.linked
 
     def labelled(self, text: str | bytes, shared: Mapping[str, Any] | None = None) -> Self:
         """Take the label from JSON, with the fields that the file keeps apart from it."""
         try:
-            self.label = _checked({**(shared or {}), **parse(text)})
+            self.label = checked({**(shared or {}), **parse(text)})
         except ValueError as error:
             self.problem = str(error)
         return self
@@ -133,7 +145,7 @@ class Found:
         return found.labelled(label)
 
     def to_json(self) -> dict[str, Any]:
-        unknown: dict[str, Any] = {"result": None, "workflow": None, "version": None}
+        unknown: dict[str, Any] = {"result": self.linked, "workflow": None, "version": None}
         unknown |= {"params": {}, "inputs": [], "packages": {}}
         where = {name: getattr(self, name) for name in ("file", "page", "slide", "heading")}
         return {
@@ -156,7 +168,7 @@ def parse(text: str | bytes) -> dict[str, Any]:
     raise damaged("it cannot be read")
 
 
-def _checked(data: dict[str, Any]) -> Label:
+def checked(data: dict[str, Any]) -> Label:
     version = data.get("format")
     if type(version) is int and version > labels.FORMAT:
         raise ValueError("its label was written by a newer release; upgrade vt-publish")

@@ -3,6 +3,7 @@
 /VTFrom<</Span 9/Result 5 ...>>DP   opens a span of what a result shows. The first has its /Label
 /VTTo MP                            closes it
 /VTUnplaced<</Result 5 ...>>DP      the label of a result that has no spans, perhaps a /Macro
+/VTEnd MP                           the end of what TeX drew on the page
 /VTList<</Name/Piece/Text>>DP       a piece of the long lists that some labels share
 """
 
@@ -14,7 +15,7 @@ import io
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,14 @@ import pypdf
 
 from vt_publish.answers import Target
 from vt_publish.errors import VtError
-from vt_publish.tracing.found import Found, damaged, parse, read_file, too_large
+from vt_publish.tracing.found import Found, Macro, damaged, parse, read_file, too_large
 
 POINT = re.compile(rb"/VT(?:(From|Unplaced|List)\s*<<([^<>]*)>>\s*DP|To\s+MP)")
 _ENTRY = re.compile(rb"/(\w+)\s*(?:\(([^()]*)\)|(\w+))")
 _OCTAL = re.compile(rb"\\([0-3]?[0-7]{1,2})")
+_LINK = re.compile(r"/([0-9a-f]{16})\.html$")
+_REMOVED = "the result that is linked here was removed, replaced or unmarked after it was typeset"
+_DROPPED = "only its link is left, since the program that wrote this PDF dropped the labels"
 _TARGET = Target(formats=("pdf", "png", "jpg"), pages=False)
 _MOST_CONTENT = 1 << 30
 
@@ -45,7 +49,25 @@ def read(path: Path, contents: bool) -> list[Found]:
             sources = _attached(document)
         for item in found.values():
             item.sources = sources.get(str(item.label and item.label.version), {})
-    return list(found.values())
+    with _reading():
+        unlabelled = _only_linked(document, found.values()) if contents or not found else []
+    return [*found.values(), *unlabelled]
+
+
+def _only_linked(document: pypdf.PdfReader, found: Collection[Found]) -> list[Found]:
+    """Links outlast printing and most editors. Beside labels, those of hyperref do not count."""
+    if not all(item.label for item in found):
+        return []
+    known = {item.id for item in found}
+    lost: dict[str, Found] = {}
+    for number, page in enumerate(document.pages, 1):
+        for note in (item.get_object() for item in page.annotations or ()):
+            link = _LINK.search(str(note["/A"].get("/URI"))) if "/A" in note else None
+            if link and link[1] not in known and not (found and "/H" in note):
+                item = Found(place=f"page {number}", page=number, host="pdf", target=_TARGET)
+                item.linked, item.problem = link[1], _REMOVED if found else _DROPPED
+                lost.setdefault(link[1], item)
+    return list(lost.values())
 
 
 def entries(point: re.Match[bytes]) -> dict[str, str]:
@@ -116,8 +138,7 @@ def _found(page: int, given: dict[str, str], lists: dict[str, dict[str, Any]]) -
     raw = "Raw" in given or "Macro" in given
     found = Found(place=f"page {page}", page=page, host="pdf", target=_TARGET, raw=raw)
     if "Macro" in given:
-        codes = re.findall(r"[0-9]{1,5}", given["Macro"])
-        found.macro = "".join(chr(int(code)) for code in codes)
+        found.macro = Macro(_characters(given.get("Name", "")), _characters(given["Macro"]))
     try:
         label = parse(_decode(given.get("Label", "")))
         if (name := label.pop("lists", None)) and str(name) not in lists:
@@ -126,6 +147,10 @@ def _found(page: int, given: dict[str, str], lists: dict[str, dict[str, Any]]) -
         found.problem = str(error)
         return found
     return found.labelled("{}", label | lists.get(str(name), {}))
+
+
+def _characters(codes: str) -> str:
+    return "".join(chr(int(code)) for code in re.findall(r"[0-9]{1,5}", codes))
 
 
 def _decode(text: str) -> bytes:

@@ -10,10 +10,9 @@ import ctypes
 import functools
 import io
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pypdf
 import pypdfium2 as pdfium
@@ -29,7 +28,15 @@ Box = tuple[float, float, float, float]  # Left, bottom, right, top.
 
 _DRAWN = re.compile(rb"(/[^\s/<>\[\]()]+)\s+Do\b")
 _CLIPPED = re.compile(rb"[-\d.\sqcm]*(/Im\d+)\s+Do[-\d.\sQcm]*")  # pdfTeX wraps it in a form.
-_STICKERS = (raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_STAMP)
+_END = re.compile(rb"/VTEnd\s+MP")
+_STICKERS = (
+    raw.FPDF_ANNOT_FREETEXT,
+    raw.FPDF_ANNOT_SQUARE,
+    raw.FPDF_ANNOT_STAMP,
+    raw.FPDF_ANNOT_CIRCLE,
+    raw.FPDF_ANNOT_POLYGON,
+    raw.FPDF_ANNOT_WIDGET,
+)
 
 
 @dataclass(slots=True)
@@ -46,23 +53,32 @@ def fill(
     copy = pypdf.PdfWriter(clone_from=document)
     spans = _mark(results, copy, streams)
     pages = pdfium.PdfDocument(_saved(copy))
-    texts = []
+    texts, loose = [], []
     for page, stream in zip(pages, streams, strict=True):
         letters = page.get_textpage()
         texts.append(letters.get_text_range())
-        if stream:
-            _read_page(page, letters, spans)
+        loose.append(_read_page(page, letters, spans) if stream else texts[-1])
         page.close()
-    seen = set()
-    for span in spans:
-        if span.owner and (key := (id(span.owner), span.name, span.text.strip())) not in seen:
-            seen.add(key)
-            span.owner.texts.append(span.text)
-            span.owner.pictures += ([picture] for picture in span.pictures)
-    onwards = functools.cache(lambda page: "\n".join(texts[page - 1 :]))
+    _hand_out(spans)
+    onwards = functools.cache(lambda page, own: "\n".join((loose if own else texts)[page - 1 :]))
     for found in results.values():
         is_simple = found.label and found.label.shows != "output" and found.texts and not found.raw
-        found.around = onwards(found.page) if not is_simple or found.pictures else ""
+        found.around = "" if is_simple and not found.pictures else onwards(found.page, found.raw)
+
+
+def _hand_out(spans: list[_Span]) -> None:
+    """A span that is repeated gives its text once, and each copy of its pictures."""
+    copies: dict[object, list[list[Figure]]] = {}
+    for span in spans:
+        if span.owner is None:
+            continue
+        key = id(span.owner), span.name, span.text.strip().casefold(), len(span.pictures)
+        if key not in copies:
+            copies[key] = [[] for _ in span.pictures]
+            span.owner.texts.append(span.text)
+            span.owner.pictures += copies[key]
+        for files, picture in zip(copies[key], span.pictures, strict=True):
+            files += [picture] * (picture not in files)
 
 
 def _mark(
@@ -89,7 +105,9 @@ def _mark(
                 pieces.append(b" EMC ")
                 opened.pop()
         if stream:
-            _set_content(page, b"".join([*pieces, stream[position:]]))
+            content = b"".join([*pieces, stream[position:]])
+            head, *tail = _END.split(content, maxsplit=1)
+            _set_content(page, b"/VTOwn BMC %b EMC %b" % (head, *tail) if tail else content)
     return spans
 
 
@@ -139,75 +157,90 @@ def _picture(page: Any, name: bytes) -> Figure:
     return Figure(file.getvalue())
 
 
-def _read_page(page: Any, letters: Any, spans: list[_Span]) -> None:
-    objects = list(page.get_objects(max_depth=1))
-    marks = {_address(item.raw): _span_of(item.raw, spans) for item in objects}
-    span = None
+def _read_page(page: Any, letters: Any, spans: list[_Span]) -> str:
+    """Give each span its text. Returns the rest."""
+    objects = [_Object.of(item, spans) for item in page.get_objects(max_depth=1)]
+    marks = {_address(item.handle): item.span for item in objects}
+    span, loose = None, []
     for index in range(letters.count_chars()):
         char = chr(min(raw.FPDFText_GetUnicode(letters, index), 0x10FFFF))
         if not char.isspace():
             span = marks.get(_address(raw.FPDFText_GetTextObject(letters, index)))
         if span is not None:
             span.text += char
-    for owner in _covered(page, objects, [marks[_address(item.raw)] for item in objects]):
-        owner.faults.append("something else is drawn over it")
+        loose.append(char if span is None else "|")
+    objects += (_Object(None, raw.FPDF_PAGEOBJ_UNKNOWN, box) for box in _stickers(page))
+    _note_covers(page, objects)
+    return "".join(loose)
 
 
 def _address(handle: Any) -> int | None:
     return ctypes.cast(handle, ctypes.c_void_p).value
 
 
-def _span_of(handle: Any, spans: list[_Span]) -> _Span | None:
+class _Object(NamedTuple):
+    handle: Any  # None for an annotation.
+    type: int
+    box: Box
+    span: _Span | None = None
+    is_typeset: bool = False  # TeX drew it, and not an editor afterwards.
+
+    @classmethod
+    def of(cls, item: Any, spans: list[_Span]) -> _Object:
+        names = list(_mark_names(item.raw))
+        numbers = [int(name[2:]) for name in names if re.fullmatch("VT[0-9]+", name)]
+        span = spans[numbers[-1]] if numbers and numbers[-1] < len(spans) else None
+        return cls(item.raw, item.type, item.get_bounds(), span, "VTOwn" in names)
+
+
+def _mark_names(handle: Any) -> Iterator[str]:
     name, length = (ctypes.c_ushort * 16)(), ctypes.c_ulong()
-    for index in reversed(range(raw.FPDFPageObj_CountMarks(handle))):
+    for index in range(raw.FPDFPageObj_CountMarks(handle)):
         mark = raw.FPDFPageObj_GetMark(handle, index)
         raw.FPDFPageObjMark_GetName(mark, name, ctypes.sizeof(name), length)
-        found = re.fullmatch(r"VT([0-9]+)\0", "".join(map(chr, name[: length.value // 2])))
-        if found and int(found[1]) < len(spans):
-            return spans[int(found[1])]
-    return None
+        yield "".join(map(chr, name[: length.value // 2])).rstrip("\0")
 
 
-def _covered(page: Any, objects: list[Any], spans: list[_Span | None]) -> Iterator[Found]:
-    """The results that look different because of something drawn later, as by a PDF editor."""
-    boxes = [item.get_bounds() for item in objects]
-    foreign = [(index, boxes[index]) for index, span in enumerate(spans) if span is None]
-    foreign += [(len(objects), box) for box in _stickers(page)]
-    suspects: dict[int, list[tuple[Found, Box]]] = defaultdict(list)
-    for index, (item, span) in enumerate(zip(objects, spans, strict=True)):
-        if span is None or span.owner is None or item.type == raw.FPDF_PAGEOBJ_PATH:
+def _overlaps(objects: list[_Object]) -> Iterator[tuple[Found, _Object, _Object, Box]]:
+    """Each result with a piece of it, a later object that may hide that, and where."""
+    foreign = [pair for pair in enumerate(objects) if pair[1].span is None]
+    for index, item in enumerate(objects):
+        if item.span is None or item.span.owner is None or item.type == raw.FPDF_PAGEOBJ_PATH:
             continue
-        own = _area(boxes[index])
-        for later, box in (pair for pair in foreign if pair[0] > index):
-            (left, bottom, right, top), other = boxes[index], box
-            shared = (
-                max(left, other[0]),
-                max(bottom, other[1]),
-                min(right, other[2]),
-                min(top, other[3]),
-            )
-            least = min(own, _area(box)) / 2 if item.type == raw.FPDF_PAGEOBJ_TEXT else own / 20
-            if _area(shared) > least:
-                suspects[later].append((span.owner, shared))
-    if not suspects:
+        for cover in (other for later, other in foreign if later > index):
+            (a, b, c, d), (e, f, g, h) = item.box, cover.box
+            shared = max(a, e), max(b, f), min(c, g), min(d, h)
+            if _area(shared) > min(_area(item.box), _area(cover.box)) / 2:
+                yield item.span.owner, item, cover, shared
+
+
+def _note_covers(page: Any, objects: list[_Object]) -> None:
+    """An author may letter a figure or strike out a number. What an editor added is a fault."""
+    if not (overlaps := list(_overlaps(objects))):
         return
     scale = min(2, 4000 / max(*page.get_size(), 1))
     whole = page.render(scale=scale)
-    for index in suspects.keys() - {len(objects)}:
-        raw.FPDFPageObj_SetIsActive(objects[index].raw, False)
-    change = ImageChops.difference(
-        whole.to_pil().convert("L"),
-        page.render(scale=scale, draw_annots=False).to_pil().convert("L"),
-    )
+    for _, _, cover, _ in overlaps:
+        if cover.handle is not None:
+            raw.FPDFPageObj_SetIsActive(cover.handle, False)
+    bare = page.render(scale=scale, draw_annots=False)
+    change = ImageChops.difference(*(image.to_pil().convert("L") for image in (whole, bare)))
     place = whole.get_posconv(page).to_bitmap
-    covered = {}
-    for owner, (left, bottom, right, top) in (
-        pair for found in suspects.values() for pair in found
-    ):
+    for owner, item, cover, (left, bottom, right, top) in overlaps:
         xs, ys = (sorted(pair) for pair in zip(place(left, bottom), place(right, top), strict=True))
-        if any(change.crop((xs[0], ys[0], xs[1] + 1, ys[1] + 1)).histogram()[128:]):
-            covered[id(owner)] = owner  # A faint watermark changes less.
-    yield from covered.values()
+        if not any(change.crop((xs[0], ys[0], xs[1] + 1, ys[1] + 1)).histogram()[128:]):
+            continue  # A faint watermark changes less.
+        share = _area((left, bottom, right, top)) / (_area(item.box) or 1)
+        hides = share > 0.9 and (cover.type != raw.FPDF_PAGEOBJ_PATH or _is_filled(cover.handle))
+        if cover.is_typeset and not hides:
+            owner.remarks[:] = ["the document draws over a part of it"]
+        else:
+            owner.faults[:] = ["something else is drawn over it"]
+
+
+def _is_filled(path: Any) -> bool:
+    mode = ctypes.c_int()
+    return bool(raw.FPDFPath_GetDrawMode(path, mode, ctypes.c_int()) and mode.value)
 
 
 def _stickers(page: Any) -> Iterator[Box]:

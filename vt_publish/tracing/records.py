@@ -18,12 +18,13 @@ from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
 from vt_publish.freshness import Freshness
 from vt_publish.labels import as_text, label_of
+from vt_publish.provenance.bundles import is_bundle
 from vt_publish.references import Display
 from vt_publish.results import Entry, Result
 from vt_publish.store import ledger
 from vt_publish.store.drafts import draft_folders
-from vt_publish.store.folder import ResultsFolder, all_results_folders
-from vt_publish.tracing.found import Label, parse
+from vt_publish.store.folder import ResultsFolder, all_results_folders, results_folder
+from vt_publish.tracing.found import Label, checked, parse
 from vt_publish.tracing.shared import Shared
 from vt_publish_client import Build
 
@@ -61,9 +62,23 @@ class Records:
         known = (entry for _, entry in self.entries.get(label.result, ()))
         return min(known, key=unfitness, default=None)
 
+    def papers(self, label: Label) -> list[Path]:
+        """The LaTeX documents that show this result, or else all of them."""
+        own = [top for top, _ in self.entries.get(label.result, ()) if top in self.documents]
+        paths = filter(None, map(document_of, dict.fromkeys(own or self.documents)))
+        return [path for path in paths if path.suffix.casefold() == ".tex"]
+
+    def label(self, result: str) -> Label | None:
+        """For a result of which a file has only the id."""
+        entries = (entry for _, entry in self.entries.get(result, ()))
+        return next((checked(parse(as_text(label_of(e.result, Display())))) for e in entries), None)
+
     def details(self, label: Label) -> dict[str, Any]:
         """The code, the run log, and what has changed since. Empty for a stranger's result."""
         is_shared = label.wfid is not None and self.build.settings.server
+        is_shared = is_shared and not is_bundle(
+            self.project.parent
+        )  # Its settings are a stranger's.
         served = {"code": "", "log": []} | self._shared.details(label) if is_shared else {}
         if (entry := self.entry(label)) is None:
             return served
@@ -141,6 +156,13 @@ class Records:
             yield f"{result.workflow} has no version {result.version} now"
         elif history.head != result.version and not history.is_vistrail:
             yield f"{result.workflow} changed: it is now at version {history.head}"
+
+
+def document_of(folder: ResultsFolder) -> Path | None:
+    beside = folder.path.parent.parent
+    found = (path for path in beside.iterdir() if results_folder(path) == folder.path)
+    document = next(found, None)
+    return beside if document and document.name == "conf.py" else document
 
 
 def disagreements(label: Label, result: Result) -> list[str]:

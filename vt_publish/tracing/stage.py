@@ -15,13 +15,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from vt_publish import leftovers
 from vt_publish.answers import Answer, Target
 from vt_publish.catalogue import Catalogue
 from vt_publish.disk import listing
 from vt_publish.errors import Location
 from vt_publish.project import PRIVATE_FOLDER, private_folder, within
 from vt_publish.results import Input, ancestry
-from vt_publish.runtime.view import STAGE, View
+from vt_publish.runtime.view import STAGE, View, is_link
 from vt_publish.store.data import Data
 from vt_publish.tracing.recipes import Recipe
 from vt_publish.tracing.records import Records
@@ -112,7 +113,7 @@ class Stage:
         inner = self._inner(path)
         if not self.view.allow_write(str(inner.with_name(".vt-none")), "write"):
             raise PermissionError(0, "it cannot be copied", str(path))
-        if inner.is_dir() and not inner.is_symlink():
+        if inner.is_dir() and not is_link(str(inner)):
             shutil.rmtree(inner)
         elif os.path.lexists(inner):
             inner.unlink()
@@ -203,7 +204,9 @@ class Stage:
 
 @contextlib.contextmanager
 def staged(records: Records, recipes: Sequence[Recipe], listener: Listener) -> Iterator[Stage]:
-    with tempfile.TemporaryDirectory(prefix="vt-verify-", ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(
+        prefix=leftovers.prefix(), ignore_cleanup_errors=True
+    ) as folder:
         stage = Stage(records, recipes, os.path.realpath(folder), listener)
         try:
             yield stage

@@ -12,8 +12,7 @@ from vt_publish.project import relative, within
 from vt_publish.references import Display
 from vt_publish.results import Record, Result, ancestry
 from vt_publish.store.drafts import draft_folders, draft_names
-from vt_publish.store.folder import ResultsFolder, results_folder
-from vt_publish.tracing.records import Records
+from vt_publish.tracing.records import Records, document_of
 
 
 def uses(records: Records, file: Path) -> Iterator[dict[str, Any]]:
@@ -21,7 +20,7 @@ def uses(records: Records, file: Path) -> Iterator[dict[str, Any]]:
     path = os.path.join(os.path.realpath(file.parent), file.name)
     reach = _Reach(records, path)
     for top in records.documents:
-        if (document := _document(top)) is None:
+        if (document := document_of(top)) is None:
             continue
         drafts = zip(draft_names(top), draft_folders(top), strict=True)
         for draft, folder in [(None, top), *drafts]:
@@ -83,10 +82,3 @@ class _Reach:
 
     def _through(self, step: Record) -> list[str]:
         return [item.path for item in step.inputs if item.kind == "file" and item.path in self.made]
-
-
-def _document(folder: ResultsFolder) -> Path | None:
-    beside = folder.path.parent.parent
-    found = (path for path in beside.iterdir() if results_folder(path) == folder.path)
-    document = next(found, None)
-    return beside if document and document.name == "conf.py" else document

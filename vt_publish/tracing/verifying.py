@@ -11,6 +11,7 @@ from vt_publish.errors import Location, VtError
 from vt_publish.references import Reference
 from vt_publish.results import Entry
 from vt_publish.store.folder import images_of
+from vt_publish.tracing import macros
 from vt_publish.tracing.comparing import DIFFERENT, NOT_REPRODUCIBLE, Verdict, compare
 from vt_publish.tracing.found import Found
 from vt_publish.tracing.recipes import Recipe, claimed_entry, lacking, recipe_for
@@ -48,6 +49,9 @@ def _prepare(verdict: Verdict, records: Records, *, trust: bool, tolerance: floa
     found, label = verdict.found, verdict.found.label
     if label is None:
         raise lacking(found.problem)
+    if found.macro:
+        use = macros.use_of(found.macro.name, records.papers(label), records.project)
+        found.macro = found.macro._replace(use=use)
     entry = records.entry(label)
     if entry is None and not trust:
         where = "the code that the file carries" if found.sources else "what the file's label names"

@@ -1,4 +1,4 @@
-"""Labels in the form in which vistrails.sty writes them into a PDF's pages."""
+"""Labels in the form in which TeX writes them into a PDF's pages."""
 
 from __future__ import annotations
 
