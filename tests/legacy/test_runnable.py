@@ -12,6 +12,8 @@ from legacy.building import one_project
 
 KNOWN = REPOSITORY.parent / "shared" / "vistrails" / "runnable.json"
 ROWS = json.loads(KNOWN.read_bytes()) if KNOWN.exists() else []
+# A List with two connections to its head. The original's order hung on addresses in memory.
+UNORDERED = {("primes.vt", "2.value")}
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +60,8 @@ def test_a_real_version_gives_its_known_result(samples, row):
     assert bool(result.value) == bool(row.get("html_documents"))
     for output, expected in row.get("values", {}).items():
         found = run(output=output).value
+        if (row["file"], output) in UNORDERED:
+            found, expected = sorted(found), sorted(expected)
         assert same(found, expected, row.get("tolerance", 1e-9)), (output, found)
     assert path.read_bytes() == before
 

@@ -28,7 +28,6 @@ _FORMER = {
     "controlflow": "control_flow",
     "org.vistrails.matplotlib.new": "matplotlib",
 }
-_HEADS_IN_ORDER = (2, 1, 1)  # The original's upgrade of an older List puts its last head first.
 _PREFIXES = re.compile(r"^(org\.vistrails\.vistrails|edu\.utah\.sci\.vistrails)\.")
 
 
@@ -56,8 +55,6 @@ def upgrade(pipeline: dict[str, Any]) -> dict[Any, tuple[registry.Package, Kind]
             start, have, end = map(registry.version_key, (rule.start, version, rule.end))
             if _bare(rule.name) == _bare(module["name"]) and start <= have < end:
                 upgrades.apply(rule._replace(to=rule.to or module["name"]), module, pipeline)
-        if module["name"] == "List" and () < registry.version_key(version) < _HEADS_IN_ORDER:
-            _reverse(pipeline["connections"], module["id"], "head")
         found[module["id"]] = package, _kind(package, module["name"])
     return found
 
@@ -101,12 +98,6 @@ def palette(problems: list[str]) -> dict[str, list[str]]:
 def _identifiers(pipeline: dict[str, Any]) -> Iterator[str]:
     for module in pipeline["modules"]:
         yield from _identifiers(module["pipeline"]) if "pipeline" in module else [module["package"]]
-
-
-def _reverse(connections: list[Any], module: Any, port: str) -> None:
-    places = [n for n, item in enumerate(connections) if item[2:] == [module, port]]
-    for place, item in zip(places, [connections[n] for n in reversed(places)]):
-        connections[place] = item
 
 
 def _bare(name: str) -> str:
