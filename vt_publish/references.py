@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import os
 import re
-import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -203,11 +202,15 @@ def literal(text: str) -> str:
         return text.capitalize()
     for candidate in (text, grammar.straighten(text)):
         try:
-            value = ast.literal_eval(candidate)
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            tree = ast.parse(candidate, mode="eval")
+            value = ast.literal_eval(tree)
+            # The repr of a list may not read back, or have its sets in another order each time.
+            is_compound = isinstance(value, list | tuple | dict | complex)
+            written = ast.unparse(tree) if is_compound else repr(value)
+        except (ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError):
             continue
         if value is not ... and not isinstance(value, set):  # {5} is a braced value.
-            return re.sub(r"^(-?)inf$", r"\g<1>1e999", repr(value))
+            return re.sub(r"^(-?)inf$", r"\g<1>1e999", written)
     inner = grammar.unbrace(text)
     return repr(text) if inner == text else literal(inner)
 
@@ -370,9 +373,8 @@ def _sweep(text: str) -> tuple[Dimension, ...]:
 
 
 def _args(text: str) -> tuple[str, ...]:
-    words = shlex.shlex(grammar.straighten(grammar.unbrace(text)), posix=True)
-    words.whitespace_split, words.commenters, words.escape = True, "", ""
     try:  # Word processors turn a leading "--" into a long dash.
+        words = grammar.split_words(grammar.straighten(grammar.unbrace(text)))
         return tuple(re.sub("^[\u2013\u2014]", "--", word) for word in words)
     except ValueError:
         raise VtError(f"args={text} lacks a closing quote", "bad-option", "Add it.") from None

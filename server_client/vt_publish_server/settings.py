@@ -5,15 +5,13 @@ from __future__ import annotations
 import os
 import re
 import sys
-import tomllib
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 from vt_publish.disk import Disk
 from vt_publish.environment import find_python, kernel_environment
 from vt_publish.errors import Location, VtError, suggest
-from vt_publish.files import read_text
-from vt_publish.settings import KernelSettings, Settings
+from vt_publish.settings import KernelSettings, Settings, read_toml
 from vt_publish.workflows.jobs import Caller
 from vt_publish_server.schemas import POSITIVE, array, check, mapping, record, text, whole
 
@@ -78,12 +76,12 @@ class ServerSettings:
 
 def load_server_settings(store: Path) -> ServerSettings:
     path = store / SETTINGS_FILE
+    table = {key.casefold().replace("-", "_"): value for key, value in read_toml(path)[1].items()}
     try:
-        table = tomllib.loads(read_text(path)) if path.exists() else {}
         check(table, _SCHEMA, "setting")
-    except (tomllib.TOMLDecodeError, VtError) as error:
-        message, remedy = getattr(error, "message", str(error)), getattr(error, "remedy", "")
-        raise VtError(message, "settings", remedy, Location(str(path))) from None
+    except VtError as error:
+        remedy = error.remedy or "Write numbers bare, and text in quotes."
+        raise VtError(error.message, "settings", remedy, Location(str(path))) from None
     kernels = KernelSettings(**table.pop("kernels", {}))
     given = ServerSettings(**table, kernels=kernels)
     return replace(

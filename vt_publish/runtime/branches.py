@@ -30,6 +30,8 @@ def first_branch(address: str) -> None:
             shell().kernel.session.send = lambda *_, **__: None
             drawing.kernel_group = os.getpgid(0)
             _serve(address)
+        except OSError as error:  # The disk is full, or the server or the warden is gone.
+            print(error, file=sys.__stderr__, flush=True)
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)
         finally:

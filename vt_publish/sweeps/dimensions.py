@@ -22,7 +22,10 @@ MOST_POINTS = 2000
 MOST_DIMENSIONS = 4
 
 _NUMBER = re.compile(r"[-+]?(\d{1,18}(\.\d{1,18})?|\.\d{1,18})([eE][-+]?\d{1,2})?")
-_RANGE = re.compile(r"(?P<start>.*?)\s*(?P<dots>\.{2,}|…)\s*(?P<end>.*?)(\s*:\s*(?P<count>.*))?")
+_RANGE = re.compile(  # Spaces are taken only from where they start, so the time is linear.
+    r"(?s)(?P<start>.*?)(?<!\s)\s*+(?P<dots>\.{2,}|…)\s*+(?P<end>.*?)"
+    r"((?:(?<!\s)\s++)?:\s*+(?P<count>.*))?"
+)
 _NOT_A_RANGE = re.compile(r"""^["'“”„«‘’‚\[({]|[/\\]""")  # Quoted, bracketed, or a path.
 _FORMS = "Write 2019..2022 for whole numbers, or 0..1:5 for five even steps. Put text in quotes."
 
