@@ -7,6 +7,7 @@ import xml.etree.ElementTree as ET
 from typing import NamedTuple
 
 import pytest
+
 from support import Project
 
 PREFIX = "org.vistrails.vistrails."

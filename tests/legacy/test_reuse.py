@@ -9,7 +9,6 @@ import pytest
 import vt_publish as vt
 from legacy.building import Flow, Raw, one_project
 
-
 project = pytest.fixture(one_project, scope="module", name="project")
 
 

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 from PIL import Image
-from support import REPOSITORY, shared
 
 import vt_publish as vt
 from legacy.building import one_project
+from support import REPOSITORY, shared
 
 KNOWN = REPOSITORY.parent / "shared" / "vistrails" / "runnable.json"
 ROWS = json.loads(KNOWN.read_bytes()) if KNOWN.exists() else []
