@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import random
 
 import pytest
 from PIL import Image
@@ -108,7 +110,7 @@ def test_several_cells_take_an_analogy_and_a_parameter_and_one_becomes_a_version
     click(page, "Apply")
     settle(page)
     assert colours(page) == {"A1": GREEN, "B1": GREEN}
-    expect(cell(page, "B1").locator("h2")).to_have_text("banner · version 4")
+    expect(cell(page, "B1").locator("h2")).to_have_text("banner: version 4")
 
     click(page, "Parameters")
     fill(page, "colour", "blue")
@@ -124,7 +126,7 @@ def test_several_cells_take_an_analogy_and_a_parameter_and_one_becomes_a_version
     fill(page, "Tag", "wide <b>")
     click(page, "Save")
     settle(page)
-    expect(cell(page, "A1").locator("h2")).to_have_text("banner · wide <b>")
+    expect(cell(page, "A1").locator("h2")).to_have_text("banner: wide <b>")
     saved = server.http.get(f"/api/workflows/{wfid}/versions/wide <b>").json()["files"]
     assert saved == {"banner.py": FLAG.replace('"red"', "'blue'").replace("size = 2", "size = 4")}
 
@@ -215,3 +217,36 @@ def test_local_cells_follow_edits_of_their_data_and_outlast_the_server(project, 
         page.get_by_role("link", name="Spreadsheet").click()
         settle(page)
         assert colours(page) == {"A1": GREEN}
+
+
+def test_no_moves_make_cells_overlap_or_lose_one(visitor):
+    choose = random.Random(1).randrange
+    moves = [
+        [
+            sorted({f"{choose(12)}" for _ in range(choose(1, 4))}),
+            "ab"[choose(2)],
+            {"row": choose(1, 5), "column": choose(1, 5)} if choose(4) else {},
+            {"rows": choose(1, 4), "columns": choose(1, 4)} if not choose(3) else {},
+        ]
+        for _ in range(300)
+    ]
+    visitor.goto("/spreadsheet")
+    books = visitor.evaluate(
+        """async (moves) => {
+          const { move, put } = await import("/static/sheet-places.js");
+          const book = { sheets: [{ id: "a", cells: [] }, { id: "b", cells: [] }] };
+          for (let n = 0; n < 12; n++) put(book.sheets[0], { id: `${n}`, rows: 1, columns: 1 });
+          return moves.map((given) => (move(book, ...given), JSON.stringify(book)));
+        }""",
+        moves,
+    )
+    for book in map(json.loads, books):
+        cells = [(sheet["id"], item) for sheet in book["sheets"] for item in sheet["cells"]]
+        taken = [
+            (sheet, item["row"] + down, item["column"] + across)
+            for sheet, item in cells
+            for down in range(item["rows"])
+            for across in range(item["columns"])
+        ]
+        assert sorted(int(item["id"]) for _, item in cells) == [*range(12)]
+        assert len(set(taken)) == len(taken) and min(min(place[1:]) for place in taken) >= 1

@@ -22,7 +22,7 @@ def published(project, server, name):
     project.write("vt-publish.toml", "\n".join(["[mirrors]", *lines]))
     for file in (name, *(f"data/{file}" for file in mirrors.values())):
         project.write(file, (files / file).read_bytes())
-    wfid = server.serve(project).json("add", name, "--server", server.url)["wfid"]
+    wfid = server.serve(project).json("add", name, "--with-data", "--server", server.url)["wfid"]
     settings = server.store / f"workflows/{wfid}/vt-publish.toml"
     assert f"id={name.removesuffix('.vt')}." in settings.read_text()  # Or it would download.
     return wfid

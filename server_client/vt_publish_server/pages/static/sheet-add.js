@@ -19,7 +19,9 @@ function asked() {
 }
 
 button.hidden = false;
-button.addEventListener("click", () => button.form.reportValidity() && handOver({ asked: asked() }));
+button.addEventListener("click", () => {
+  if (button.form.reportValidity()) handOver({ asked: asked(), name: button.dataset.name });
+});
 
 async function offerSweep(form) {
   const { parameters = [] } = await send("/api/cells/offer", asked());
@@ -54,7 +56,7 @@ async function offerSweep(form) {
     form.querySelector("[data-count]").textContent = count ? `${count} points` : "";
     // What is half typed is no mistake yet.
     showProblem(form.querySelector(".problem"), isFinal || error?.code === "too-many-points" ? error : null);
-    if (isFinal && sheets) handOver({ sweep, sheets, name: document.querySelector("h1").textContent });
+    if (isFinal && sheets) handOver({ sweep, sheets, name: button.dataset.name });
   }
 
   form.addEventListener("input", () => {

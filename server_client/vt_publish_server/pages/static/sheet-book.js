@@ -1,8 +1,8 @@
 // The sheets, and keeping them: on the server for a token, and else in this browser.
 //
-// A book is {format, sheets: [{id, name, cells, sweep?}]}. A cell is {id, asked, row, column,
-// rows, columns}, perhaps with `part`, the one output that it shows, or with `isNew` until its
-// outputs have been given their places. No result is kept, so none can come back stale.
+// A book is {format, sheets: [{id, name, cells, sweep?}]}. A cell is {id, asked, name, row,
+// column, rows, columns}, perhaps with `part`, the one output that it shows, or with `isNew` until
+// its outputs have been given their places. No result is kept, so none can come back stale.
 
 import { call } from "./calls.js";
 import { send } from "./sheet-calls.js";
@@ -39,6 +39,7 @@ export const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
 export class Book {
   data = structuredClone(EMPTY);
+  #loaded = null; // The last revision that came from elsewhere. No undo reaches back past it.
   #revision = null; // Until it has been loaded.
   #unsaved = []; // Edits, to make again if another window saved first.
   #earlier = [];
@@ -68,9 +69,9 @@ export class Book {
   }
 
   undo() {
-    const [{ sheets }, revision] = [this.#earlier.pop(), this.foreign];
+    const [{ sheets }, revision] = [this.#earlier.pop(), this.#loaded];
     this.change((data) => {
-      if (revision === this.foreign) data.sheets = structuredClone(sheets);
+      if (revision === this.#loaded) data.sheets = structuredClone(sheets);
     }, { undoable: false });
   }
 
@@ -90,7 +91,7 @@ export class Book {
       return this.failed({ message: "Another release made these sheets.", remedy: "Upgrade vt-publish." });
     }
     if (revision !== this.#revision) {
-      this.foreign = this.#revision = revision; // An undo must not reach back past this.
+      this.#loaded = this.#revision = revision;
       this.data = book ?? structuredClone(EMPTY);
       this.#earlier = [];
       for (const edit of this.#unsaved) edit(this.data);

@@ -55,7 +55,7 @@ export function add(page, place) {
   let shown, searches = 0;
   const { form, fields, fail } = open("add", async () => {
     const { error } = await shown;
-    if (!error) page.add({ ...asked(), params: changedIn(form) }, place);
+    if (!error) page.add({ asked: asked(), name: fields.wfid.selectedOptions[0].text }, place);
     return error;
   });
   const show = fieldsIn(form, fail);
@@ -63,7 +63,7 @@ export function add(page, place) {
   function asked() {
     const given = { output: fields.output.value.trim(), workflow: fields.flow.value };
     const options = Object.fromEntries(Object.entries(given).filter(([, text]) => text));
-    return { wfid: Number(fields.wfid.value), version: fields.version.value.trim(), options, params: {} };
+    return { wfid: Number(fields.wfid.value), version: fields.version.value.trim(), options, params: changedIn(form) };
   }
 
   async function choose() {
@@ -78,6 +78,7 @@ export function add(page, place) {
     const { items = [], error } = await call(`/api/workflows?limit=200&q=${encodeURIComponent(fields.search.value)}`);
     if (mine !== searches) return {};
     const found = items.filter((item) => item.kind !== "workspace");
+    form.querySelector("[data-fields]").replaceChildren();
     fields.wfid.replaceChildren(...found.map((item) => new Option(item.name, item.id)));
     if (found.length) return choose();
     fail(error ?? { message: "No workflow was found." });
@@ -87,6 +88,7 @@ export function add(page, place) {
   fields.search.oninput = () => (shown = search());
   fields.wfid.onchange = () => {
     fields.version.value = "";
+    form.querySelector("[data-fields]").replaceChildren();
     shown = choose();
   };
   fields.version.onchange = () => (shown = choose());
@@ -98,31 +100,36 @@ export function change(page) {
   const cells = page.chosen;
   const versions = new Set(cells.map((cell) => cell.asked.version));
   const versionNow = versions.size > 1 ? "" : cells[0].asked.version;
-  let shown, before = {};
+  let shown, before = {}, edits = {};
   const { form, fields, fail } = open("change", async () => {
     const { namesOf, error } = await shown;
     if (error) return error;
-    const edits = typedIn(form).filter((item) => fields.every.checked || item.text !== before[item.name]);
+    noteEdits(fields.every.checked);
     page.reask(cells, (cell) => {
       const [asked, names] = [moved(cell), namesOf(cell)];
-      const params = [...Object.entries(asked.params), ...edits.map((item) => [item.name, item.text])];
-      return { ...asked, params: Object.fromEntries(params.filter(([name]) => names.includes(name))) };
+      const params = Object.entries(asked.params).filter(([name]) => names.includes(name));
+      return { ...asked, params: Object.fromEntries(params) };
     });
   });
   const show = fieldsIn(form, fail);
 
   function moved({ asked }) {
     const version = fields.version.value.trim();
-    return version === versionNow ? asked : { ...asked, version };
+    return { ...asked, version: version === versionNow ? asked.version : version, params: { ...asked.params, ...edits } };
+  }
+
+  function noteEdits(takesAll) {
+    for (const { name, text } of typedIn(form)) if (takesAll || text !== before[name]) edits[name] = text;
   }
 
   /** Cells of one version have the same parameters, so the first stands for them all. */
   async function load() {
+    noteEdits(false);
     const kindOf = (cell) => JSON.stringify([moved(cell).wfid, moved(cell).version, cell.asked.options.workflow]);
     const kinds = [...new Set(cells.map(kindOf))];
     if (kinds.length > MOST_ASKED) return { error: { message: `Select cells of ${MOST_ASKED} versions at most.` } };
     const { names, error } = await show(kinds.map((kind) => moved(cells.find((cell) => kindOf(cell) === kind))));
-    before = Object.fromEntries(typedIn(form).map((item) => [item.name, item.text]));
+    if (names) before = Object.fromEntries(typedIn(form).map((item) => [item.name, item.text]));
     return { error, namesOf: (cell) => names[kinds.indexOf(kindOf(cell))] };
   }
 

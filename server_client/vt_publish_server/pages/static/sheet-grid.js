@@ -27,8 +27,8 @@ export function shownBy(cell, view) {
   return { error: { message: `The result has no output ${cell.part + 1} any more.` } };
 }
 
-export function labelsOf({ asked, part }, view = {}) {
-  const version = view.tags?.join(", ") || `version ${(view.version ?? asked.version).slice(0, 8)}`;
+export function labelsOf({ asked, name, part }, view = {}) {
+  const version = view.tags?.join(", ") || `version ${view.version?.slice(0, 8)}`;
   const { workflow, cell, output, value } = asked.options;
   const params = Object.entries(asked.params).filter(([name]) => !isCamera(name));
   const caption = [
@@ -40,7 +40,7 @@ export function labelsOf({ asked, part }, view = {}) {
     part !== undefined && view.outputs && `${part + 1} of ${view.outputs.length}`,
   ];
   return {
-    title: view.name ? `${view.name} · ${version}` : `Workflow ${asked.wfid}`,
+    title: view.name ? `${view.name}: ${version}${asked.version ? "" : " (latest)"}` : name,
     caption: caption.filter(Boolean).join(", "),
   };
 }

@@ -10,11 +10,12 @@ const BUSY_MS = 5000;
 
 const sorted = (fields) => Object.entries(fields).sort(([a], [b]) => (a < b ? -1 : 1));
 const keyOf = (asked) => JSON.stringify([asked.wfid, asked.version, sorted(asked.options), sorted(asked.params)]);
+const hasFailed = ({ view }) => view?.error && !view.isUnanswered;
 
 export class Runs {
   isStopped = false;
   waitsFor = ""; // Why the server takes no more for now.
-  #known = new Map(); // By key: {asked, view, isDue, isRunning}.
+  #known = new Map(); // By key: {asked, view, time, isDue, isRunning}.
   #wanted = [];
   #demands = new Set();
   #requests = new Set();
@@ -25,8 +26,8 @@ export class Runs {
 
   /** `view` is the last answer, which holds only if `isFresh`. */
   of(asked) {
-    const { view, isDue, isRunning } = this.#entry(asked);
-    return { view, isRunning, isFresh: !isDue && !isRunning };
+    const { view, time, isDue, isRunning } = this.#entry(asked);
+    return { view, time, isRunning, isFresh: !isDue && !isRunning };
   }
 
   /** These are what the page shows now, the most urgent first. */
@@ -38,7 +39,7 @@ export class Runs {
   /** Check everything again. Unless `thoroughly`, not what failed in a fixed version. */
   doubt(thoroughly) {
     for (const entry of this.#known.values()) {
-      entry.isDue ||= thoroughly || !(entry.isRunning || entry.view?.error) || !entry.asked.version;
+      entry.isDue ||= thoroughly || !hasFailed(entry) || !entry.asked.version;
     }
     if (thoroughly) this.isStopped = false;
     this.changed();
@@ -48,7 +49,7 @@ export class Runs {
   freshly(asks) {
     return new Promise((resolve) => {
       const entries = asks.map((asked) => this.#entry(asked));
-      for (const entry of entries) entry.isDue ||= !entry.view?.error || entry.view.isUnanswered;
+      for (const entry of entries) entry.isDue ||= !hasFailed(entry);
       this.#demands.add({ entries, resolve });
       this.isStopped = false;
       this.#settle();
@@ -98,7 +99,7 @@ export class Runs {
     entries.forEach((entry, place) => {
       entry.isRunning = false;
       if (mustWait || request.signal.aborted) entry.isDue = true;
-      else entry.view = cells?.[place] ?? { error, isUnanswered: true };
+      else Object.assign(entry, { view: cells?.[place] ?? { error, isUnanswered: true }, time: Date.now() });
     });
     this.#requests.delete(request);
     this.#settle();

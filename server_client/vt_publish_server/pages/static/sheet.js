@@ -14,7 +14,7 @@ import { Viewer, isCamera, turned } from "./sheet-views.js";
 const LAST_SHEET = "vt-publish spreadsheet sheet";
 const byId = (id) => document.getElementById(id);
 const fail = (error) => showProblem(byId("trouble").firstElementChild, error);
-const newCell = (asked) => ({ id: newId(), asked, rows: 1, columns: 1 });
+const newCell = (asked, name) => ({ id: newId(), asked, name, rows: 1, columns: 1 });
 
 const page = {
   book: new Book(byId("grid").dataset.browser, { changed: draw, failed: fail }),
@@ -49,8 +49,8 @@ const page = {
     draw();
     byId("tabs").querySelector("[aria-current]").scrollIntoView({ block: "nearest", inline: "nearest" });
   },
-  add(asked, place = {}) {
-    const [cell, id] = [{ ...newCell(asked), isNew: true }, this.sheet.id];
+  add({ asked, name }, place = {}) {
+    const [cell, id] = [{ ...newCell(asked, name), isNew: true }, this.sheet.id];
     this.runs.isStopped = false;
     this.book.change((book) => places.put(places.sheetWith(book, id) ?? book.sheets[0], cell, place));
     this.grid.elementOf(cell.id)?.scrollIntoView({ block: "nearest" });
@@ -143,7 +143,7 @@ function addSweep({ sweep, sheets, name }) {
     id: newId(),
     name: title || `Sweep of ${name}`,
     sweep: { ...sweep, id },
-    cells: cells.map(({ asked, row, column }) => ({ ...newCell(asked), row, column })),
+    cells: cells.map(({ asked, row, column }) => ({ ...newCell(asked, name), row, column })),
   }));
   page.book.change((book) => {
     for (const sheet of made) book.sheets.push({ ...structuredClone(sheet), name: places.freeName(book, sheet.name) });
@@ -185,8 +185,10 @@ function drawTabs(sheets, current) {
 
 function drawProgress(cells) {
   const { runs, sheet } = page;
-  const done = cells.filter((cell) => runs.of(cell.asked).isFresh);
-  const failures = done.filter((cell) => shownBy(cell, runs.of(cell.asked).view).error).length;
+  const done = cells.map((cell) => ({ cell, ...runs.of(cell.asked) })).filter((run) => run.isFresh);
+  const failures = done.filter(({ cell, view }) => shownBy(cell, view).error).length;
+  const time = done.length && done.length === cells.length && new Date(Math.min(...done.map((run) => run.time)));
+  byId("checked").textContent = time ? `checked at ${time.toLocaleTimeString([], { timeStyle: "short" })}` : "";
   const failed = failures ? `, ${failures} failed` : "";
   let status = `${done.length} of ${cells.length} done${failed}`;
   if (done.length === cells.length) status = cells.length ? `Up to date${failed}` : "No results on this sheet yet";
@@ -249,5 +251,5 @@ listen(page, actions);
 await page.book.load();
 const arrival = takeOver();
 if (arrival?.sweep) addSweep(arrival);
-else if (arrival) page.add(arrival.asked);
+else if (arrival) page.add(arrival);
 draw();

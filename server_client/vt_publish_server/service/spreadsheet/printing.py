@@ -12,7 +12,11 @@ from typing import TYPE_CHECKING, Any
 from pypdf import PdfWriter
 from pypdf.annotations import Link
 
+from vt_publish import display
+from vt_publish.answers import Grid
 from vt_publish.errors import VtError
+from vt_publish.outputs import Table
+from vt_publish.references import Display
 from vt_publish.sweeps import layout, lettering
 from vt_publish.sweeps.exports import cell_of
 from vt_publish.sweeps.layout import Box, Cell, Label, Page, Picture, Sheet
@@ -25,6 +29,8 @@ if TYPE_CHECKING:
 
 _WIDTH, _GAP, _MARGIN, _TITLE, _CAPTION = 4.0, 0.2, 0.45, 0.5, 0.58  # In inches.
 _QUIET, _LINK = (87, 98, 116), (29, 91, 191)
+_LETTER, _LINE = 0.12, 0.19  # In a table.
+_MOST_COLUMNS, _RULED = 12, (235, 238, 243)
 MOST_PUBLIC_CELLS = 200
 
 composing = threading.Semaphore(2)  # It takes time and memory, and anyone may ask for it.
@@ -34,7 +40,7 @@ def print_sheets(
     service: Service, visitor: Visitor, sheets: Sequence[Mapping[str, Any]], base: str
 ) -> bytes:
     """A cell has a place, a `title` and a `caption`, and names its `result` or has an `error`."""
-    admit(visitor, sum(len(sheet["cells"]) for sheet in sheets))
+    admit(visitor, sum(len(sheet["cells"]) or 1 for sheet in sheets))
     with composing:
         laid_out = [_page(service, visitor, sheet) for sheet in sheets]
         writer = PdfWriter(clone_from=io.BytesIO(pdf([page for page, _ in laid_out])))
@@ -68,7 +74,8 @@ def _page(
     service: Service, visitor: Visitor, sheet: Mapping[str, Any]
 ) -> tuple[Page, list[tuple[Box, str]]]:
     contents = [_content(service, visitor, item) for item in sheet["cells"]]
-    shapes = [layout.cell_size([cell]) for cell, _ in contents if cell.pictures]
+    pictured = [cell for cell, _ in contents if isinstance(cell, Cell) and cell.pictures]
+    shapes = [layout.cell_size([cell]) for cell in pictured]
     height = _WIDTH * statistics.median([down / across for across, down in shapes] or [0.4])
     across, down = _WIDTH + _GAP, min(max(height, 1.2), 6) + _CAPTION + _GAP
     page, links = Page(width=_WIDTH + 2 * _MARGIN, height=_TITLE + 2 * _MARGIN), []
@@ -79,7 +86,11 @@ def _page(
             item["columns"] * across - _GAP,
             item["rows"] * down - _GAP,
         )
-        _fill(page, cell, box._replace(height=box.height - _CAPTION))
+        room = box._replace(height=box.height - _CAPTION)
+        if isinstance(cell, Grid):
+            _tabulate(page, cell, room)
+        else:
+            _fill(page, cell, room)
         lines = [(item["title"], 0.135, layout.INK), (item["caption"], 0.115, _QUIET)]
         lines += [(f"How it was made: {made.id}", 0.1, _LINK)] if made else []
         for place, (text, size, colour) in enumerate(line for line in lines if line[0]):
@@ -97,12 +108,14 @@ def _page(
 
 def _content(
     service: Service, visitor: Visitor, item: Mapping[str, Any]
-) -> tuple[Cell, Made | None]:
+) -> tuple[Cell | Grid, Made | None]:
     if "result" not in item:
         return cell_of(VtError(item.get("error", ""), "failed"), reader(service, visitor, [])), None
     made = stored(service, visitor, item["wfid"], item["result"])
     outputs = made.result.outputs
     shown = outputs[item["part"] : item["part"] + 1] if "part" in item else outputs
+    if len(shown) == 1 and isinstance(shown[0], Table) and shown[0].columns:
+        return display.lay_out(shown[0], Display()), made
     return cell_of(shown, reader(service, visitor, [made]), "pdf"), made
 
 
@@ -121,3 +134,35 @@ def _fill(page: Page, cell: Cell, box: Box) -> None:
     page.pictures += [(moved(part), picture) for part, picture in own.pictures]
     page.panels += [(moved(part), colour) for part, colour in own.panels]
     page.labels += [label._replace(x=label.x + box.x, y=label.y + box.y) for label in own.labels]
+
+
+def _tabulate(page: Page, table: Grid, box: Box) -> None:
+    """As many of its first rows and columns as fit. Dots stand for the rest."""
+
+    def clipped(parts: Sequence[Any], most: int, dots: Any) -> list[Any]:
+        return [*parts] if len(parts) <= most else [*parts[: most - 1], dots]
+
+    header = [[t for h in row for t in (h.text, *[""] * (h.span - 1))] for row in table.header]
+    rows = clipped([*header, *table.rows], int(box.height / _LINE), ["..."] * len(table.numeric))
+    rows = [clipped(row, _MOST_COLUMNS, "...") for row in rows]
+    needs = [
+        min(max(lettering.width(text, _LETTER) for text in column), 2) + _LETTER
+        for column in zip(*rows, strict=True)
+    ]
+    scale = min(box.width / sum(needs), 1)
+    x, top = (
+        box.x + (box.width - sum(needs) * scale) / 2,
+        box.y + (box.height - len(rows) * _LINE) / 2,
+    )
+    page.panels.append((Box(x, top, sum(needs) * scale, len(header) * _LINE), _RULED))
+    size = _LETTER * scale
+    for column, need, is_numeric in zip(
+        zip(*rows, strict=True), needs, table.numeric, strict=False
+    ):
+        room = need * scale - size
+        for place, whole in enumerate(column):
+            text = lettering.fitted(whole, size, room)
+            spare = (room - lettering.width(text, size) / 1.1) / 2  # That width errs by a tenth.
+            middle = x + need * scale / 2 + (spare if is_numeric else -spare)
+            page.labels.append(Label(text, middle, top + (place + 0.5) * _LINE, size))
+        x += need * scale
