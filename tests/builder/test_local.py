@@ -91,6 +91,17 @@ def test_a_pipeline_is_built_from_the_projects_own_modules(lab, page):
     expect(page.get_by_role("button", name="Add whisper")).to_be_visible()
 
 
+def test_a_new_pipeline_of_vistrails_modules_runs_from_the_command_line(lab, page):
+    page.get_by_role("link", name="New pipeline").click()
+    page.get_by_label("Name").fill("greeting")
+    press(page, "Start building")
+    bench = Bench(page)
+    bench.add("StandardOutput")
+    bench.set("value", "good day")
+
+    assert lab.json("run", "greeting")["stdout"].strip() == "good day"
+
+
 def test_editing_a_file_makes_a_version_and_leaves_the_file(lab, page):
     before = (lab / "steps.py").read_text()
     bench = edit(page, "steps.py")

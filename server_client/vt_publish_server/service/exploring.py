@@ -110,7 +110,9 @@ class Exploring:
     def query_all(self, visitor: Visitor, query: Query, after: str | None = None) -> Search:
         """The workflows that the visitor may read, newest first, as far as one request goes."""
         page = self._workflows.search(visitor, after=after, limit=_MOST_WORKFLOWS)
-        found, problems, deadline = [], [], time.monotonic() + _MOST_SECONDS
+        found: list[Findings] = []
+        problems: list[str] = []
+        deadline = time.monotonic() + _MOST_SECONDS
         for count, workflow in enumerate(page.items):
             if count and time.monotonic() > deadline:
                 return Search(found, count, str(page.items[count - 1].id), problems)

@@ -171,6 +171,7 @@ async function inspect() {
   const finding = element("p", {}, element("a", { href: `${home}/query?${example}` }, `Find versions with ${selected.length > 1 ? "these" : "this"}`));
   const isAnother = box.dataset.module !== String(selected);
   box.dataset.module = selected;
+  box.ariaBusy = false;
   if (isAnother) byId("code").hidden = true;
   if (link !== null) {
     const [source, output, target, port] = view.connections[link];

@@ -43,7 +43,8 @@ class Building:
         if not re.fullmatch(r"\w[\w -]{0,99}", name) or name.isdecimal():
             remedy = "Use letters, with digits, spaces and dashes."
             raise VtError(f"{name[:100]!r} cannot name a pipeline", "bad-name", remedy)
-        empty = {"modules": [], "connections": []} | ({"dialect": VISTRAILS} if vistrail else {})
+        empty: Pipeline = {"modules": [], "connections": []}
+        empty |= {"dialect": VISTRAILS} if vistrail else {}
         history = History(workflow=name)
         history.head = history.add(pipeline_version(name, empty), None).id
         with site.lock(site.folder):

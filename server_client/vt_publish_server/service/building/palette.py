@@ -44,7 +44,9 @@ class Shelf:
     problems: list[str] = field(default_factory=list)
     packages: set[str] = field(default_factory=set)  # Those that were asked for by name.
     watched: dict[str, Signature] = field(default_factory=dict)
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    # Listing loads every package, and describing a few modules need not wait for that.
+    listing: threading.Lock = field(default_factory=threading.Lock)
+    describing: threading.Lock = field(default_factory=threading.Lock)
 
 
 def key_of(module: Module) -> Key:
@@ -59,7 +61,7 @@ class Palettes:
     def whole(self, workflow: Workflow, pipeline: Pipeline, *, look: bool = False) -> Shelf:
         """With all that is on offer. With `look`, the project is searched for new module files."""
         shelf = self._shelf(workflow, pipeline)
-        with shelf.lock:
+        with shelf.listing:
             if "dialect" in pipeline:
                 if not shelf.offered:
                     self._ask(shelf, workflow, _FOR_VISTRAILS, modules=[])
@@ -74,7 +76,7 @@ class Palettes:
         shelf = self._shelf(workflow, pipeline)
         plain = {key_of(module) for module in pipeline["modules"] if "pipeline" not in module}
         if plain - shelf.described.keys():
-            with shelf.lock:
+            with shelf.describing:
                 if unknown := sorted(plain - shelf.described.keys()):
                     self._ask(shelf, workflow, _FOR_VISTRAILS, modules=unknown)
         return shelf

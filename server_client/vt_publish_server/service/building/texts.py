@@ -33,9 +33,9 @@ def rewritten(version: Version, action: Action) -> dict[str, str]:
     """The text of each file after a "write"."""
     if action.do != "write":
         raise Refusal(400, "this workflow is made of code, not of modules", 'Use "write".')
-    for path in action.files.keys() - version.files.keys():
-        remedy = suggest(path, version.files, "files")
-        raise VtError(f'the version has no file "{path[:200]}"', "missing-file", remedy)
+    for name in action.files.keys() - version.files.keys():
+        remedy = suggest(name, version.files, "files")
+        raise VtError(f'the version has no file "{name[:200]}"', "missing-file", remedy)
     files = version.files | {path: unix_lines(text) for path, text in action.files.items()}
     if action.cells is not None:
         path = Path(version.workflow)
