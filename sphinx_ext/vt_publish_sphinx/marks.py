@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # The primitives are taken by expl3's names, since varwidth redefines them in a table's cells.
 _PREAMBLE = r"""
 \ExplSyntaxOn
-\cs_new_protected:Npx \VTPoint #1
+\cs_new_protected:Npn \VTPoint #1
   {
     \sys_if_engine_xetex:TF { \tex_special:D { pdf:code ~ #1 } }
       {

@@ -52,7 +52,8 @@ PAPER = r"""
     \section{Mean \vtvalue[filename=stats.py]{mean:.3f}}
     Then $x = \vtvalue[filename=stats.py, params={scale=-2}]{mean:.2f}$ at
     \vtvalue[filename=stats.py]{word}. \vtset\m[filename=stats.py]{mean:.4f} It is \m.
-    \vtset\unused[filename=stats.py]{mean:.5f}\vtset\low[filename=stats.py, params={scale=-2}]{mean:.6f}
+    \vtset\unused[filename=stats.py]{mean:.5f}
+    \vtset\low[filename=stats.py, params={scale=-2}]{mean:.6f}
     Or \num[round-mode=places, round-precision=3]{\low}.
 
     \makebox[0pt][l]{\vistrail[filename=stats.py, params={scale=-2}]{width=3cm}}\raisebox{1cm}{(a)}
