@@ -116,6 +116,7 @@ def one_project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("vistrails")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VT_PUBLISH_STATE", str(folder / "state"))
+        patch.setenv("OMP_NUM_THREADS", "1")  # On a busy machine, its threads wait for each other.
         for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "VT_PUBLISH_SERVER"):
             patch.delenv(name, raising=False)
         project = Project(folder / "project")

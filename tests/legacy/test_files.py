@@ -22,6 +22,7 @@ from legacy.building import Flow
 from support import shared
 from vt_publish.catalogue import Catalogue
 from vt_publish.errors import Location
+from vt_publish.provenance.pages import reproduce_command
 from vt_publish.references import make_reference
 from vt_publish.sources import vistrails
 from vt_publish_client import Build
@@ -93,6 +94,13 @@ def test_a_file_whose_packages_are_absent_can_be_drawn(project):
 
     assert b"RSource" in graph and b"%20" not in graph
     assert b"significance test" in tree
+
+
+def test_a_version_tree_is_made_again_as_a_tree(project):
+    copy(project, "r_stats.vt")
+    (answer,) = build(project, source("filename=r_stats.vt, showtree"), formats=("svg",))
+
+    assert reproduce_command(answer.result).endswith(" --showtree")
 
 
 @pytest.mark.parametrize(
