@@ -26,7 +26,7 @@ from vt_publish.results import Input, Module, Record, digest
 from vt_publish.runtime.mime import MODULE
 from vt_publish.store.data import Data
 from vt_publish.store.modules import ModuleRun
-from vt_publish.store.runs import leaves_files
+from vt_publish.store.runs import needs_a_view
 
 _ENVIRONMENT = ("package", "interpreter", "variable", "search")
 _KEPT_NOTES = ("landmark", "artifact", "on_disk", "is_result")
@@ -197,7 +197,9 @@ class Dataflow:
             return False
         if report["drift"] or (writers and not writers.issubset(self._ancestry(node["id"]))):
             return False
-        return not (self.reuse.scratch and (leaves_files(inputs.writes) or node["keep"]))
+        return not (
+            self.reuse.scratch and (needs_a_view(inputs.writes, self.store.project) or node["keep"])
+        )
 
     def _log(self, node: Node, report: dict[str, Any] | None) -> None:
         error = self.errors.get(node["id"])

@@ -34,7 +34,7 @@ def _fields(visit: Visit) -> Response:
     cells, fields, labels, names = _cells(visit), dict[str, Control](), dict[str, str](), []
     is_one_workflow = len({asked.wfid for asked in cells}) == 1
     for asked in cells:
-        found, literals = offer(visit.service, visit.visitor, asked), {}
+        found, literals = offer(visit.service, visit.visitor, asked), dict[str, str]()
         for name, text in asked.params.items():
             with contextlib.suppress(VtError):  # Its default shows, for the visitor to mend it.
                 literals |= found.literals({name: text})

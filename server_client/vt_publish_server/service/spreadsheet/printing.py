@@ -45,7 +45,7 @@ def print_sheets(
         laid_out = [_page(service, visitor, sheet) for sheet in sheets]
         writer = PdfWriter(clone_from=io.BytesIO(pdf([page for page, _ in laid_out])))
         for number, (sheet, (page, links)) in enumerate(zip(sheets, laid_out, strict=True)):
-            writer.add_outline_item(sheet["name"], number)
+            writer.add_outline_item(title=sheet["name"], page_number=number)
             unit = writer.pages[number].mediabox.width / page.width
             for (x, y, width, height), path in links:
                 top, left = (page.height - y) * unit, x * unit
