@@ -70,7 +70,7 @@ def main():
             "s",
             "two TeX passes, and 0.6 s",
         )
-        verdicts.at_most("no-change build", again, 0.4, "s")
+        verdicts.at_most("no-change build", again, 0.35, "s")
     return verdicts.status
 
 

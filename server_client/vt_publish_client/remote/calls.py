@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from vt_publish_client.build import Build
 
 _ROUTE = "/api/results"
+_DOWNLOADS = 6  # At once, since each waits for a round trip.
 
 
 def configured_server(build: Build, typed: str | None = None, last: str = "") -> Server:
@@ -103,6 +104,13 @@ class Calls:
         store = self.build.store
         entries = (reply.entry for reply in found.replies if reply.entry)
         wanted = {name: sha256 for entry in entries for name, sha256 in images_of(entry).items()}
-        for name, sha256 in wanted.items():
-            if not has(name, sha256) and store.read(sha256) is None:
-                store.put(self.server.download(sha256, found.files[sha256]))
+        absent = {sha256 for name, sha256 in wanted.items() if not has(name, sha256)}
+
+        def fetch(sha256: str) -> None:
+            store.put(self.server.download(sha256, found.files[sha256]))
+
+        if lacking := [sha256 for sha256 in absent if store.read(sha256) is None]:
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(_DOWNLOADS) as threads:
+                list(threads.map(fetch, lacking))

@@ -56,7 +56,13 @@ class Server:
         self.address = credentials.server_address(address)
         self.host = credentials.endpoint(self.address)
         self._listener, self._given, self._typed = listener, token, typed
-        self._session = requests.Session()
+        session = self._session = requests.Session()
+        found = session.merge_environment_settings(self.address, {}, None, None, None)
+        session.trust_env = False  # It has been read once, and .netrc is not wanted.
+        session.verify, session.proxies = (
+            found["verify"],
+            {} if self.is_loopback else found["proxies"],
+        )
 
     @property
     def is_loopback(self) -> bool:
@@ -167,11 +173,6 @@ class Server:
     def _send(
         self, method: str, url: str, token: str | None, body: object, options: dict[str, Any]
     ) -> requests.Response:
-        def authorise(request: requests.PreparedRequest) -> requests.PreparedRequest:
-            if token:  # Having this hook also keeps the passwords in .netrc out.
-                request.headers["Authorization"] = f"Bearer {token}"
-            return request
-
         with contextlib.ExitStack() as stack:
             if isinstance(body, Path):
                 file = stack.enter_context(body.open("rb"))
@@ -181,11 +182,10 @@ class Server:
             return self._session.request(
                 method,
                 url,
-                auth=authorise,
+                headers={"Authorization": f"Bearer {token}"} if token else {},
                 stream=True,
                 timeout=TIMEOUTS,
                 allow_redirects=False,
-                proxies=dict.fromkeys(("http", "https", "all"), "") if self.is_loopback else None,
                 **options,
             )
 

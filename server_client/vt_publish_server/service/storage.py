@@ -82,10 +82,10 @@ class Storage:
             self.check_path(name, source)
 
     def check_path(self, name: str, source: str) -> None:
-        for link in self._links(source):
-            if f"{name}/".casefold().startswith(f"{link}/".casefold()):
+        for folder in self._links(source):
+            if f"{name}/".casefold().startswith(f"{folder}/".casefold()):
                 remedy = "The server's own files are used there. Leave this one out, or move it."
-                raise Refusal(409, f'"{name}" lies in the server\'s data folder "{link}"', remedy)
+                raise Refusal(409, f'"{name}" lies in the server\'s data folder "{folder}"', remedy)
 
     def place(self, workflow: Workflow, files: Mapping[str, str]) -> None:
         """Put uploads at these paths in a workflow's project."""
