@@ -33,7 +33,8 @@ def writing_site(doctrees: Path) -> Iterator[None]:
         logger.removeHandler(refusals)
     if refusals.first:
         raise refusals.first
-    mark.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        mark.unlink()
 
 
 class _Refusals(logging.Handler):

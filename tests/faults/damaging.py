@@ -49,3 +49,15 @@ def damage(study, kind, way):
         content = WAYS[way](path.read_bytes(), pick)
         path.unlink() if content is None else path.write_bytes(content)
     return paths
+
+
+def damage_and_recover(study, kinds, way):
+    """Commands that look give no traceback, and builds are right, before an edit and after."""
+    if {"drafts", "notes"} & set(kinds):
+        study.vt("tag", "report.docx", f"{way} {kinds[0]}")
+    for kind in kinds:
+        assert damage(study, kind, way) or kind == "journal", kind
+    study.vt("status", "paper.tex", "report.docx", expect=None)
+    study.build()
+    study.change("offset")
+    study.build()

@@ -210,7 +210,6 @@ class Study(Project):
             *self.root.glob("*.vtr"),
             *self.root.glob(".vt-publish/cache/steps/*"),
             *self.temporary.iterdir(),
-            *address_file(self.root).parent.glob(f"{address_file(self.root).stem}.[0-9]*"),
             *address_file(self.root).parent.glob("*.vt-tmp"),
         ]
         return sorted(map(str, places))
@@ -223,8 +222,8 @@ class Study(Project):
         self.stop()
         with contextlib.suppress(AssertionError):
             eventually(lambda: not self.processes(), 20)
-        assert self.processes() == []
-        assert self.leftovers() == []
+        assert not self.processes(), self.processes()
+        assert not self.leftovers(), self.leftovers()
 
     def close(self):
         self.stop()

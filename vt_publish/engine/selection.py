@@ -268,8 +268,10 @@ def _checked(output: dict[str, Any], job: Job) -> dict[str, Any]:
 
 
 def _variables(store: Store, sha256: str | None) -> dict[str, Any] | None:
+    if not sha256 or not store.path(sha256).exists():  # The client must be able to read it too.
+        return None
     try:
-        return _stored_variables(store, sha256) if sha256 else None
+        return _stored_variables(store, sha256)
     except LookupError:
         return None
 

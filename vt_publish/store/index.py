@@ -69,12 +69,16 @@ class Index:
         """One transaction, during which no other process writes."""
         with self._connected(create=True) as database:
             assert database is not None
-            with database:
-                database.execute("BEGIN IMMEDIATE")
-                delayed, self._delayed = self._delayed, []
-                for statement, rows in delayed:
-                    database.executemany(statement, rows)
-                yield database
+            delayed, self._delayed = self._delayed, []
+            try:
+                with database:
+                    database.execute("BEGIN IMMEDIATE")
+                    for statement, rows in delayed:
+                        database.executemany(statement, rows)
+                    yield database
+            except BaseException:
+                self._delayed[:0] = delayed  # They are other callers', who take them for written.
+                raise
             self._committed = time.monotonic()
 
     def write_soon(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
