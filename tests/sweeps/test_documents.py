@@ -190,6 +190,20 @@ def test_tables_of_versions_are_stacked_and_hidden_columns_are_not_stored(bench)
     assert not any("Morag" in line for line in manifest.splitlines() if line.startswith('{"entry'))
 
 
+def test_a_sweep_of_versions_does_not_follow_edits_even_in_plain_tex(bench):
+    need("pdflatex")
+    for tag, number in (("old", 11), ("new", 22)):
+        bench.write("number.py", f"y = {number}\n")
+        bench.vt("tag", "number.py", tag)
+    write_paper(bench, "filename=number.py, output=y, sweep={tag=[old, new]}")
+    bench.vt("build", "paper.tex")
+    bench.write("number.py", "y = 33\n")
+
+    bench.call("pdflatex", "-no-shell-escape", "-interaction=nonstopmode", "paper.tex")
+
+    assert paper_text(bench).split()[:6] == ["tag", "y", "old", "11", "new", "22"]
+
+
 def test_a_shared_servers_workflow_is_swept_and_its_cells_link_there(project, tmp_path):
     with Server(tmp_path) as server:
         server.serve(project).write("colour.py", PICTURE)
