@@ -17,9 +17,13 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
 
 
+def has_feature(name):
+    """Fork, seccomp or ipc. `VT_PUBLISH_PORTABLE=1 pytest` runs any test without all three."""
+    return getattr(features(os.environ), name)
+
+
 def needs_feature(name):
-    """Skips a test of what only Linux has, also where VT_PUBLISH_PORTABLE does without it."""
-    return pytest.mark.skipif(not getattr(features(os.environ), name), reason=f"needs {name}")
+    return pytest.mark.skipif(not has_feature(name), reason=f"needs {name}")
 
 
 def need(*programs):

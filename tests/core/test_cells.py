@@ -22,7 +22,7 @@ from core.helpers import (
     texts,
     value,
 )
-from support import eventually, need
+from support import eventually, has_feature, need, needs_feature
 
 
 def notebook(*cells, kernel=None):
@@ -68,6 +68,7 @@ def test_a_cell_passes_its_state_on_and_a_figure_leaves_no_trace(project, either
     ]
 
 
+@needs_feature("fork")
 def test_an_edit_runs_only_what_follows_from_it(project):
     def blocks(second="2", drawn="1"):
         return [
@@ -92,6 +93,7 @@ def test_an_edit_runs_only_what_follows_from_it(project):
     assert project.ran() == ["one", "slow"]
 
 
+@needs_feature("fork")
 def test_checkpoints_stay_within_their_memory_budget(project):
     project.write("vt-publish.toml", "[kernels]\ncheckpoint_memory_mb = 0")
     slow = cell(f"{project.mark('slow')}\na = 1")
@@ -200,7 +202,7 @@ def test_figures_after_threaded_libraries_and_open_files_do_not_hang_or_disturb_
         text for _, _, expected in sessions.values() for text in ("", expected, expected)
     ]
     ran = project.ran()
-    assert (ran.count("file"), ran.count("threads")) == (1, 2)
+    assert (ran.count("file"), ran.count("threads")) == (1 if has_feature("fork") else 2, 2)
 
 
 def test_independent_figures_run_at_the_same_time(project):
@@ -339,6 +341,7 @@ def test_a_notebook_runs_from_the_top_through_the_cell_with_jupyters_tags(projec
     assert 'a.ipynb", cell 1, line 3' in failure(project, source("filename=a.ipynb")).detail
 
 
+@needs_feature("fork")
 def test_editing_a_late_cell_keeps_the_slow_cells_and_the_other_figures(project):
     def script(title):
         return f"""\
@@ -454,6 +457,7 @@ def test_an_edited_cell_does_not_meet_the_files_that_its_old_version_wrote(proje
         assert texts(project, cell(first), cell(middle % number), value(total))[2] == str(number)
 
 
+@needs_feature("fork")
 def test_figures_that_save_into_the_folder_that_a_cell_made_keep_its_checkpoint(project):
     start = cell(f"{project.mark('start')}\nimport os\nos.makedirs('figures', exist_ok=True)")
     for text in "ab":

@@ -12,7 +12,7 @@ import pytest
 
 import vt_publish as vt
 from core.helpers import PLOT, server
-from support import BIN, eventually
+from support import BIN, eventually, has_feature
 
 SCRIPT = f"""{PLOT}import pandas as pd
 scale = 1
@@ -189,7 +189,7 @@ def test_clean_drops_only_what_no_document_uses(tides):
 
 def test_doctor_tries_a_kernel_and_reports_what_is_wrong(project):
     checks = {check["name"]: check["state"] for check in project.json("doctor")["checks"]}
-    assert checks["kernel"] == checks["tracking"] == "ok"
+    assert checks["kernel"] == "ok" and (checks["tracking"] == "ok") == has_feature("seccomp")
 
     project.write("vt-publish.toml", 'python = "nowhere"')
     assert "no Python" in project.vt("doctor", expect=1).stdout

@@ -79,6 +79,24 @@ def test_every_way_of_reading_a_file_is_noticed(project, either_platform):
     assert [item.path for item in guessed] == ["data/polars.dat"] * (either_platform == "linux")
 
 
+def test_without_a_listener_a_figure_depends_on_no_other_file_unless_it_uses_lxml(
+    project, monkeypatch
+):
+    monkeypatch.setenv("VT_PUBLISH_PORTABLE", "1")
+    drawing = "import io, matplotlib.pyplot as plt\nplt.savefig(io.BytesIO(), format='pdf')\n"
+    project.write("plain.py", f"{drawing}n = 0")
+    project.write(
+        "tree.py", f"{drawing}from lxml import etree\nn = etree.parse('n.' + 'xml').getroot().text"
+    )
+    blocks = [value("n", "filename=plain.py"), value("n", "filename=tree.py")]
+    project.write("n.xml", "<n>1</n>")
+    assert texts(project, *blocks) == ["0", "1"]
+
+    project.write("n.xml", "<n>2</n>")
+
+    assert [state for state, _ in status(project, *blocks)] == ["fresh", "stale"]
+
+
 def test_listings_absent_files_sizes_variables_and_outside_files_are_inputs(
     project, either_platform, monkeypatch
 ):

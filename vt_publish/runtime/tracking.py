@@ -26,6 +26,7 @@ _LISTINGS = ("os.listdir", "os.scandir")
 _EVENTS = {"open", "sqlite3.connect", *_CHANGES, *_SPAWNS, *_GLOBS, *_LISTINGS}
 _EXISTENCE = {"exists", "isfile", "is_file"}
 _TIMES = {"st_mtime", "st_mtime_ns", "st_ctime"}
+_FONTS = "fontTools.subset"
 _OPENERS = ("pathlib", "pathlib._local", "pathlib._abc", "codecs")
 _ENVIRON_PLUMBING = ("os", "_collections_abc", "collections.abc", "posixpath", "ntpath")
 
@@ -51,6 +52,8 @@ class Tracker:
     def install(self, native: bool) -> None:
         self.native = native
         sys.addaudithook(self._audit)
+        if not native:
+            imports.before_import(_FONTS, _keep_lxml_unloaded)
         for name in ("stat", "lstat", "access"):
             self._wrap_probe(os, name)
         for name in ("exists", "isfile", "isdir"):  # On Windows these do not go through os.stat.
@@ -192,6 +195,21 @@ class Tracker:
             action, paths = "update", _database_files(arguments[0])
         for path in filter(None, map(self._wanted, paths)):
             self._note(action, path)
+
+
+def _keep_lxml_unloaded() -> None:
+    """Drawing a PDF loads lxml through fontTools, which reads no file with it.
+
+    A loaded native reader makes a step depend on every file. So lxml is taken off the list of
+    modules again; whoever imports it later gets the same module, and puts it back.
+    """
+    was_loaded = "lxml.etree" in sys.modules
+
+    def unload(_: Any) -> None:
+        if not was_loaded and sys.modules.pop("lxml.etree", None):
+            del sys.modules["lxml"].etree
+
+    imports.after_import(_FONTS, unload)
 
 
 def _database_files(database: Any) -> tuple[str, ...]:
