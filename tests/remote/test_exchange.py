@@ -103,6 +103,21 @@ def test_an_author_is_told_when_their_version_passes_over_a_colleagues(author, s
     assert "version 2 by admin" in warning and "pull" in warning
 
 
+def test_the_mirrors_that_earlier_versions_need_go_with_the_data(author):
+    mirrors = {name: f"http://example.org/{name}.csv" for name in ("old", "unused")}
+    lines = (f'"{address}" = "copies/{name}"' for name, address in mirrors.items())
+    author.write("vt-publish.toml", "\n".join(["[mirrors]", *lines]))
+    for name in mirrors:
+        author.write(f"copies/{name}", name)
+    author.write("fetching.py", f"address = {mirrors['old']!r}\n")
+    author.json("tag", "fetching.py", "first")
+    author.write("fetching.py", "address = None\n")
+
+    sent = author.json("add", "fetching.py", "--server", "--with-data")["sent"]
+
+    assert sent == ["fetching.py", "copies/old"]
+
+
 def test_list_and_log_tell_what_a_shared_workflow_offers_and_when_it_ran(author, server):
     wfid = server.upload("offers.py", "n = 1\ntwice = 2 * n")
     assert author.json("list", wfid)["fresh"] is False

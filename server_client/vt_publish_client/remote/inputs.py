@@ -49,9 +49,12 @@ def may_be_sent(path: str, disk: Disk) -> bool:
     )
 
 
-def mirrors_of(source: Source, mirrors: Mapping[str, str], disk: Disk) -> dict[str, str]:
-    """Those of the settings' mirrors whose address it holds."""
-    text = "\n".join(_texts(source))
+def mirrors_of(
+    source: Source, mirrors: Mapping[str, str], disk: Disk, history: History | None = None
+) -> dict[str, str]:
+    """Those of the settings' mirrors whose address it holds, or any version in its `history`."""
+    changes = [[*node.actions] for node, _ in history.walk()] if history and mirrors else []
+    text = "\n".join([*_texts(source), json.dumps(changes, ensure_ascii=False)])
     paths = {url: relative(disk.project / path, disk.project) for url, path in mirrors.items()}
     return {url: path for url, path in paths.items() if url in text and may_be_sent(path, disk)}
 

@@ -136,4 +136,5 @@ class Publication:
         return {path for path in read if inputs.may_be_sent(path, disk)}
 
     def _mirrors(self) -> dict[str, str]:
-        return inputs.mirrors_of(self.source, self.build.settings.mirrors, self.build.disk)
+        build = self.build
+        return inputs.mirrors_of(self.source, build.settings.mirrors, build.disk, self.history)
