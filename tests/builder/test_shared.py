@@ -1,8 +1,10 @@
 """The builder, diff, analogy and query on a shared server."""
 
+import io
 import json
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from browser import PHONE, overflows, tab
@@ -93,9 +95,11 @@ def test_a_real_vistrail_gets_a_vtk_module_and_a_colour(member, server):
     bench.set("SetRadius", "9")
     bench.press("Run")
 
-    red, green, blue = colour_of(member.locator("#outputs img"))[:3]
+    content = member.request.get(member.locator("#outputs img").get_attribute("src")).body()
+    picture = Image.open(io.BytesIO(content)).convert("RGB")
+    red, green, blue = picture.getpixel((picture.width // 2, picture.height // 2))
     assert set(bench.states().values()) == {"done"}
-    assert (red, green, blue) != (26, 51, 102) and green == blue == 0 < red
+    assert green == blue == 0 < red
 
 
 def test_bad_edits_are_refused_and_make_no_version(server):
