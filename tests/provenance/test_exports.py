@@ -183,7 +183,7 @@ def test_a_bundle_has_the_cells_that_the_settings_keep_out_of_pages(project):
 
 @pytest.mark.parametrize("name", ["flow.vt", "flow.xml"])
 def test_a_bundled_vistrail_has_neither_users_nor_log_and_verifies(project, name):
-    with zipfile.ZipFile(original := shared("vistrails") / "files/mpl_scatter.vt") as archive:
+    with zipfile.ZipFile(original := shared("vistrails") / "files/mpl_line2d_ex4.vt") as archive:
         xml = archive.read("vistrail")
     project.write(name, xml if name == "flow.xml" else original.read_bytes())
     project.write("notes.md", f'<vistrail filename="{name}"/>')

@@ -118,7 +118,7 @@ def test_code_cannot_write_into_the_project_even_by_an_absolute_path(project):
     assert (project / "out.txt").read_text() == "mine"
 
 
-def test_a_clone_verifies_and_an_unseeded_sample_is_different(project, make_project):
+def test_a_clone_verifies_and_an_unseeded_sample_is_not_reproducible(project, make_project):
     project.write("s.py", 'import random\n# %% tags=["a"]\nn = 2\n# %%\nx = random.random()')
     page = '<vistrail filename="s.py" cell="a" value="n"/><vistrail filename="s.py" value="x"/>'
     project.write("page.html", page)
@@ -130,7 +130,8 @@ def test_a_clone_verifies_and_an_unseeded_sample_is_different(project, make_proj
     shutil.copytree(project.root, clone.root, ignore=private, dirs_exist_ok=True)
 
     found = verdicts(clone, "page.built.html", expect=1)
-    assert [item["status"] for item in found] == ["identical", "different"]
+    assert [item["status"] for item in found] == ["identical", "not reproducible"]
+    assert "each run" in found[1]["reasons"][0]
     assert not (clone / ".vt-publish").exists()
 
 

@@ -108,6 +108,8 @@ def _reference(result: Result, label: Label, folder: Path, kind: Kind) -> Refere
 def _source(entry: Entry, found: Found, records: Records) -> Recipe:
     result, label = entry.result, found.label
     assert label is not None
+    if result.is_drawing and not result.drawing.startswith("show"):
+        raise lacking(f"the drawing that {result.drawing} made is not stored here")
     wanted = replace(
         _reference(result, label, records.project, "source"),
         cell=result.cell,
@@ -115,7 +117,7 @@ def _source(entry: Entry, found: Found, records: Records) -> Recipe:
         params=tuple(sorted(result.params.items())),
         args=result.args,
         sweep=_sweep(result),
-        flags=frozenset(["showworkflow"] * result.is_drawing),
+        flags=frozenset([result.drawing] * result.is_drawing),
         trusted=not (found.host == "office" and result.selection[:1].isupper()),  # It forgives.
     )
     if result.wfid is not None:

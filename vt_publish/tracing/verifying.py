@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from vt_publish.answers import Answer, Target
 from vt_publish.errors import Location, VtError
+from vt_publish.outputs import Image
 from vt_publish.references import Reference
-from vt_publish.results import Entry
+from vt_publish.results import Entry, Result
 from vt_publish.store.folder import images_of
 from vt_publish.tracing import macros
 from vt_publish.tracing.comparing import DIFFERENT, NOT_REPRODUCIBLE, Verdict, compare
@@ -19,11 +20,16 @@ from vt_publish.tracing.records import Records, disagreements, forged
 from vt_publish.tracing.stage import Listener, Stage, companies, staged
 from vt_publish_client import parts
 
+_RANDOM = "the code gives another result on each run: seed its random numbers, or fix its date"
+
 
 def verify(
     results: Sequence[Found], records: Records, *, trust: bool, tolerance: float, listener: Listener
 ) -> list[Verdict]:
-    """Without `trust`, only what the project's own records describe is run."""
+    """Without `trust`, only what the project's own records describe is run.
+
+    What differs from its record too is run twice, to tell chance from a change.
+    """
     verdicts = [Verdict(found) for found in results]
     due: list[tuple[Verdict, Recipe]] = []
     for verdict in verdicts:
@@ -32,6 +38,23 @@ def verify(
                 due.append((verdict, recipe))
         except VtError as error:
             verdict.add(NOT_REPRODUCIBLE, error.message)
+    doubtful = []
+    for verdict, recipe, answer, stage in _rehearse(due, records, listener):
+        _judge(verdict, recipe, answer, stage, tolerance)
+        is_unlike = verdict.status == DIFFERENT and not verdict.found.faults
+        if is_unlike and answer.result and not _alike(recipe.entry.result, answer.result):
+            doubtful.append((verdict, recipe, answer.result))
+    first = {id(verdict): result for verdict, _, result in doubtful}
+    for verdict, _, answer, _ in _rehearse([item[:2] for item in doubtful], records, listener):
+        if answer.result and not _alike(first[id(verdict)], answer.result):
+            verdict.status, verdict.reasons = NOT_REPRODUCIBLE, [_RANDOM, *verdict.reasons]
+    return verdicts
+
+
+def _rehearse(
+    due: Sequence[tuple[Verdict, Recipe]], records: Records, listener: Listener
+) -> Iterator[tuple[Verdict, Recipe, Answer, Stage]]:
+    """Each answer's files last only until the next is asked for."""
     for members in companies([recipe for _, recipe in due], records.project):
         by_target: dict[Target, list[tuple[Verdict, Recipe]]] = defaultdict(list)
         for number in members:
@@ -39,9 +62,18 @@ def verify(
         with staged(records, [due[number][1] for number in members], listener) as stage:
             for target, pairs in by_target.items():
                 answers = stage.run([recipe for _, recipe in pairs], target)
-                for (verdict, recipe), answer in zip(pairs, answers, strict=True):
-                    _judge(verdict, recipe, answer, stage, tolerance)
-    return verdicts
+                for pair, answer in zip(pairs, answers, strict=True):
+                    yield *pair, answer, stage
+
+
+def _alike(first: Result, second: Result) -> bool:
+    """The two may have been asked for other formats of a picture."""
+    return len(first.outputs) == len(second.outputs) and all(
+        {*one.files.values()} & {*other.files.values()}
+        if isinstance(one, Image) and isinstance(other, Image)
+        else one == other
+        for one, other in zip(first.outputs, second.outputs, strict=True)
+    )
 
 
 def _prepare(verdict: Verdict, records: Records, *, trust: bool, tolerance: float) -> Recipe | None:
