@@ -415,6 +415,7 @@ def test_r_gives_figures_tables_and_values_and_its_reads_are_tracked(project):
     assert "installed kernels" in failure(project, cell("1", "kernel=nonesuch")).remedy
 
 
+@needs_feature("fork")
 def test_more_sessions_than_may_stay_live_each_run_once(project):
     project.write("vt-publish.toml", "[kernels]\nmax_sessions = 2")
     pages = [

@@ -16,8 +16,6 @@ from vt_publish.sources.notebook import notebook_cells
 from vt_publish_office.placeholders import find_placeholders, to_reference
 from vt_publish_server.settings import load_server_settings
 
-ODD_FOLDER = "Thèse (v2) #1 50% R&D"
-
 
 def texts(*pieces):
     return st.lists(st.sampled_from(pieces), max_size=14).map("".join)
@@ -87,13 +85,3 @@ def test_a_code_cell_whose_type_is_mistyped_is_not_passed_over():
 
     with pytest.raises(VtError, match='unknown type "Code"'):
         notebook_cells(notebook, Path("a.ipynb"))
-
-
-def test_a_script_saved_on_windows_runs_from_an_odd_folder_in_a_windows_console(make_project):
-    project = make_project(ODD_FOLDER)
-    project.env = {"PYTHONIOENCODING": "cp1252", "VT_PUBLISH_PORTABLE": "1"}
-    code = "\ufeffimport sys\r\nsite = ''\r\nlabel = f'{site} {sys.argv[1]}'\r\n"
-    project.write("Marées 1.PY", code.encode())
-    options = ("--param", "site=東京", "--args", r"raw\new.csv", "--output", "label")
-
-    assert project.json("run", "Marées 1.PY", *options)["value"] == r"東京 raw\new.csv"

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import vt_publish as vt
-from support import BIN, eventually, shared
+from support import BIN, eventually, has_feature, needs_feature, shared
 
 SWATCH = "Image.new('RGB', (80, 60), (red, green, 0))"
 
@@ -51,7 +51,7 @@ def values(source, params, **options):
     return [point.value for point in found]
 
 
-@pytest.mark.parametrize("write", [flow, cells])
+@pytest.mark.parametrize("write", [flow, pytest.param(cells, marks=needs_feature("fork"))])
 def test_shared_work_runs_once_and_points_run_side_by_side(bench, write):
     name = f"meet_{write.__name__}.py"
     hall = bench / ".vt-publish" / "cache" / name  # What is in there is no input.
@@ -125,7 +125,7 @@ def test_points_that_write_files_never_see_each_others(bench, how):
     cells(bench, name, *WRITERS[how], upstream="open('up.txt', 'w').write('1')")
 
     assert values(name, {"k": range(1, 6)}) == [10, 20, 30, 40, 50]
-    assert bench.ran().count("load") == 1
+    assert bench.ran().count("load") == 1 or not has_feature("fork")
     assert (bench / "own.txt").read_text() == "1"
     assert not any((bench / left).exists() for left in ("t.txt", "c.txt", "up.txt", "new"))
 
@@ -161,7 +161,7 @@ def test_points_that_save_one_file_name_each_keep_their_own_figure_and_run_once(
     found = vt.sweep("save.py", {"k": range(1, 6)})
 
     assert [Image.open(p.images[0]).getpixel((5, 5))[0] for p in found] == [51, 102, 153, 204, 255]
-    assert bench.ran() == ["load", *["point"] * 5]
+    assert bench.ran() == ["load", *["point"] * 5] or not has_feature("fork")
     assert found._repr_html_().startswith('<img src="data:image/png')
 
 

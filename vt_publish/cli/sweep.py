@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import ast
 import json
-import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +14,7 @@ from vt_publish.cli.output import print_json
 from vt_publish.cli.progress import Progress
 from vt_publish.errors import VtError, shorten
 from vt_publish.files import write_if_changed
+from vt_publish.grammar import split_words
 from vt_publish.references import IMAGE_FORMATS
 from vt_publish.sweeping import Point, Sweep
 from vt_publish.sweeps import dimensions
@@ -43,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--cell", help="run from the top through this cell")
     for name in ("--version", "--tag", "--workflow", "--kernel"):
         add(name)
-    add("--args", type=shlex.split, default=[], help='the script\'s arguments, as --args="--fast"')
+    add("--args", type=split_words, default=[], help='the script\'s arguments, as --args="--fast"')
     add("--timeout", type=float, metavar="SECONDS", help="for each step of each point")
     add("--format", choices=IMAGE_FORMATS, help="of the points' images")
     add("--dpi", type=int)
