@@ -56,13 +56,16 @@ def occurs(macro: str, text: str, *, rounded: bool) -> bool:
         for sign, digits, power in pattern.findall(form)
         if sign or value >= 0
     )
-    return any(item == abs(value) or (rounded and _rounds_to(abs(value), item)) for item in printed)
+    if rounded:
+        return any(_rounds_to(abs(value), item) for item in printed)
+    return any(item.as_tuple() == abs(value).as_tuple() for item in printed)
 
 
 def _rounds_to(value: Decimal, printed: Decimal) -> bool:
     """The zeros that end a whole number may be no figures of it."""
     place = int((printed if "." in str(printed) else printed.normalize()).as_tuple().exponent)
-    return abs(printed - value) <= Decimal(f"5e{place - 1}") and (printed != 0 or place < 0)
+    has_figure = place < 0 or printed == value or value >= Decimal(f"1e{place}")
+    return has_figure and abs(printed - value) <= Decimal(f"5e{place - 1}")
 
 
 def use_of(name: str, papers: Iterable[Path], project: Path) -> Literal["", "printed", "rounded"]:
@@ -72,7 +75,8 @@ def use_of(name: str, papers: Iterable[Path], project: Path) -> Literal["", "pri
     own = [text for text in sources if re.search(rf"\\vtset\s*\{{?{macro}", text)]
     if not (own and all(re.search(macro, _UNPRINTED.sub(" ", text)) for text in own)):
         return ""
-    return "rounded" if any(map(_ROUNDING.search, own)) else "printed"
+    others = re.compile(rf"\\(?:num|qty|SI)\[[^\]]*\]\{{(?![^{{}}]*{macro})")
+    return "rounded" if any(_ROUNDING.search(others.sub("", text)) for text in own) else "printed"
 
 
 def _source(path: Path, folder: Path, project: Path, seen: set[Path]) -> str:

@@ -158,17 +158,19 @@ def _picture(page: Any, name: bytes) -> Figure:
 
 
 def _read_page(page: Any, letters: Any, spans: list[_Span]) -> str:
-    """Give each span its text. Returns the rest."""
+    """Give each span its text. Returns the rest, less the lettering of embedded drawings."""
     objects = [_Object.of(item, spans) for item in page.get_objects(max_depth=1)]
     marks = {_address(item.handle): item.span for item in objects}
-    span, loose = None, []
+    span, is_loose, loose = None, False, []
     for index in range(letters.count_chars()):
         char = chr(min(raw.FPDFText_GetUnicode(letters, index), 0x10FFFF))
         if not char.isspace():
-            span = marks.get(_address(raw.FPDFText_GetTextObject(letters, index)))
+            address = _address(raw.FPDFText_GetTextObject(letters, index))
+            span = marks.get(address)
+            is_loose = span is None and address in marks
         if span is not None:
             span.text += char
-        loose.append(char if span is None else "|")
+        loose.append(char if is_loose else "|")
     objects += (_Object(None, raw.FPDF_PAGEOBJ_UNKNOWN, box) for box in _stickers(page))
     _note_covers(page, objects)
     return "".join(loose)
