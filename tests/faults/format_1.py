@@ -9,7 +9,6 @@ import contextlib
 import os
 import re
 import shutil
-import socket
 import sqlite3
 import sys
 import tempfile
@@ -60,7 +59,7 @@ def pack(folder):
     """With other names for this machine's folders. Cached files that hold them are left out."""
     places = (folder, REPOSITORY, sys.prefix, sys.base_prefix, Path.home())
     names = sorted(map(str, places), key=len, reverse=True)
-    private = re.compile("|".join(map(re.escape, [*names, socket.gethostname()])))
+    private = re.compile("|".join(map(re.escape, names)))
     for path in folder.rglob("*.sqlite"):
         _rewrite(path, lambda text: private.sub("/elsewhere", text))
     with zipfile.ZipFile(ARCHIVE, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -160,34 +160,10 @@ class Study(Project):
         for name, text in self.sources.items():
             assert (self / name).read_text() == text, name
         for name in ("report.docx", "talk.pptx"):
-            assert PROSE in self._office(name)[0], name
+            assert PROSE in _office(self / name)[0], name
 
     def check_right(self, document):
-        level, scale, offset, factor = self.numbers.values()
-        wanted = [f"S{level * scale}S", f"W{level + offset}W"]
-        if document == "paper.tex":
-            text = pypdf.PdfReader(self / "paper.pdf").pages[0].extract_text()
-            wanted += [f"C{level * factor}C", f"F{level}F", "See1."]
-        else:
-            text, pictures = self._site() if document == "site" else self._office(document)
-            wanted += [f"C{level * factor}C"] * (document == "site")
-            colours = [Image.open(io.BytesIO(item)).getpixel((0, 0))[:3] for item in pictures]
-            assert colours == [(level, 0, 0)], (document, colours, level)
-        text = "".join(text.split())
-        assert all(item in text for item in wanted), (document, wanted, text[:500])
-
-    def _site(self):
-        folder = self / "site/_build/html"
-        page = (folder / "index.html").read_text()
-        pictures = re.findall(r'src="(_images/[^"]+)"', page)
-        return re.sub("<[^>]*>", "", page), [(folder / name).read_bytes() for name in pictures]
-
-    def _office(self, name):
-        with zipfile.ZipFile(self / name) as package:
-            parts = {member: package.read(member) for member in package.namelist()}
-        body = parts.get("word/document.xml") or parts["ppt/slides/slide1.xml"]
-        pictures = [content for member, content in parts.items() if "/media/" in member]
-        return "".join(re.findall("<[wa]:t(?: [^>]*)?>([^<]*)", body.decode())), pictures
+        check_shown(self.root, document, **self.numbers)
 
     def server(self):
         with contextlib.suppress(psutil.Error):
@@ -228,3 +204,32 @@ class Study(Project):
     def close(self):
         self.stop()
         shutil.rmtree(self.temporary, ignore_errors=True)
+
+
+def check_shown(root, document, *, level, scale, offset, factor):
+    wanted = [f"S{level * scale}S", f"W{level + offset}W"]
+    if document == "paper.tex":
+        text = pypdf.PdfReader(root / "paper.pdf").pages[0].extract_text()
+        wanted += [f"C{level * factor}C", f"F{level}F", "See1."]
+    else:
+        text, pictures = _site(root) if document == "site" else _office(root / document)
+        wanted += [f"C{level * factor}C"] * (document == "site")
+        colours = [Image.open(io.BytesIO(item)).getpixel((0, 0))[:3] for item in pictures]
+        assert colours == [(level, 0, 0)], (document, colours, level)
+    text = "".join(text.split())
+    assert all(item in text for item in wanted), (document, wanted, text[:500])
+
+
+def _site(root):
+    folder = root / "site/_build/html"
+    page = (folder / "index.html").read_text()
+    pictures = re.findall(r'src="(_images/[^"]+)"', page)
+    return re.sub("<[^>]*>", "", page), [(folder / name).read_bytes() for name in pictures]
+
+
+def _office(path):
+    with zipfile.ZipFile(path) as package:
+        parts = {member: package.read(member) for member in package.namelist()}
+    body = parts.get("word/document.xml") or parts["ppt/slides/slide1.xml"]
+    pictures = [content for member, content in parts.items() if "/media/" in member]
+    return "".join(re.findall("<[wa]:t(?: [^>]*)?>([^<]*)", body.decode())), pictures

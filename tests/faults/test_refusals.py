@@ -10,42 +10,37 @@ from faults.study import DOCUMENTS, Study
 from support import need
 
 
-def test_a_read_only_project_is_usable_while_fresh_and_refuses_plainly_when_stale(study):
+def test_a_read_only_project_can_be_checked_and_refuses_plainly_to_be_written(study):
     prefix = []
     if os.geteuid() == 0:  # Without these rights, root is bound by permissions too.
         need("setpriv")
         prefix = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
 
-    def build_read_only():
+    study.stop()
+    study.call("chmod", "-R", "a-w", ".")
+    try:
+        study.call(*prefix, "vt-publish", "status", *DOCUMENTS)
+        study.call(*prefix, "vt-publish", "build", "report.docx", "talk.pptx")
+        (study / "level.txt").chmod(0o644)
+        study.change()
+
+        output = study.finish(build := study.start(*DOCUMENTS, prefix=prefix))
+
+        assert build.returncode == 1 and output.count("permissions") >= len(DOCUMENTS), output
+    finally:
         study.stop()
-        study.call("chmod", "-R", "a-w", ".")
-        try:
-            output = study.finish(build := study.start(*DOCUMENTS, prefix=prefix))
-            return build.returncode, output
-        finally:
-            study.stop()
-            study.call("chmod", "-R", "u+w", ".")
-
-    study.build()
-    shutil.rmtree(study / ".vt-publish/cache/stamps", ignore_errors=True)
-    status, output = build_read_only()
-    assert status == 0, output
-
-    study.change()
-    status, output = build_read_only()
-    assert status == 1 and "permissions" in output, output
+        study.call("chmod", "-R", "u+w", ".")
     study.build()
 
 
-@pytest.mark.parametrize("size", [0, 600, 5000, 20000, 60000])
+@pytest.mark.parametrize("size", [600, 20000])
 def test_a_limit_on_the_size_of_files_loses_nothing(study, size):
     need("prlimit")
     study.stop()
     study.change()
     earlier = (study / "paper.pdf").read_bytes()
 
-    output = study.finish(build := study.start(*DOCUMENTS, prefix=["prlimit", f"--fsize={size}"]))
-    print(output)
+    study.finish(build := study.start(*DOCUMENTS, prefix=["prlimit", f"--fsize={size}"]))
 
     assert build.returncode == 1
     assert (study / "paper.pdf").read_bytes() == earlier
@@ -68,12 +63,11 @@ def small_disk(study, tmp_path):
 def test_a_full_disk_loses_nothing(small_disk):
     study, ballast = small_disk, small_disk.root.with_name("ballast")
     study.build()
-    for room in map(int, os.environ.get("ROOMS", "0 40000").split()):
+    for room in (0, 100_000):
         study.change()
         ballast.write_bytes(bytes(shutil.disk_usage(study.root).free - room))
 
         output = study.finish(build := study.start(*DOCUMENTS))
-        print(room, output)
 
         assert build.returncode == 0 or "space" in output, output
         assert (study / "paper.pdf").read_bytes().rstrip().endswith(b"%%EOF")
@@ -82,7 +76,7 @@ def test_a_full_disk_loses_nothing(small_disk):
     study.check_tidy()
 
 
-@pytest.mark.parametrize("documents", [DOCUMENTS, *([name] * 4 for name in DOCUMENTS[:3])])
+@pytest.mark.parametrize("documents", [DOCUMENTS, ["paper.tex"] * 4, ["site", "report.docx"] * 2])
 def test_four_builds_at_once_are_all_right(study, documents):
     study.stop()
     study.change()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vt_publish import leftovers
 from vt_publish.project import within
-from vt_publish.runtime.view import View
+from vt_publish.runtime.view import View, is_link, link
 
 
 class Views:
@@ -38,7 +38,7 @@ class Views:
         if real in self._files:
             Path(path).write_text(self._files[real], encoding="utf-8", newline="")
         elif os.path.isdir(real):
-            os.symlink(real, path, target_is_directory=True)
+            link(real, path)
         elif os.path.exists(real):
             shutil.copy2(real, path)
 
@@ -51,7 +51,7 @@ def remove(view: View, path: str) -> None:
     """Raises if a link leads the path out of the view, to the author's own files."""
     if not within(os.path.realpath(os.path.dirname(path)), view.root):
         raise PermissionError(path)
-    if os.path.isdir(path) and not os.path.islink(path):
+    if os.path.isdir(path) and not is_link(path):
         shutil.rmtree(path)
     elif os.path.lexists(path):
         os.unlink(path)
