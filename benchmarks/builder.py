@@ -1,5 +1,6 @@
 """An edit in the builder, from the request to the new drawing, on the largest vistrails."""
 
+import html
 import statistics
 import sys
 import tempfile
@@ -23,7 +24,8 @@ def measure(port, path, repeats):
         start, address = time.perf_counter(), f"/api/workflows/{workflow['id']}/versions/{version}"
         canvas = call(port, "POST", f"{address}/edits", json=action).json()
         times.append(time.perf_counter() - start)
-        require(f'id="module-{canvas["module"]}"' in canvas["svg"], "the module is not drawn")
+        drawn = f'id="module-{canvas["module"]}"' in html.unescape(canvas["svg"])
+        require(drawn, "the module is not drawn")
         version = canvas["version"]
     return statistics.median(times[1:])  # The first also asks a kernel for the palette.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 
 from vt_publish.exploration.examples import fragment
 from vt_publish.exploration.search import Query
@@ -67,13 +66,10 @@ def get_palette(call: Call) -> object:
     return call.service.building.palette(call.visitor, call["wfid"], call["version"])
 
 
-@api("GET", f"{_VERSION}/modules/{{module}}", reply=OBJECT)
+@api("GET", f"{_VERSION}/modules/{{id}}", reply=OBJECT)
 def get_module(call: Call) -> object:
     """A module's ports, what is on them, and the outputs that could feed them."""
-    if not re.fullmatch("-?[0-9]{1,18}", call["module"]):
-        raise Refusal(400, "a module's id is a whole number")
-    place = (call["wfid"], call["version"], int(call["module"]))
-    return call.service.building.module(call.visitor, *place)
+    return call.service.building.module(call.visitor, call["wfid"], call["version"], call["id"])
 
 
 @api(

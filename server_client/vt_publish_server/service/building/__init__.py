@@ -21,7 +21,7 @@ from vt_publish_server.access import Refusal, Visitor
 from vt_publish_server.models import Workflow
 from vt_publish_server.service.building import texts
 from vt_publish_server.service.building.actions import Action, perform
-from vt_publish_server.service.building.palette import Palettes
+from vt_publish_server.service.building.palette import Palettes, Shelf
 from vt_publish_server.service.building.ports import Wiring
 from vt_publish_server.service.publishing import Publishing
 from vt_publish_server.service.running import Running
@@ -59,9 +59,10 @@ class Building:
         return self._workflows.get(visitor, name)
 
     def palette(self, visitor: Visitor, wfid: str | int, version: str | None) -> dict[str, Any]:
-        """The modules that could be added to a version, and why any are missing."""
+        """The modules that could be added to a version, and why any are missing. Code has none."""
         workflow = self._site.workflow(visitor, wfid, "publish")
-        shelf = self._palettes.whole(workflow, self._pipeline(visitor, wfid, version), look=True)
+        pipeline = self._workflows.source(visitor, wfid, version).version.pipeline
+        shelf = Shelf() if pipeline is None else self._palettes.whole(workflow, pipeline, look=True)
         return {"modules": shelf.offered, "problems": shelf.problems}
 
     def canvas(self, visitor: Visitor, wfid: str | int, version: str | None) -> dict[str, Any]:
@@ -82,12 +83,14 @@ class Building:
         }
 
     def module(
-        self, visitor: Visitor, wfid: str | int, version: str | None, number: int
+        self, visitor: Visitor, wfid: str | int, version: str | None, id: str
     ) -> dict[str, Any]:
         """Its ports. Without the right to publish no kernel is asked, so only those in use."""
         workflow = self._site.workflow(visitor, wfid)
-        pipeline = self._pipeline(visitor, wfid, version)
-        module = PipelineEdit(pipeline).module(number)
+        pipeline = self._workflows.source(visitor, wfid, version).version.pipeline
+        if pipeline is None or not re.fullmatch("-?[0-9]{1,18}", id):
+            raise Refusal(404, "the version has no such module", code="unknown-module")
+        module = PipelineEdit(pipeline).module(int(id))
         shelf = self._palettes.of(workflow, pipeline) if visitor.may("publish") else None
         return Wiring(pipeline, shelf).inspect(module)
 
@@ -131,12 +134,6 @@ class Building:
             return False
         with self._site.catalogue(self._site.folder) as catalogue:
             return name in catalogue.settings.workflows or (self._site.folder / name).is_file()
-
-    def _pipeline(self, visitor: Visitor, wfid: str | int, version: str | None) -> Pipeline:
-        pipeline = self._workflows.source(visitor, wfid, version).version.pipeline
-        if pipeline is None:
-            raise Refusal(400, "this workflow is made of code, not of modules", "Edit its code.")
-        return pipeline
 
     def _drawn(self, pipeline: Pipeline) -> dict[str, Any]:
         modules, connections = pipeline["modules"], pipeline["connections"]
