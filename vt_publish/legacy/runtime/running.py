@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ...runtime import figures, values
@@ -79,7 +81,7 @@ class Execution(running.Execution):
                 continue
             place = self.orders["values"].get(str(node.id), {})
             path = place.get("path") or self.orders["spare"].get(str(node.id))
-            if path and os.path.exists(path):
+            if path and _is_intact(Path(path)):
                 self._recalled[node] = self._load({"path": path})
             elif lacking := [s.node for s in node.links.values() if s.node not in self._recalled]:
                 waiting += [node, *lacking]
@@ -148,6 +150,11 @@ class Execution(running.Execution):
                 part = presented(value[port], self.surroundings)
                 if not figures.show(part, port, draw=draw):
                     outputs[name] = part
+
+
+def _is_intact(path: Path) -> bool:
+    """A cached value's name ends with its SHA-256."""
+    return path.is_file() and path.stem.endswith(hashlib.sha256(path.read_bytes()).hexdigest())
 
 
 class _Ports:
