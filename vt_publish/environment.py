@@ -38,7 +38,7 @@ def find_python(settings: Settings, disk: Disk) -> str:
     """The setting, else the active environment, else the project's .venv, else our own."""
     if settings.python:
         path = settings.project / os.path.expanduser(settings.python)
-        found = _python_in(path, disk) or shutil.which(path) or shutil.which(settings.python)
+        found = _python_in(path, disk) or shutil.which(str(path)) or shutil.which(settings.python)
         return os.path.abspath(found or path)  # Only running code needs it to be there.
     active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
     for folder in filter(None, (active, str(settings.project / ".venv"), sys.prefix)):

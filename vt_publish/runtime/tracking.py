@@ -206,8 +206,8 @@ def _keep_lxml_unloaded() -> None:
     was_loaded = "lxml.etree" in sys.modules
 
     def unload(_: Any) -> None:
-        if not was_loaded and sys.modules.pop("lxml.etree", None):
-            del sys.modules["lxml"].etree
+        if not was_loaded and "lxml.etree" in sys.modules:
+            del sys.modules["lxml.etree"], sys.modules["lxml"].etree
 
     imports.after_import(_FONTS, unload)
 
