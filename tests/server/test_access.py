@@ -3,6 +3,7 @@
 import hashlib
 import re
 import socket
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -35,12 +36,12 @@ def test_no_route_tells_a_private_workflow_from_a_missing_one(server):
     wfid = server.upload("private.py", PICTURE.format(colour="red"), name="unpublished")
     result = server.http.run(wfid)
     parts = {"name": result["images"][0]["png"].rpartition("/")[2], "id": result["result"]}
-    parts |= {"format": "png", "version": 1, "n": 0}
+    parts |= {"format": "png", "version": 1}
 
     for method, path in operations(server):
         if "{wfid}" in path:
             given = [
-                server.anyone.request(method, path.format(wfid=name, **parts))
+                server.anyone.request(method, path.format_map(defaultdict(int, parts, wfid=name)))
                 for name in (wfid, "unpublished", 987654)
             ]
             assert len({(reply.status_code, reply.text) for reply in given}) == 1, path
