@@ -7,7 +7,6 @@ import functools
 from vt_publish.exploration.examples import fragment
 from vt_publish.exploration.search import Query
 from vt_publish_client.remote import checks
-from vt_publish_server.access import Refusal
 from vt_publish_server.api.endpoints import Api, Call
 from vt_publish_server.api.shapes import OBJECT, TEXT, VERSION, WORKFLOW, many, shape_of
 from vt_publish_server.api.workflows import version_in
@@ -96,14 +95,16 @@ def make_latest(call: Call) -> object:
 @api(
     "GET",
     f"{_ONE}/diff",
-    query={"a": "A version or tag", "b": "By default the latest", "workflow": "One of a file's"},
+    query={
+        "a": "By default the version before b",
+        "b": "By default the latest",
+        "workflow": "One of a file's",
+    },
     reply=OBJECT,
 )
 def diff(call: Call) -> object:
     """How version b differs from a, as `vt-publish diff --json` gives it."""
-    if (first := call.query("a")) is None:
-        raise Refusal(400, "a must name a version or a tag")
-    chosen = (first, call.query("b"), call.query("workflow"))
+    chosen = map(call.query, ("a", "b", "workflow"))
     return call.service.exploring.diff(call.visitor, call["wfid"], *chosen).to_json()
 
 

@@ -54,11 +54,14 @@ class Exploring:
         self._publishing, self._running = publishing, running
 
     def diff(
-        self, visitor: Visitor, wfid: str | int, a: str, b: str | None, flow: str | None = None
+        self, visitor: Visitor, wfid: str | int, a: str | None, b: str | None, flow: str | None
     ) -> Comparison:
+        """By default `b` is the latest, and `a` the version before it."""
         history = self._history(visitor, wfid)
+        second = history.find(b)
+        first = history.find(a) if a else history.nodes[second].parent or second
         with _working:
-            return compare(history, history.find(a), history.find(b), flow)
+            return compare(history, first, second, flow)
 
     def analogy(
         self, visitor: Visitor, wfid: str | int, a: str, b: str, c: str | None
