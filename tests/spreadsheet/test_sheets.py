@@ -156,10 +156,10 @@ def test_a_sweep_fills_a_sheet_shows_its_failed_points_and_gives_files(page, fla
     page.get_by_label("Values for columns").fill("1..1000")
     expect(page.locator("#sweep .problem")).to_contain_text("3000 points", timeout=SLOWLY)
     page.get_by_label("Values for columns").fill("1..x")
-    click(page, "Run the sweep")
+    click(page, "Start the sweep")
     expect(page.locator("#sweep .problem")).to_contain_text("at column 9", timeout=SLOWLY)
     page.get_by_label("Values for columns").fill("2..3")
-    press(page, "Run the sweep")
+    press(page, "Start the sweep")
     settle(page, "Up to date, 2 failed")
 
     assert addresses(page) == ["A1", "B1", "A2", "B2", "A3", "B3"]
