@@ -281,7 +281,7 @@ def test_the_web_snippets_show_the_figure_on_another_site(server, flag, visitor)
 def test_a_snippet_is_copied_by_keyboard(flag, visitor):
     visitor.context.grant_permissions(["clipboard-read", "clipboard-write"])
     visitor.goto(flag["link"])
-    visitor.get_by_role("button", name="Run").focus()
+    visitor.locator("form[data-run] button:visible").last.focus()
     visitor.keyboard.press("Tab")
     visitor.keyboard.press("Enter")
     visitor.get_by_text("Copied").wait_for()

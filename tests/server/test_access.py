@@ -45,7 +45,7 @@ def test_no_route_tells_a_private_workflow_from_a_missing_one(server):
                 for name in (wfid, "unpublished", 987654)
             ]
             assert len({(reply.status_code, reply.text) for reply in given}) == 1, path
-            assert given[0].status_code == 401, path
+            assert given[0].status_code in (400, 401), path  # Some need a query.
     for page in ("/workflows/{}", f"/workflows/{{}}/results/{result['result']}"):
         assert {server.anyone.get(page.format(n)).status_code for n in (wfid, 987654)} == {401}
     asked = [server.anyone.post("/api/results", json=query(f"wfid={n}")) for n in (wfid, 987654)]

@@ -107,21 +107,21 @@ def test_a_full_store_drops_what_browsers_asked_for_and_stops_a_run_that_overfil
         from IPython.display import display
         from PIL import Image
         seed = 0
-        display(Image.frombytes("RGB", (500, 500), random.Random(seed).randbytes(750_000)))
+        side = 290
+        display(Image.frombytes("RGB", (side, side), random.Random(seed).randbytes(3 * side**2)))
     """
-    flood = f"# %%\n{textwrap.dedent(noise).replace('500, 500', '1024, 2048')}"
-    flood = flood.replace("750_000", "6 << 20") + "# %%\nimport time\ntime.sleep(100)"
+    flood = f"# %%{textwrap.dedent(noise)}# %%\nimport time\ntime.sleep(100)"
     with Server(tmp_path, "quota_mb = 4") as server:
         wfid, http = server.upload("noise.py", noise), server.http
-        (cited,) = replies(http, f"wfid={wfid}")
+        (cited,) = replies(http, f"wfid={wfid}, params={{side=950}}")
 
         tried = [http.run(wfid, params={"seed": seed}) for seed in range(1, 7)]
 
         assert http.get(tried[0]["link"]).status_code == 404 and http.get(tried[-1]["link"]).ok
         assert http.get(http.get(f"/api{cited['page']}").json()["images"][0]["png"]).ok
-        assert http.start(wfid).status_code == 200  # It need not run again.
+        assert http.start(wfid, params={"side": 950}).status_code == 200  # Nothing runs.
         assert http.run(wfid, params={"seed": 1})["images"] == tried[0]["images"]
-        job = http.wait(http.start(server.upload("flood.py", flood)).json())
+        job = http.wait(http.start(server.upload("flood.py", flood), params={"side": 1200}).json())
         assert job["error"]["code"] == "quota"
 
 

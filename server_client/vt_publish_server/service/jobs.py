@@ -267,6 +267,5 @@ def _describe(visitor: Visitor, tasks: list[Task]) -> Job:
 def _for_the_public(job: Job, number: int) -> Job:
     """Only when it ran, on which version, and how that ended. Its id would lead to its results."""
     asked = [{**item, "params": {}} for item in job.asked if item["wfid"] == number]
-    times = {"created": job.created, "started": job.started, "ended": job.ended}
-    author = "a member" * bool(job.author)
-    return Job(id="", author=author, workflows=[number], asked=asked, state=job.state, **times)
+    shown = replace(job, id="", label="", workflows=[number], asked=asked, error=None, results=[])
+    return replace(shown, author="a member" * bool(job.author))
