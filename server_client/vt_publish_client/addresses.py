@@ -38,7 +38,7 @@ def installation() -> str:
 
     Also under another `ulimit`: a server passes its first caller's on to all that it ever runs.
     """
-    limits = []
+    limits: list[int] = []
     if sys.platform != "win32":
         import resource
 

@@ -21,7 +21,11 @@ from support import REPOSITORY
 
 ARCHIVE = Path(__file__).with_name("format-1.zip")
 DOCUMENTS = ("paper.tex", "report.docx", "talk.pptx")
-SHARED = "import matplotlib.pyplot as plt\n\nyear = {}\nplt.figure(figsize=(1, 1), dpi=20)\n"
+SHARED = """import matplotlib.pyplot as plt
+
+year = {}
+plt.figure(figsize=(1, 1), dpi=20).text(0, 0, year)
+"""
 LEFT_OUT = re.compile(r"/(cache|__pycache__|site)/|(-journal|-wal|-shm|\.(lock|log|aux|fls|sty))$")
 
 

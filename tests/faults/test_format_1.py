@@ -1,6 +1,5 @@
 """What the first release stored still opens whole. `format_1.py` says how it was made."""
 
-import re
 import shutil
 import zipfile
 
@@ -68,6 +67,8 @@ def test_a_shared_servers_store_is_served(old):
         assert "year = 2020" in get("/versions/first").json()["files"]["years.py"]
         assert "year = 2021" in get("/versions/2").json()["files"]["years.py"]
         assert "As submitted" in get("/history").text and "Well done" in get("/comments").text
-        [picture] = set(re.findall(r"/files/\w+\.png", get("/results").text))
-        assert get(picture).content.startswith(b"\x89PNG")
-        assert server.http.run(1, output="year")["outputs"]
+        [made] = get("/results").json()
+        result = server.http.get(f"/api{made['link']}").json()
+        picture = get(f"/files/{result['outputs'][0]['files']['png']}.png")
+        assert picture.content.startswith(b"\x89PNG")
+        assert "2021" in str(server.http.run(1, output="year")["outputs"])

@@ -27,6 +27,7 @@ _ADAPTERS = {
     "vt_publish_office": "docx docm dotx dotm pptx pptm potx potm ppsx ppsm doc ppt",
 }
 _MOST_ROUNDS = 4
+MOST_TEXT_BYTES = 64 << 20
 
 
 def adapter_name(document: str) -> str | None:
@@ -65,6 +66,9 @@ def adapter(document: str) -> tuple[Any, Any]:
             remedy,
             Location(document),
         )
+    if name != "vt_publish_office" and path.is_file() and path.stat().st_size > MOST_TEXT_BYTES:
+        message = f"the document is larger than {MOST_TEXT_BYTES >> 20} MB"
+        raise VtError(message, "too-large", "Split it.", Location(document))
     return import_module(name), path.parent if path.name == "conf.py" else path
 
 
