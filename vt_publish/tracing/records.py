@@ -75,10 +75,8 @@ class Records:
 
     def details(self, label: Label) -> dict[str, Any]:
         """The code, the run log, and what has changed since. Empty for a stranger's result."""
-        is_shared = label.wfid is not None and self.build.settings.server
-        is_shared = is_shared and not is_bundle(
-            self.project.parent
-        )  # Its settings are a stranger's.
+        has_server = self.build.settings.server and not is_bundle(self.project.parent)
+        is_shared = label.wfid is not None and has_server  # A bundle's settings are a stranger's.
         served = {"code": "", "log": []} | self._shared.details(label) if is_shared else {}
         if (entry := self.entry(label)) is None:
             return served
