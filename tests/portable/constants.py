@@ -13,6 +13,7 @@ CONSTANTS = {
     "A drawing of a workflow or tree": "vt_publish.provenance.graphviz._MOST_LINES",
     "Laying out a drawing": "vt_publish.provenance.graphviz._MOST_SECONDS",
     "A draft's name, once escaped": "vt_publish.store.drafts._LONGEST_NAME",
+    "A LaTeX, Markdown, HTML or wiki document": "vt_publish.cli.documents.MOST_TEXT_BYTES",
     "A script": "vt_publish.sources.files.MOST_SCRIPT_BYTES",
     "A notebook, with its outputs": "vt_publish.sources.files.MOST_NOTEBOOK_BYTES",
     "`vt-publish.toml` or `server.toml`": "vt_publish.settings.MOST_BYTES",

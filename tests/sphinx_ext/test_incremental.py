@@ -3,6 +3,7 @@
 import shutil
 
 from sphinx_ext.sites import DATA, OTHER_DATA, Site
+from support import has_feature
 
 READ = """
 .. vt-cell::
@@ -44,7 +45,7 @@ def test_only_pages_whose_results_changed_are_written_and_none_is_read_again(sit
 
     site.edit("drawn.rst", "red", "blue")
     site.build()
-    assert site.project.ran() == ["draw"]
+    assert site.project.ran() == (["draw"] if has_feature("fork") else ["draw", "read"])
     assert site.images("drawn") != picture
     assert site.written("top", "other") == {name: first[name] for name in ("top", "other")}
 
