@@ -12,5 +12,7 @@ myst_heading_anchors = 3
 
 html_theme = "furo"
 html_show_copyright = False
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
 
 vt_high_density = True

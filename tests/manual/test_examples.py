@@ -9,6 +9,7 @@ import nbformat
 import pptx
 import pytest
 from bs4 import BeautifulSoup
+from markdown_it import MarkdownIt
 from pypdf import PdfReader
 
 from manual.pages import blocks, transcript
@@ -145,7 +146,9 @@ def test_the_markdown_tutorial(reader, folder):
     follow(reader, folder, console)
 
     built = (folder / "site" / "tides.md").read_text(encoding="utf-8")
-    assert "The mean is 0.83 m." in built and "![Heights in 2021](vistrails-images/" in built
+    shown = BeautifulSoup(MarkdownIt().enable("table").render(built), "lxml")
+    assert "The mean is 0.83 m." in shown.get_text() and shown.table
+    assert (folder / "site" / shown.img["src"]).is_file()
 
 
 def test_the_workflow_tutorial(reader, folder):

@@ -70,7 +70,8 @@ def test_every_option_of_a_command_is_explained_and_none_is_invented():
     explained = set(re.findall(r"--[a-z][a-z-]*", " ".join(texts)))
     options = set().union(*map(options_of, COMMANDS))
     as_in_a_reference = {f"--{name}" for name in references.OPTIONS}
-    manual = [page for page in DOCS.glob("*.md") if page.name != "performance.md"]
+    # These two also name the options of Dask and of the benchmarks.
+    manual = set(DOCS.glob("*.md")) - {DOCS / "cluster.md", DOCS / "performance.md"}
     named = {span.split()[0] for page in manual for span in spans(tokens(page)) if span.strip()}
 
     assert options - explained - as_in_a_reference == set()
@@ -97,7 +98,8 @@ def test_every_command_line_that_is_shown_can_be_typed(page):
 def test_every_option_of_a_reference_is_listed():
     old = {name for name in first_column("moving.md", "From VisTrails") if name.islower()}
     old |= set(spans(tokens("moving.md", "From VisTrails"))) & {"includefulltree"}
-    of_sources = re.findall(r"(\w+)=", " ".join(spans(tokens("references.md", "Sources"))))
+    table = (span for row in rows("references.md", "Sources") for cell in row for span in cell)
+    of_sources = re.findall(r"(\w+)=", " ".join(table))
     listed = {*first_column("references.md", "Options"), *of_sources, "output"}
 
     assert listed <= set(references.OPTIONS)
@@ -119,7 +121,7 @@ def test_the_defaults_that_are_listed_are_the_real_ones():
     text = "\n".join((DOCS / page).read_text("utf-8") for page in ("settings.md", "server.md"))
     defaults = dataclasses.asdict(Settings(project=DOCS)) | dataclasses.asdict(KernelSettings())
     defaults |= dataclasses.asdict(ServerSettings())
-    listed = dict(re.findall(r'(?m)^\| `(\w+)` \| `?"?(\d+|[a-z-]+(?="))', text))
+    listed = dict(re.findall(r'(?m)^\| `([a-z_]+)` \| `?"?(\d+|[a-z-]+(?="))', text))
 
     assert len(listed) > 10
     assert listed == {name: str(defaults[name]) for name in listed}
@@ -162,8 +164,9 @@ def test_the_routes_are_exactly_those_listed():
     """A path without a method is listed under GET."""
     listed = set()
     for span in (span for row in rows("http.md") for span in row[0]):
-        if found := re.fullmatch(r"(?:([A-Z]+) )?(/api/[^?]*|W[^?]*)(\?.*)?", span):
-            listed.add((found[1] or "GET", re.sub("^W", "/api/workflows/1", found[2])))
+        if found := re.fullmatch(r"(?:([A-Z]+) )?(/api/[^?]*|[WV][^?]*)(\?.*)?", span):
+            path = re.sub("^W", "/api/workflows/1", re.sub("^V", "W/versions/1", found[2]))
+            listed.add((found[1] or "GET", path))
     declared = {(method, path) for api in _APIS for method, path, *_ in api.declared}
 
     def route_of(method, path):
