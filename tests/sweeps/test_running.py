@@ -83,7 +83,7 @@ def test_a_failed_point_does_not_stop_the_rest_and_only_it_runs_again(bench, wri
     assert bench.ran() == []
 
 
-@pytest.mark.parametrize("write", [flow, cells])
+@pytest.mark.parametrize("write", [pytest.param(flow, marks=needs_feature("fork")), cells])
 def test_an_interrupted_sweep_goes_on_where_it_stopped(bench, tmp_path, write):
     name, stuck = f"stop_{write.__name__}.py", tmp_path / "stuck"
     write(bench, name, f"k > 2 and os.mkdir(f'{stuck}{{k}}') is None and time.sleep(60)")

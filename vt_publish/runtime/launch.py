@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import sys
+import traceback
 
 
 def main() -> None:
@@ -24,7 +25,11 @@ def main() -> None:
     from ipykernel.kernelapp import IPKernelApp
 
     app = IPKernelApp.instance()
-    app.initialize()
+    try:
+        app.initialize()
+    except Exception:  # As when a port is taken. Its threads would keep it from ever ending.
+        traceback.print_exc(file=sys.__stderr__)
+        os._exit(1)
     for name in unused:
         del sys.modules[name]
     app.start()
