@@ -17,6 +17,7 @@ from support import Project, need, shared
 
 (DATA,) = blocks("start.md", "Write a script", "text")
 (SCRIPT,) = blocks("start.md", "Write a script", "python")
+MEAN = 5.8 / 6  # Of all the heights.
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +73,7 @@ def test_get_started(reader, folder):
     follow(reader, folder, *blocks("start.md", "Ask for its results", "console"))
 
     assert (folder / "figures" / "tides-1.png").read_bytes().startswith(b"\x89PNG")
+    assert reader.json("run", "tides.py", "--output", "mean", cwd=folder)["executed"] == []
 
 
 def test_the_latex_tutorial(reader, folder):
@@ -152,14 +154,28 @@ def test_the_markdown_tutorial(reader, folder):
 
 
 def test_the_workflow_tutorial(reader, folder):
-    sections = ("Do it", "Ports")
+    need("head", "sort")
+    sections = ("Do it", "Ports", "Programs", "Stored data")
     code = [block for name in sections for block in blocks("workflows.md", name, "python")]
-    write(folder, {"flows.py": "\n".join(code)})
+    (edit,) = blocks("workflows.md", "Edit a pipeline from Python", "python")
+    write(folder, {"flows.py": "\n".join(code), "edit.py": f"import vt_publish as vt\n{edit}"})
+    reader.vt("init", cwd=folder)  # A pipeline's paths start at the project.
 
-    tides = reader.json("run", "flows.py", "--workflow", "tides", "--output", "mean", cwd=folder)
-    top = reader.json("run", "flows.py", "--workflow", "highest", "--output", "value", cwd=folder)
+    def value(workflow, output="value"):
+        command = ("run", "flows.py", "--workflow", workflow, "--output", output)
+        return reader.json(*command, cwd=folder)["value"]
 
-    assert (tides["value"], top["value"]) == pytest.approx((5.8 / 6, 190))
+    try:
+        for command, _ in transcript(*blocks("workflows.md", "Stored data", "console")):
+            reader.vt(*shlex.split(command)[1:], cwd=folder)
+        reader.vt("run", "flows.py", "--workflow", "prepare", cwd=folder)
+        edited = reader.call(sys.executable, "edit.py", cwd=folder).stdout
+
+        assert [value("tides", "mean"), value("report"), float(edited)] == pytest.approx([MEAN] * 3)
+        assert value("highest") == pytest.approx(190)
+        assert value("top").split() == ["year,hour,height", "2021,6,1.9"]
+    finally:
+        reader.vt("stop", cwd=folder)
 
 
 def test_the_python_examples(reader, folder):

@@ -88,7 +88,9 @@ def test_every_command_line_that_is_shown_can_be_typed(page):
     for line in (line for line in lines if line.startswith("vt-publish ")):
         _, command, *words = shlex.split(line, comments=True)
         assert command in COMMANDS, line
-        parser_of(command).parse_args(itertools.takewhile(lambda word: word not in "<>|", words))
+        parser_of(command).parse_args(
+            itertools.takewhile(lambda word: word not in ("<", ">", "|"), words)
+        )
     for span in spans(tokens(page)):  # In running text, the arguments may be left out.
         if span.startswith("vt-publish ") and (command := span.split()[1])[0].isalpha():
             assert command in COMMANDS, span
