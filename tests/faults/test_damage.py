@@ -85,3 +85,11 @@ def test_damaged_stored_data_is_refused_until_it_is_stored_again(study):
     study.vt("data", "add", "depth.txt", "--name", "depth")
 
     assert study.json("run", "stored.py", "--output", "depth")["value"] == 123456
+
+
+def test_a_damaged_page_that_sphinx_keeps_is_read_again(study):
+    study.build("site")
+    study.write("site/_build/doctrees/index.doctree", b"\x80\x05\x95")
+    study.change()
+
+    study.build("site")
