@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a file, or a workflow's name")
     add("--param", action="append", default=[], type=_parameter, metavar="K=V")
-    add("--output", metavar="NAME", help="a figure, a variable or an expression of one")
+    add("--output", metavar="NAME", help="a figure, a variable or a part of one")
     add("--out", metavar="DIR", help="write the images here")
     add("--cell", help="run from the top through this cell")
     add("--version", help="an earlier version's id")

@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="K=VALUES",
         help="a,b,c or 2019..2022 or 0..1:5; in turn the rows, columns, sheets and time",
     )
-    add("--output", metavar="NAME", help="a figure, a variable or an expression of one")
+    add("--output", metavar="NAME", help="a figure, a variable or a part of one")
     grid, film = file_of(*GRID_FORMATS), file_of(*ANIMATION_FORMATS)
     add("--grid", metavar="FILE", type=grid, help="write all points as one labelled picture")
     add("--animation", metavar="FILE", type=film, help="write a film along the last dimension")
