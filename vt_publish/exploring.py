@@ -202,8 +202,8 @@ def query(
     wanted = Query(text, pattern.pipeline if isinstance(pattern, Edit) else pattern)
     build = _build(source or ".", project)
     found = []
-    for history in [open_source(build, str(source)).history] if source else _histories(build):
-        matches = wanted.search(history, build.store.log(history.workflow), pruned=pruned)
+    for history, runs in _searched(build, source, wanted):
+        matches = wanted.search(history, runs, pruned=pruned)
         found += [
             Found(
                 history.workflow,
@@ -219,6 +219,18 @@ def query(
             for match in matches
         ]
     return found
+
+
+def _searched(
+    build: Build, source: StrPath | int | None, wanted: Query
+) -> list[tuple[History, list[dict[str, Any]]]]:
+    """Each history with its run log. Without a token, only `log:` asks a server for that."""
+    if not source:
+        return [(history, build.store.log(history.workflow)) for history in _histories(build)]
+    opened = open_source(build, str(source))
+    is_open = not opened.shared or build.calls.server.token
+    needs_log = any(term.field == "log" for term in wanted.terms)
+    return [(opened.history, opened.runs() if is_open or needs_log else [])]
 
 
 def _histories(build: Build) -> Iterator[History]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from vt_publish.api import source_reference
 from vt_publish.catalogue import Catalogue
@@ -24,6 +25,15 @@ class Opened:
     version: str  # The one that the options name, by default the latest.
     source: Source | None  # At that version. None for a document's cells.
     shared: bool = False  # It is on the server, and `store` sends changes there.
+
+    def runs(self) -> list[dict[str, Any]]:
+        """The run log. A server gives it only to those who have a token."""
+        if not self.shared:
+            return self.build.store.log(self.history.workflow)
+        from vt_publish_client.remote.workflows import SharedHistories
+
+        assert isinstance(self.store, SharedHistories)
+        return self.store.log()
 
 
 def is_shared(build: Build, name: str) -> bool:

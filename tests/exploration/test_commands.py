@@ -89,6 +89,13 @@ def test_two_results_differ_by_their_input_and_parameter(project):
     assert text.splitlines() == ["scale 1 -> 3", "n.txt changed"]
 
 
+def test_a_diff_knows_the_results_that_run_printed(project):
+    project.write("s.py", "k = 1\nprint(k)")
+    ids = [project.json("run", "s.py", "--param", f"k={k}")["result"] for k in (2, 3)]
+
+    assert project.vt("diff", *ids).stdout == "k 2 -> 3\n"
+
+
 def test_an_analogy_carries_a_real_change_and_the_new_version_runs(project, spx):
     pytest.importorskip("vtkmodules")
     head = spx.with_name("head.vt")
@@ -170,6 +177,27 @@ def test_an_analogy_that_fits_nowhere_stores_nothing(project):
     assert len(project.json("log", "s.py")) == 3
 
 
+def test_an_analogy_that_would_change_nothing_is_no_success(project):
+    primes = shared("vistrails") / "files" / "primes.vt"
+
+    failed = project.json("analogy", primes, 74, 92, "--apply", 93, "--project", ".", expect=1)
+
+    assert failed["error"]["code"] == "no-change"
+
+
+def test_a_query_knows_subworkflows_renamed_imports_and_terms_with_a_minus(project):
+    project.write("steps.py", FLOWS)
+    head = "import vt_publish as vt\nfrom steps import sums, numbers as upto\n@vt.workflow\n"
+    plain, nested = (f"{head}def top():\n    return upto({x})" for x in ("3", 'sums()["sum"]'))
+    versions(project, "flows.py", a=plain, b=nested)
+
+    def tags(*words):
+        return [item["tags"][0] for item in project.json("query", "flows.py", *words)]
+
+    assert tags("-module:sums", "--pruned", "numbers.count=3") == ["a"]
+    assert tags('sums()["sum"]', "--example", "numbers(sums())") == ["b"]
+
+
 def test_queries_on_a_vistrail(project, spx, monkeypatch):
     monkeypatch.chdir(project.root)
 
@@ -233,6 +261,7 @@ def test_a_query_over_the_store_reads_code_notes_and_run_logs_and_runs_nothing(p
         ('bone notes:"open', "column 6 of the query, a quote is not closed"),
         ("a usr:me", 'column 3 of the query, there is no field "usr"'),
         ("after:2021-13", '"2021-13" is not a date'),
+        ("tag:a OR tag:b", "column 7 of the query, there is no OR"),
         ("year>", "year> has no value"),
         ("year>old", '"old" is not a number'),
     ],

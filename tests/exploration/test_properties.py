@@ -150,3 +150,62 @@ def test_any_text_is_a_query_or_gets_a_clear_error(text):
         Query(text).search(History(workflow="w"))
     with contextlib.suppress(VtError):
         Example(fragment(text))
+
+
+def gathering(*sources):
+    """A vistrail in which these feed one port, in this order."""
+    return {
+        "dialect": "vistrails",
+        "modules": [module(0, "List"), *(module(n, f"Step{n}") for n in sorted(sources))],
+        "connections": [[number, "value", 0, "head"] for number in sources],
+    }
+
+
+orders = st.lists(st.integers(1, 5), unique=True)
+
+
+@given(orders, orders)
+def test_the_order_of_a_ports_connections_is_compared_and_carried_over(first, second):
+    a, b = gathering(*first), gathering(*second)
+    change = GraphChange(a, b, namesakes(a, b))
+
+    assert bool(change) == (first != second)
+    assert content(Analogy(change, a, namesakes(a)).pipeline) == content(b)
+
+
+def test_namesakes_from_two_namespaces_or_files_differ():
+    for key, one, other in (("namespace", "read", "write"), ("package", "a.steps", "b.steps")):
+        a, b = ({**chain(), "modules": [module(0, "CSV") | {key: at}]} for at in (one, other))
+        assert GraphChange(a, b, namesakes(a, b))
+
+
+def test_an_analogy_does_not_add_what_is_there_already():
+    a, b = chain("Read"), chain("Read", "Smooth", "Plot")
+    c = chain("Read", "Smooth", "Plot", first=10)
+
+    made = Analogy(GraphChange(a, b, {}), c, {})
+
+    assert (made.pipeline, made.carried) == (c, [])
+
+
+def matching_versions(text, *versions, example=None):
+    history, parent = History(workflow="w"), None
+    for pipeline in versions:
+        parent = history.add(pipeline_version("w", pipeline), parent).id
+    found = Query(text, example and fragment(example)).search(history)
+    return [list(history.nodes).index(item.node.id) for item in found]
+
+
+def test_a_search_sees_a_module_that_took_over_anothers_id_and_connections():
+    versions = chain("Read", "Join"), chain("Read", "Plot"), chain("Smooth", "Plot")
+
+    assert matching_versions("", *versions, example="Plot(Read())") == [1]
+
+
+def test_a_port_of_several_values_is_compared_by_value():
+    pipeline = chain("Plot")
+    pipeline["modules"][0]["functions"] = [{"name": "SetColor", "params": ["1.0", "0.0", "0.5"]}]
+
+    for text in ("color=1,0,.5", 'color="(1, 0, 0.5)"', "color=* AND color!=1,1,1"):
+        assert matching_versions(text, pipeline) == [0]
+    assert matching_versions("color!=1,0,.5", pipeline) == []

@@ -65,7 +65,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument(
         "--project", metavar="DIR", type=_folder, help="the project, if the file is not inside it"
     )
-    args = parser.parse_args(arguments[1:])
+    args = getattr(command, "parse", argparse.ArgumentParser.parse_args)(parser, arguments[1:])
     args.parser = parser
     try:
         return int(command.main(args))

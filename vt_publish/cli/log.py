@@ -81,12 +81,7 @@ def _tree_lines(versions: list[dict[str, Any]]) -> list[str]:
 
 
 def _runs(opened: Opened, args: argparse.Namespace) -> list[dict[str, Any]]:
-    if opened.shared:
-        from vt_publish_client.remote.workflows import SharedHistories
-
-        runs = SharedHistories(opened.build, args.source).log()
-    else:
-        runs = opened.build.store.log(opened.history.workflow)
+    runs = opened.runs()
     if args.version or args.tag:
         runs = [run for run in runs if run["version"] == opened.version]
     runs = [run for run in runs if not args.workflow or run["step"].endswith(f" {args.workflow}")]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -28,8 +29,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--graph", metavar="FILE", type=drawing_file, help="draw the last match's graph")
 
 
+def parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
+    """A term such as -tag:draft is no option, and options may stand between the terms."""
+    terms = [f" {word}" if re.match("-(?!-|h$)", word) else word for word in arguments]
+    return parser.parse_intermixed_args(terms)
+
+
 def main(args: argparse.Namespace) -> int:
-    words, source, project = list(args.words), None, args.project
+    words, source, project = [word.removeprefix(" ") for word in args.words], None, args.project
     if not (words or args.example):
         args.parser.error("give a SOURCE and what to look for")
     is_lone_text = len(words) == 1 and not (args.example or os.path.exists(words[0]))

@@ -1,7 +1,7 @@
 """The change from one pipeline to a second, applied to a third.
 
-A change falls into pieces that are carried over whole or not at all: one module's parameter, or
-modules and connections that were added and removed together. What finds no place is reported.
+Each of its `pieces` is carried over whole or not at all. What finds no place is reported, and what
+the third pipeline has already is passed over.
 """
 
 from __future__ import annotations
@@ -9,31 +9,29 @@ from __future__ import annotations
 import copy
 import graphlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 from urllib.parse import quote
 
-from vt_publish.exploration.comparison import Connection, GraphChange, namesakes, title
-from vt_publish.exploration.graphs import SOURCE, code_of, is_code
+from vt_publish.exploration.comparison import GraphChange, inputs, namesakes, title
+from vt_publish.exploration.graphs import SOURCE, code_of, is_code, settings_of
 from vt_publish.exploration.matching import match
 from vt_publish.exploration.merging import merge
+from vt_publish.exploration.pieces import (
+    Rewiring,
+    merged_functions,
+    part_key,
+    parts_of,
+    plain,
+    rewirings,
+)
 from vt_publish.workflows.pipelines import Module, Pipeline
 
 _GATHERING = ("add", "head", "insert")
-_TAKEN_WHOLE = ("variable", "internal_version", "label")
 
 
 class _NoPlace(Exception):
     """Why a piece cannot be carried over."""
-
-
-@dataclass(slots=True)
-class _Rewiring:
-    removed: list[Module] = field(default_factory=list)
-    added: list[Module] = field(default_factory=list)
-    cut: list[Connection] = field(default_factory=list)
-    joined: list[Connection] = field(default_factory=list)
 
 
 class Analogy:
@@ -55,16 +53,24 @@ class Analogy:
         self.added: dict[int, int] = {}  # The ids that the second pipeline's new modules got.
         self.carried: list[str] = []
         self.skipped: list[str] = []
+        self.dropped: list[str] = []  # The target's own modules that the change left without use.
         self._modules: dict[int, Module] = {item["id"]: item for item in self.pipeline["modules"]}
         self._ports = self._port_names()
         self._next = max([*self._modules, *change.new], default=0) + 1
         for old, new in change.shared():
             self._set_parameters(old, new)
-        for rewiring in _rewirings(change):
-            self._attempt(self._describe(rewiring), self._rewire, rewiring)
+        kept = {new: self.matches[old] for old, new in change.pairs.items() if old in self.matches}
+        twins = match(change.after, target, kept, same_kind=True) if change.added else kept
+        for rewiring in rewirings(change):
+            if not self._is_there(rewiring, twins):
+                self._attempt(rewiring.describe(change), self._rewire, rewiring)
+        for number, ports in change.reordered.items():
+            for port in ports:
+                name = f"reorder {port} of {title(change.new[number])}"
+                self._attempt(name, self._reorder, number, port)
         self.pipeline["modules"] = list(self._modules.values())
 
-    def _attempt(self, name: str, carry: Any, *arguments: Any) -> None:
+    def _attempt(self, name: str, carry: Callable[..., None], *arguments: Any) -> None:
         try:
             if name in self.without:
                 raise _NoPlace("the pipeline would not be valid")
@@ -93,25 +99,32 @@ class Analogy:
     # Parameters
 
     def _set_parameters(self, old: Module, new: Module) -> None:
-        before, after = _parts(old), _parts(new)
+        before, after = parts_of(old), parts_of(new)
+        own = (
+            parts_of(self._modules[self.matches[old["id"]]])
+            if old["id"] in self.matches
+            else before
+        )
         for key in {**before, **after}:
-            if _plain(before.get(key)) != _plain(after.get(key)):
+            if plain(after.get(key)) not in (plain(before.get(key)), plain(own.get(key))):
                 name = f"set {key[1] or key[0]} of {title(old)}"
                 self._attempt(name, self._set, old, new, key, before.get(key), after.get(key))
 
     def _set(self, old: Module, new: Module, key: tuple[str, str], was: Any, now: Any) -> None:
         module, (group, name) = self._counterpart(old["id"]), key
-        have = _parts(module).get(key)
+        have = parts_of(module).get(key)
         if group == "pipeline":
             now = self._inside(was, now, have)
         elif name == SOURCE and was and now and have and is_code(now[0]):
             now = _with_merged_code(now[0], *map(code_of, (old, new, module)))
         elif group == "functions":
-            now = _merged_functions(was or [], now or [], have or [])
+            now = merged_functions(was or [], now or [], have or [])
         if group in ("functions", "ports"):
             items = module.get(group, [])
-            at = next((i for i, item in enumerate(items) if _key(group, item) == key), len(items))
-            rest = [item for item in items[at:] if _key(group, item) != key]
+            at = next(
+                (i for i, item in enumerate(items) if part_key(group, item) == key), len(items)
+            )
+            rest = [item for item in items[at:] if part_key(group, item) != key]
             module[group] = [*items[:at], *copy.deepcopy(now or []), *rest]
         else:
             holder, entry = (module.setdefault(group, {}), name) if name else (module, group)
@@ -125,22 +138,32 @@ class Analogy:
             raise _NoPlace("its counterpart is no group")
         inner = Analogy(GraphChange(was, now, namesakes(was, now)), have, namesakes(was, have))
         self.skipped += inner.skipped
+        self.dropped += inner.dropped
+        if inner.skipped and not inner.carried:
+            raise _NoPlace("nothing inside the group could be changed")
         return inner.pipeline
 
     # Modules and connections
 
-    def _describe(self, rewiring: _Rewiring) -> str:
-        old, new = self.change.old, self.change.new
-        steps = [
-            *(f"remove {title(module)}" for module in rewiring.removed),
-            *(f"add {title(module)}" for module in rewiring.added),
-        ] or [
-            *(f"disconnect {title(old[c[0]])} from {title(old[c[2]])}" for c in rewiring.cut),
-            *(f"connect {title(new[c[0]])} to {title(new[c[2]])}" for c in rewiring.joined),
-        ]
-        return ", ".join(steps)
+    def _is_there(self, rewiring: Rewiring, twins: Mapping[int, int]) -> bool:
+        """Whether the target has had this very edit. `twins` pairs the second pipeline with it."""
+        taken = set(self.matches.values())
 
-    def _rewire(self, rewiring: _Rewiring) -> None:
+        def has(module: Module) -> bool:
+            twin = self._modules.get(twins.get(module["id"], -1))
+            if twin is None or twin["id"] in taken:
+                return False
+            return (settings_of(twin), code_of(twin)) == (settings_of(module), code_of(module))
+
+        links = {(item[0], item[2]) for item in self.pipeline["connections"]}
+        return (
+            bool(rewiring.added)
+            and all(map(has, rewiring.added))
+            and all((twins.get(c[0]), twins.get(c[2])) in links for c in rewiring.joined)
+            and all(module["id"] not in self.matches for module in rewiring.removed)
+        )
+
+    def _rewire(self, rewiring: Rewiring) -> None:
         gone = {self._counterpart(module["id"])["id"] for module in rewiring.removed}
         ids = {
             module["id"]: module["id"] if module["id"] not in self._modules else self._new_id()
@@ -169,21 +192,46 @@ class Analogy:
             for item in connections
             if item not in new and item[2:] in [c[2:] for c in new] and not self._gathers(item[3])
         ]
-        gone |= _drop(ousted, connections, new)
+        useless = _drop(ousted, connections, new) - gone
+        gone |= useless
         for item in new:
             if item not in connections:  # In its predecessor's place, since order can count.
-                connections.insert(vacated.get((item[2], item[3]), len(connections)), item)
+                at = [place for place, other in enumerate(connections) if other[2:] == item[2:]]
+                rest = at[vacated.get((item[2], item[3]), len(at)) :]
+                connections.insert(rest[0] if rest else len(connections), item)
         if not rewiring.added and not gone and connections == self.pipeline["connections"]:
             raise _NoPlace("there is nothing to change")
         _refuse_cycles(connections)
         self.pipeline["connections"] = connections
         self.added |= ids
+        self.dropped += [title(self._modules[number]) for number in sorted(useless)]
         self._modules = {id: item for id, item in self._modules.items() if id not in gone}
         for module in rewiring.added:
             self._modules[ids[module["id"]]] = copy.deepcopy(module) | {"id": ids[module["id"]]}
+        for number, port in dict.fromkeys(item[2:] for item in rewiring.joined):
+            self._arrange(number, port)
+
+    def _reorder(self, number: int, port: str) -> None:
+        if self._arrange(number, port) < 2:
+            raise _NoPlace("its counterpart has other connections")
+
+    def _arrange(self, number: int, port: str) -> int:
+        """Put the counterparts of a port's connections in the second pipeline's order.
+
+        Gives how many there are. The target's own connections keep their places.
+        """
+        ids = {new: self.matches.get(old) for old, new in self.change.pairs.items()} | self.added
+        end = [ids.get(number), self._ports.get((self.change.back.get(number, -1), 1, port), port)]
+        order = [ids.get(item[0]) for item in inputs(self.change.after)[number, port]]
+        connections = self.pipeline["connections"]
+        places = [at for at, item in enumerate(connections) if item[2:] == end and item[0] in order]
+        items = sorted((connections[at] for at in places), key=lambda item: order.index(item[0]))
+        for at, item in zip(places, items, strict=True):
+            connections[at] = item
+        return len(places)
 
     def _cut(
-        self, rewiring: _Rewiring, connections: list[list[Any]]
+        self, rewiring: Rewiring, connections: list[list[Any]]
     ) -> tuple[dict[tuple[int, str], Any], dict[tuple[int, str], int]]:
         """Remove the counterparts of the cut connections. Gives stand-ins, and the places freed.
 
@@ -198,7 +246,7 @@ class Analogy:
                 same = feeding
                 feeders[source, out] = feeding[0][:2]
             for item in same[:1]:
-                vacated[item[2], item[3]] = connections.index(item)
+                vacated[item[2], item[3]] = feeding.index(item)
                 connections.remove(item)
         return feeders, vacated
 
@@ -214,7 +262,7 @@ class Analogy:
         return self._next - 1
 
 
-def _heirs(rewiring: _Rewiring, matches: dict[int, int], ids: dict[int, int]) -> dict[int, int]:
+def _heirs(rewiring: Rewiring, matches: dict[int, int], ids: dict[int, int]) -> dict[int, int]:
     """The new id for the old one, if the piece replaces one module by one other."""
     if len(rewiring.removed) == len(rewiring.added) == 1:
         return {matches[rewiring.removed[0]["id"]]: ids[rewiring.added[0]["id"]]}
@@ -240,75 +288,6 @@ def _refuse_cycles(connections: list[list[Any]]) -> None:
         order.prepare()
     except graphlib.CycleError:
         raise _NoPlace("the modules would form a cycle") from None
-
-
-def _rewirings(change: GraphChange) -> Iterator[_Rewiring]:
-    """Edits belong together if they share a new or lost module, or an input of a kept one."""
-
-    def touches(item: Connection, side: str, kept: Mapping[int, int]) -> set[object]:
-        passing = {(side, number) for number in (item[0], item[2]) if number not in kept}
-        target = item[2] if side == "old" else kept.get(item[2])
-        return {*passing, *([("input", target, item[3])] if item[2] in kept else [])}
-
-    edits: list[tuple[str, Any, set[Any]]] = [
-        *(("removed", module, {("old", module["id"])}) for module in change.removed),
-        *(("added", module, {("new", module["id"])}) for module in change.added),
-        *(("cut", item, touches(item, "old", change.pairs)) for item in change.cut),
-        *(("joined", item, touches(item, "new", change.back)) for item in change.joined),
-    ]
-    sharing = defaultdict(list)
-    for index, (_, _, keys) in enumerate(edits):
-        for key in keys:
-            sharing[key].append(index)
-    seen: set[int] = set()
-    for first in (index for index in range(len(edits)) if index not in seen):
-        group = [first]
-        for index in group:
-            seen.add(index)
-            group += [other for key in edits[index][2] for other in sharing.pop(key, ())]
-        rewiring = _Rewiring()
-        for index in sorted(set(group)):
-            getattr(rewiring, edits[index][0]).append(edits[index][1])
-        yield rewiring
-
-
-def _key(group: str, item: dict[str, Any]) -> tuple[str, str]:
-    return group, f"{item['side']} port {item['name']}" if group == "ports" else item["name"]
-
-
-def _parts(module: Module) -> dict[tuple[str, str], Any]:
-    """All that can be set on a module, by where it is kept and its name there."""
-    parts: dict[tuple[str, str], Any] = {}
-    for group in ("ports", "functions"):
-        for item in module.get(group, ()):
-            parts.setdefault(_key(group, item), []).append(item)
-    for name, value in module.get("control_parameters", {}).items():
-        parts["control_parameters", name] = value
-    return parts | {(key, ""): module[key] for key in (*_TAKEN_WHOLE, "pipeline") if key in module}
-
-
-def _plain(part: Any) -> Any:
-    """Without the spelling of types, which upgrades change."""
-    if not isinstance(part, list):
-        return part
-    return [
-        {**item, "types": [name.split(":")[:2][-1] for name in item.get("types", ())]}
-        for item in part
-    ]
-
-
-def _merged_functions(was: list[Any], now: list[Any], have: list[Any]) -> list[Any]:
-    if _plain(have) == _plain(was):
-        return now
-    if max(len(was), len(now), len(have)) > 1:  # A list of calls, such as a curve's points.
-        dropped = [item for item in _plain(was) if item not in _plain(now)]
-        kept = [item for item in have if _plain([item])[0] not in dropped]
-        known = _plain([*was, *kept])
-        return [*kept, *(item for item in now if _plain([item])[0] not in known)]
-    if was and now and have and len({len(side[0]["params"]) for side in (was, now, have)}) == 1:
-        values = zip(was[0]["params"], now[0]["params"], have[0]["params"], strict=True)
-        return [{**now[0], "params": [own if new == old else new for old, new, own in values]}]
-    return now
 
 
 def _with_merged_code(function: dict[str, Any], *codes: str) -> list[Any]:

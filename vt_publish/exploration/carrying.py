@@ -35,8 +35,9 @@ def carry(history: History, a: str, b: str, c: str, objection: Objection) -> Car
     old, new, target = map(history.version, (a, b, c))
     if old.objects() == new.objects():
         raise VtError("the two versions are the same", "no-change", "Name two that differ.")
-    if old.objects() == target.objects():
-        made = Carried(new, ["the whole change"], [], [])
+    if is_whole := old.objects() == target.objects():
+        same = new if new.pipeline is None else pipeline_version(new.workflow, new.pipeline)
+        made = Carried(same, ["the whole change"], [], [])
     elif target.pipeline is None:
         made = _onto_files(old, new, target)
     else:
@@ -45,8 +46,12 @@ def carry(history: History, a: str, b: str, c: str, objection: Objection) -> Car
         remedy = "Choose a version that is more like the first."
         detail = "\n".join(made.skipped)
         raise VtError("none of the change can be carried over", "no-analogy", remedy, None, detail)
+    if made.version.objects() == target.objects():
+        fact = f"version {history.public(c)} needs no change"
+        remedy = "It has this change already, or the two versions differ only in their layout."
+        raise VtError(fact, "no-change", remedy)
     if problem := _syntax_error(made.version) or objection(made.version):
-        if made.version is not new and not (_syntax_error(target) or objection(target)):
+        if not is_whole and not (_syntax_error(target) or objection(target)):
             message = f"the new version would not be valid: {problem}"
             raise VtError(message, "no-analogy", "Nothing was stored. Make the change by hand.")
         made.warnings.append(f"it cannot run as it is: {problem}")
@@ -64,7 +69,8 @@ def _onto_pipeline(
     def attempt(without: list[str]) -> Carried:
         analogy = Analogy(change, third, known, without)
         version = pipeline_version(history.workflow, analogy.pipeline)
-        return Carried(version, analogy.carried, analogy.skipped, [])
+        warnings = [f"{name} was removed, as nothing uses it now" for name in analogy.dropped]
+        return Carried(version, analogy.carried, analogy.skipped, warnings)
 
     whole = attempt([])
     if len(whole.carried) > _MOST_TRIALS or not objection(whole.version) or objection(target):

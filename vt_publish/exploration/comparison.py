@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from vt_publish.workflows.versions import History, public_version
 Connection = tuple[int, str, int, str]
 
 _LONGEST = 120  # Of a value, in the text form.
+_SAME = "They have the same modules, connections, parameters and code."
 
 
 class Setting(NamedTuple):
@@ -67,12 +68,46 @@ class GraphChange:
         self.added = [module for id, module in self.new.items() if id not in self.back]
         self.cut = _only_in(before, after, self.pairs)  # With the ids of `before`.
         self.joined = _only_in(after, before, self.back)  # With those of `after`.
+        self.reordered = self._reordered() if "dialect" in after else {}
 
     def shared(self) -> Iterator[tuple[Module, Module]]:
         return ((self.old[old], self.new[new]) for old, new in sorted(self.pairs.items()))
 
     def settings(self) -> list[Setting]:
-        return [item for pair in self.shared() for item in changed_settings(*pair)]
+        return [item for pair in self.shared() for item in self.changed_settings(*pair)]
+
+    def changed_settings(self, old: Module, new: Module) -> Iterator[Setting]:
+        before, after = _described_by(old), _described_by(new)
+        for name in {**before, **after}:
+            if before.get(name) != after.get(name):
+                yield Setting(title(new), name, before.get(name), after.get(name))
+        for port, orders in self.reordered.get(new["id"], {}).items():
+            texts = (", ".join(title(self.new[item[0]]) for item in order) for order in orders)
+            yield Setting(title(new), f"order of {port}", *texts)
+        if "pipeline" in old and "pipeline" in new:
+            inner = _inside(old, new)
+            for item in inner.settings():
+                yield item._replace(module=f"{title(new)} / {item.module}")
+            sides = (
+                [*map(title, inner.removed), *(_wire(item, inner.old) for item in inner.cut)],
+                [*map(title, inner.added), *(_wire(item, inner.new) for item in inner.joined)],
+            )
+            if any(sides):
+                yield Setting(title(new), "contents", *("; ".join(side) or None for side in sides))
+
+    def _reordered(self) -> dict[int, dict[str, tuple[list[Connection], ...]]]:
+        """By module and port, the shared connections in both orders, with the ids of `after`."""
+        now = inputs(self.after)
+        found: dict[int, dict[str, tuple[list[Connection], ...]]] = defaultdict(dict)
+        for (target, port), items in inputs(self.before).items():
+            twins = now.get((self.pairs.get(target, -1), port), [])
+            moved = [
+                (self.pairs.get(c[0], -1), c[1], self.pairs.get(c[2], -1), port) for c in items
+            ]
+            was = list(dict.fromkeys(item for item in moved if item in twins))
+            if was != (order := sorted(was, key=twins.index)):
+                found[self.pairs[target]][port] = was, order
+        return found
 
     def code(self) -> list[Code]:
         found = [
@@ -87,7 +122,7 @@ class GraphChange:
         return [
             (old, new)
             for old, new in self.shared()
-            if any(changed_settings(old, new))
+            if any(self.changed_settings(old, new))
             or code_of(old) != code_of(new)
             or ("pipeline" in old and "pipeline" in new and _inside(old, new).code())
         ]
@@ -101,22 +136,17 @@ def _inside(old: Module, new: Module) -> GraphChange:
     return GraphChange(one, other, namesakes(one, other))
 
 
-def changed_settings(old: Module, new: Module) -> Iterator[Setting]:
-    before, after = settings_of(old), settings_of(new)
-    for name in {**before, **after}:
-        if before.get(name) != after.get(name):
-            yield Setting(title(new), name, before.get(name), after.get(name))
-    if "pipeline" in old and "pipeline" in new:
-        inner = _inside(old, new)
-        yield from (
-            item._replace(module=f"{title(new)} / {item.module}") for item in inner.settings()
-        )
-        sides = (
-            [*map(title, inner.removed), *(_wire(item, inner.old) for item in inner.cut)],
-            [*map(title, inner.added), *(_wire(item, inner.new) for item in inner.joined)],
-        )
-        if any(sides):
-            yield Setting(title(new), "contents", *("; ".join(side) or None for side in sides))
+def _described_by(module: Module) -> dict[str, str]:
+    marks = {key: str(module[key]) for key in ("label", "internal_version") if key in module}
+    return marks | settings_of(module)
+
+
+def inputs(pipeline: Pipeline) -> dict[tuple[int, str], list[Connection]]:
+    """The connections to each module's port, in their order."""
+    found = defaultdict(list)
+    for source, out, target, into in pipeline["connections"]:
+        found[target, into].append((source, out, target, into))
+    return found
 
 
 def _only_in(one: Pipeline, other: Pipeline, ids: Mapping[int, int]) -> list[Connection]:
@@ -183,7 +213,7 @@ class Comparison:
             *(f"\n--- {item.name}\n{item.diff}" for item in self.code),
         ]
         heading = f"{self.workflow}: {' -> '.join(self.names)}"
-        return "\n".join([heading, *(lines or ["They are the same."])])
+        return "\n".join([heading, *(lines or [_SAME])])
 
 
 def _described(module: Module) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from vt_publish.exploration.comparison import Comparison, changed_settings, compare
+from vt_publish.exploration.comparison import Comparison, GraphChange, compare
 from vt_publish.exploration.examples import fragment
 from vt_publish.exploration.graphs import code_of, graph_of
 from vt_publish.exploration.search import Match, Query
@@ -31,7 +31,7 @@ def comparison_dot(comparison: Comparison) -> str:
     changed = {new["id"] for _, new in graph.changed()}
     boxes = [
         *(
-            (_with_changes(old, new), _CHANGED if new["id"] in changed else _SHARED)
+            (_with_changes(graph, old, new), _CHANGED if new["id"] in changed else _SHARED)
             for old, new in graph.shared()
         ),
         *((module | {"id": ids[module["id"]]}, _ONLY_BEFORE) for module in graph.removed),
@@ -57,10 +57,10 @@ def comparison_dot(comparison: Comparison) -> str:
     )
 
 
-def _with_changes(old: Module, new: Module) -> Module:
+def _with_changes(graph: GraphChange, old: Module, new: Module) -> Module:
     notes: list[tuple[str, ...]] = [
         (f"{name}:", before or "unset", "→", after or "unset")
-        for _, name, before, after in changed_settings(old, new)
+        for _, name, before, after in graph.changed_settings(old, new)
     ]
     return {**new, "rows": notes + [("its code changed",)] * (code_of(old) != code_of(new))}
 

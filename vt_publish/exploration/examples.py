@@ -9,7 +9,7 @@ from typing import Any
 
 from vt_publish.errors import Location, VtError
 from vt_publish.exploration.outlines import defaults, outline
-from vt_publish.exploration.syntax import number
+from vt_publish.exploration.syntax import is_same
 from vt_publish.workflows.pipelines import Module, Pipeline
 
 ANY = "_"  # As a module's name.
@@ -110,21 +110,12 @@ class _Search:
 
 
 def _fits(wanted: Module, module: Module) -> bool:
-    return wanted["name"].casefold() in (ANY, module["name"].casefold()) and all(
+    names = (ANY, module["name"], *module.get("stands_for", ()))
+    return wanted["name"].casefold() in map(str.casefold, names) and all(
         any(
-            item["name"] in ("", function["name"]) and _is_same(item["params"], function["params"])
+            item["name"] in ("", function["name"]) and is_same(item["params"], function["params"])
             for function in module["functions"]
         )
         for item in wanted["functions"]
         if item["params"] not in ([ANY], ["..."])
     )
-
-
-def _is_same(wanted: list[str], given: list[str]) -> bool:
-    """Numbers compare by value, and (1, 2) is the same as the two parameters 1 and 2."""
-
-    def values(texts: list[str]) -> list[object]:
-        parts = (part.strip("()[] '\"") for text in texts for part in text.split(","))
-        return [part if number(part) is None else number(part) for part in parts]
-
-    return values(wanted) == values(given)

@@ -33,8 +33,9 @@ class _Edge(NamedTuple):
 
 
 def kind(module: Module) -> tuple[str, str]:
-    """Packages have moved between domains, so only the last part of their names counts."""
-    return module["package"].rpartition(".")[2], module["name"]
+    """VisTrails' packages have moved between domains, so only their last part counts."""
+    package = module["package"].rpartition("vistrails.")[2]
+    return f"{package}|{module['namespace']}", module["name"]
 
 
 def match(

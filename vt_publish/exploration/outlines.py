@@ -1,7 +1,8 @@
 """A Python workflow's graph as its text shows it. Nothing runs, so a loop's body counts once.
 
 Each call is a module, a call's result passed to another is a connection, and any other argument
-is a parameter, as written. A port that the text does not name is "".
+is a parameter, as written. A port that the text does not name is "". A subworkflow is opened
+out, and the modules that give its results name it under "stands_for".
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ class _Wire(NamedTuple):
 
 # What an expression stands for: its text, a wire, or a collection of them by key.
 _Meaning = str | _Wire | dict[str, Any]
+_Assignment = ast.Assign | ast.AnnAssign
 
 
 def outline(
@@ -47,8 +49,9 @@ def defaults(function: ast.FunctionDef) -> dict[str, str]:
 
 def written(node: ast.expr) -> str:
     """As a stored pipeline has it: a string without its quotes."""
-    is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
-    return str(node.value) if is_text and isinstance(node, ast.Constant) else ast.unparse(node)
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return node.value
+    return ast.unparse(node)
 
 
 class _Reader:
@@ -58,19 +61,23 @@ class _Reader:
         self.defined: dict[str, ast.FunctionDef | ast.ClassDef] = {}
         self.constants: dict[str, _Meaning] = {}
         self.within: list[str] = []
+        self.renamed: dict[str, str] = {}  # By `from ... import ... as`.
         for node in definitions:
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
                 self.defined[node.name] = node
-            elif isinstance(node, ast.Assign) and not isinstance(node.value, ast.Call):
-                self._bind(node.targets[0], written(node.value), self.constants)
+            elif isinstance(node, ast.ImportFrom):
+                self.renamed |= {item.asname: item.name for item in node.names if item.asname}
+            elif isinstance(node, _Assignment) and not isinstance(node.value, ast.Call | None):
+                for target in _targets(node):
+                    self._bind(target, written(node.value), self.constants)
 
     def read(self, body: list[ast.stmt], names: dict[str, _Meaning]) -> _Meaning:
         """Gives what the statements return."""
         returned: _Meaning = ""
         for node in body:
-            if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value:
+            if isinstance(node, _Assignment | ast.AugAssign) and node.value:
                 meaning = self._mean(node.value, names)
-                for target in getattr(node, "targets", None) or [vars(node)["target"]]:
+                for target in _targets(node):
                     self._bind(target, meaning, names)
             elif isinstance(node, ast.Return | ast.Expr) and node.value:
                 meaning = self._mean(node.value, names)
@@ -117,7 +124,8 @@ class _Reader:
         return found if found and _wires(found) else written(node)
 
     def _call(self, node: ast.Call, names: dict[str, _Meaning]) -> _Meaning:
-        name = ast.unparse(node.func).rpartition(".")[2]
+        called = ast.unparse(node.func)
+        name = self.renamed.get(called, called.rpartition(".")[2])
         definition = self.defined.get(name)
         places = [item.arg for item in getattr(getattr(definition, "args", None), "args", ())]
         ports = [*places, *[""] * len(node.args)]
@@ -142,8 +150,12 @@ class _Reader:
         if function.name in self.within or len(self.modules) >= _MOST_MODULES:
             return ""
         self.within.append(function.name)
+        first = len(self.modules)
         returned = self.read(function.body, {**self.constants, **defaults(function), **given})
         self.within.pop()
+        for wire in _wires(returned) if self.within else ():
+            if wire.module >= first:
+                self.modules[wire.module].setdefault("stands_for", []).append(function.name)
         return returned if _wires(returned) else ""
 
     def _add(self, name: str, code: ast.stmt | None, given: list[tuple[str, _Meaning]]) -> _Wire:
@@ -156,6 +168,10 @@ class _Reader:
         for port, meaning in given:
             self.connections += [[*wire, number, port] for wire in _wires(meaning)]
         return _Wire(number)
+
+
+def _targets(node: _Assignment | ast.AugAssign) -> list[ast.expr]:
+    return node.targets if isinstance(node, ast.Assign) else [node.target]
 
 
 def _is_module(function: ast.FunctionDef) -> bool:

@@ -10,26 +10,19 @@ import functools
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from vt_publish.exploration.examples import ANY, Example
 from vt_publish.exploration.graphs import code_of, graph_of, is_code, lines_of
-from vt_publish.exploration.syntax import Term, number, parse_query
+from vt_publish.exploration.syntax import Term, is_same, number, parse_query
 from vt_publish.workflows import pipelines
 from vt_publish.workflows.actions import Objects
 from vt_publish.workflows.pipelines import Module, Pipeline
 from vt_publish.workflows.versions import Change, History, Version
 
-_SIGNS: dict[str, Callable[[Any, Any], bool]] = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OF_MODULES = ("", "module", "package", "code", "parameter")
 
 
@@ -103,18 +96,27 @@ def _contents(
     history: History, wanted: set[str], terms: Sequence[Term], example: Example | None
 ) -> Iterator[tuple[Change, Hits, list[int] | None]]:
     """For each wanted version: its hits, and where the example is in it, or None if nowhere."""
-    has_files = history.version(min(wanted)).files
+    if history.version(min(wanted)).files:
+        for node, objects in history.walk():
+            if node.id in wanted:
+                yield node, *_in_files(history.version(node.id, objects), terms, example)
+        return
     empty = _State(terms, example, {}, {}, [] if example is None else None)
     states: dict[str | None, _State] = {None: empty}
+    held: dict[str, set[str]] = defaultdict(set)  # The modules that each id has stood for.
     for node, objects in history.walk():
-        if has_files and node.id in wanted:
-            yield node, *_in_files(history.version(node.id, objects), terms, example)
-        elif not has_files:
-            is_new_start = any(verb == "clear" for verb, *_ in node.actions[:1])
-            before = empty if is_new_start else states[node.parent]
-            state = states[node.id] = before.after([name for _, name, *_ in node.actions], objects)
-            if node.id in wanted:
-                yield node, state.by_term(), state.placed
+        names = [name for _, name, *_ in node.actions]
+        modules = [name for name in names if _is_module(name) and " = " not in name]
+        for name in filter(objects.__contains__, modules):
+            held[name].add(objects[name]["name"])
+        # After "clear", and where an id passes to another module, untouched objects count anew.
+        if "" in names or any(len(held[name]) > 1 for name in modules):
+            state = empty.after(list(objects), objects)
+        else:
+            state = states[node.parent].after(names, objects)
+        states[node.id] = state
+        if node.id in wanted:
+            yield node, state.by_term(), state.placed
 
 
 def _in_files(
@@ -199,45 +201,52 @@ def _relevant(example: Example, name: str, objects: Objects) -> Any:
 
 def _meets(term: Term, module: Module) -> bool:
     settings = list(_parameters(module))
-    names = [module["name"], module.get("label", "")]
+    names = [module["name"], module.get("label", ""), *module.get("stands_for", ())]
     if term.field == "parameter":
         owner = f"{module['name']}.".casefold()
         wanted = {term.name, term.name.removeprefix(owner)}
         wanted |= {f"set{name}" for name in wanted}  # VTK's ports are its setters.
         return any(name.casefold() in wanted and _compares(text, term) for name, text in settings)
     texts = {"module": names, "package": [module["package"]], "code": [code_of(module)]}
-    everything = [*names, *texts["code"], *(text for pair in settings for text in pair)]
+    everything = [
+        *names,
+        *texts["code"],
+        *(t for name, ts in settings for t in (name, ",".join(ts))),
+    ]
     return _says(term.text, texts.get(term.field, everything))
 
 
-def _parameters(module: Module) -> Iterator[tuple[str, str]]:
-    """Each value under its port's name, and under its alias."""
-    yield from module.get("control_parameters", {}).items()
+def _parameters(module: Module) -> Iterator[tuple[str, list[str]]]:
+    """The values under each port's name, and under each alias."""
+    yield from ((name, [text]) for name, text in module.get("control_parameters", {}).items())
     if variable := module.get("variable"):
-        yield variable["name"], variable["value"]
+        yield variable["name"], [variable["value"]]
     for function in module["functions"]:
         if not is_code(function):
-            texts = function["params"]
-            yield from ((function["name"], text) for text in {*texts, ",".join(texts)})
-            yield from zip(function.get("aliases", ()), texts, strict=False)
+            yield function["name"], function["params"]
+            named = zip(function.get("aliases", ()), function["params"], strict=False)
+            yield from ((alias, [text]) for alias, text in named if alias)
 
 
-def _compares(value: str, term: Term) -> bool:
+def _compares(values: list[str], term: Term) -> bool:
+    """A port of several values, such as a colour, is compared whole and value by value."""
+    if term.sign in _ORDERS:
+        numbers = (found for found in map(number, values) if found is not None)
+        return any(_ORDERS[term.sign](found, float(term.text)) for found in numbers)
+    texts = [text.casefold() for text in (",".join(values), *values)]
     if term.sign == "~":
-        return _says(term.text, [value])
-    numbers = number(value), number(term.text)
-    if None not in numbers:
-        return _SIGNS[term.sign](*numbers)
-    return term.sign in ("=", "!=") and _SIGNS[term.sign](value.casefold(), term.text)
+        return _says(term.text, texts)
+    is_equal = any(is_same([term.text], [t]) or _pattern(term.text).match(t) for t in texts)
+    return is_equal == (term.sign == "=")
 
 
 def _says(words: str, texts: Iterable[str]) -> bool:
     """Whether one of the texts holds the words. A star stands for anything."""
-    pattern = _pattern(words)
+    pattern = _pattern(f"*{words}*")
     return any(text and pattern.match(" ".join(text.split()).casefold()) for text in texts)
 
 
 @functools.lru_cache(maxsize=256)
 def _pattern(words: str) -> re.Pattern[str]:
     literal = re.sub(r"[?[]", r"[\g<0>]", " ".join(words.split()))
-    return re.compile(fnmatch.translate(f"*{literal}*"))
+    return re.compile(fnmatch.translate(literal))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import datetime
+import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from vt_publish.errors import VtError, suggest
@@ -12,7 +14,7 @@ from vt_publish.grammar import straighten
 FIELDS = ("user", "tag", "notes", "module", "package", "code", "log", "before", "after")
 MOST_CHARACTERS = 2000
 
-_TEXT = r"""(?:"[^"]*"|'[^']*'(?!\S)|[^\s"]+)"""
+_TEXT = r"""(?:"[^"]*"|'[^']*'(?!\S)|(?:[^\s"]|(?<=[(\[])"[^"]*")+)"""
 _NAME = r"""(?:"[^"]*"|[^\W\d][\w.]*)"""
 _TERM = re.compile(
     rf"""(?P<minus>-(?=[^\s\d]))?(?:
@@ -50,7 +52,7 @@ def parse_query(text: str) -> list[Term]:
                     if is_open
                     else ("this is no term", "Write words, user:NAME or year>2020; quote the rest.")
                 )
-            terms.append(_term(found))
+            terms += [] if found[0] == "AND" else [_term(found)]
         except ValueError as error:
             fact, remedy = error.args
             pointer = f"{' '.join(text.splitlines())}\n{' ' * start.start()}^"
@@ -62,6 +64,9 @@ def parse_query(text: str) -> list[Term]:
 
 def _term(found: re.Match[str]) -> Term:
     negated, field = bool(found["minus"]), (found["field"] or "").casefold()
+    if found[0] in ("OR", "NOT"):
+        remedy = "Every term must hold, and -term must not. Put a word to look for in quotes."
+        raise ValueError(f"there is no {found[0]}", remedy)
     if found["word"]:
         return Term("", _bare(found["word"]), negated)
     if found["sign"]:
@@ -87,9 +92,19 @@ def _bare(text: str) -> str:
 
 def number(text: str) -> float | None:
     try:
-        return float(text)
+        return None if math.isnan(value := float(text)) else value
     except ValueError:
         return None
+
+
+def is_same(wanted: Sequence[str], given: Sequence[str]) -> bool:
+    """Numbers compare by value, and (1, 2) is the same as the two parameters 1 and 2."""
+
+    def values(texts: Sequence[str]) -> list[object]:
+        parts = (part.strip("()[] '\"") for text in texts for part in text.split(","))
+        return [part if number(part) is None else number(part) for part in parts]
+
+    return values(wanted) == values(given)
 
 
 def _date(text: str) -> str:
