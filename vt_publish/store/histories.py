@@ -6,6 +6,7 @@ no actions, and holds only the note or the pruning that was added here.
 
 from __future__ import annotations
 
+import getpass
 import json
 import os
 import time
@@ -82,9 +83,7 @@ class Histories:
         self, history: History, version: str, *, head: bool, is_pipeline: bool = False
     ) -> None:
         """Store a version, and those above it that are not stored yet."""
-        user = (
-            os.environ.get("USER") or os.environ.get("USERNAME") or os.environ.get("LOGNAME") or ""
-        )
+        user = _user()
         date = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         new = []
         for node in history.ancestry(version):
@@ -198,6 +197,13 @@ class Histories:
             for run in self.store.runs_of_record(record):
                 return found, (run.flow or {})["graph"]
         return None
+
+
+def _user() -> str:
+    try:
+        return os.environ.get("USER") or getpass.getuser()
+    except (OSError, KeyError, ImportError):  # An account without a name, as in some containers.
+        return ""
 
 
 def _row(history: History, node: Change) -> tuple[object, ...]:
