@@ -100,6 +100,12 @@ def test_a_new_pipeline_of_vistrails_modules_runs_from_the_command_line(lab, pag
     bench.set("value", "good day")
 
     assert lab.json("run", "greeting")["stdout"].strip() == "good day"
+    bench.press("Give value an alias")
+    bench.set("Alias of value", "words")
+    bench.set("value", "good night")
+    assert lab.json("run", "greeting", "--param", "words=hello")["stdout"].strip() == "hello"
+    bench.set("Alias of value", "")
+    lab.vt("run", "greeting", "--param", "words=hello", expect=1)
 
 
 def test_editing_a_file_makes_a_version_and_leaves_the_file(lab, page):

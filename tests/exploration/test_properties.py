@@ -120,6 +120,12 @@ def test_no_change_of_text_changes_nothing(old, other):
     assert merge(old, old, other) == (other, [])
 
 
+def test_a_line_that_is_moved_keeps_the_targets_own_value():
+    old, new = ["k = 1", "load()", "plot()"], ["load()", "plot()", "k = 1"]
+
+    assert merge(old, new, ["k = 7", "load()", "plot()"]) == (["load()", "plot()", "k = 7"], [])
+
+
 @given(st.lists(pipelines(), max_size=6), st.data())
 def test_a_search_of_the_history_finds_what_a_look_at_each_version_finds(versions, data):
     history = History(workflow="w")
@@ -179,6 +185,13 @@ def test_namesakes_from_two_namespaces_or_files_differ():
         assert GraphChange(a, b, namesakes(a, b))
 
 
+def test_a_vistrails_module_is_the_same_in_its_packages_new_home():
+    old = module(0, "MplBar") | {"package": "edu.utah.sci.vistrails.matplotlib.new"}
+    new = module(6, "MplBar") | {"package": "org.vistrails.vistrails.matplotlib", "namespace": "x"}
+
+    assert GraphChange(*({**chain(), "modules": [m]} for m in (old, new)), {}).pairs == {0: 6}
+
+
 def test_an_analogy_does_not_add_what_is_there_already():
     a, b = chain("Read"), chain("Read", "Smooth", "Plot")
     c = chain("Read", "Smooth", "Plot", first=10)
@@ -200,6 +213,14 @@ def test_a_search_sees_a_module_that_took_over_anothers_id_and_connections():
     versions = chain("Read", "Join"), chain("Read", "Plot"), chain("Smooth", "Plot")
 
     assert matching_versions("", *versions, example="Plot(Read())") == [1]
+
+
+def test_an_input_ports_default_is_found_under_its_name():
+    first = {**chain(), "modules": [module(0, "InputPort", Default=2021)]}
+    named = copy.deepcopy(first)
+    named["modules"][0]["functions"].append({"name": "name", "params": ["year"]})
+
+    assert matching_versions("year>2020", first, named) == [1]
 
 
 def test_a_port_of_several_values_is_compared_by_value():

@@ -89,8 +89,8 @@ class GraphChange:
             for item in inner.settings():
                 yield item._replace(module=f"{title(new)} / {item.module}")
             sides = (
-                [*map(title, inner.removed), *(_wire(item, inner.old) for item in inner.cut)],
-                [*map(title, inner.added), *(_wire(item, inner.new) for item in inner.joined)],
+                [*map(title, inner.removed), *(wire(item, inner.old) for item in inner.cut)],
+                [*map(title, inner.added), *(wire(item, inner.new) for item in inner.joined)],
             )
             if any(sides):
                 yield Setting(title(new), "contents", *("; ".join(side) or None for side in sides))
@@ -159,7 +159,7 @@ def _only_in(one: Pipeline, other: Pipeline, ids: Mapping[int, int]) -> list[Con
     return found
 
 
-def _wire(connection: Connection, modules: Mapping[int, Module]) -> str:
+def wire(connection: Connection, modules: Mapping[int, Module]) -> str:
     source, out, target, into = connection
     ends = ((source, out), (target, into))
     return " -> ".join(f"{title(modules[id])}{'.' * bool(port)}{port}" for id, port in ends)
@@ -204,8 +204,8 @@ class Comparison:
         lines = [
             *(f"- {_described(module)}" for module in graph.removed),
             *(f"+ {_described(module)}" for module in graph.added),
-            *(f"- {_wire(item, graph.old)}" for item in graph.cut),
-            *(f"+ {_wire(item, graph.new)}" for item in graph.joined),
+            *(f"- {wire(item, graph.old)}" for item in graph.cut),
+            *(f"+ {wire(item, graph.new)}" for item in graph.joined),
             *(
                 f"~ {module} {name}: {_value(before)} -> {_value(after)}"
                 for module, name, before, after in graph.settings()

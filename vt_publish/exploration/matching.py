@@ -33,9 +33,10 @@ class _Edge(NamedTuple):
 
 
 def kind(module: Module) -> tuple[str, str]:
-    """VisTrails' packages have moved between domains, so only their last part counts."""
-    package = module["package"].rpartition("vistrails.")[2]
-    return f"{package}|{module['namespace']}", module["name"]
+    """VisTrails' modules have moved between domains, subpackages and namespaces."""
+    _, is_old, rest = module["package"].rpartition("vistrails.")
+    home = rest.partition(".")[0] if is_old else f"{rest}|{module['namespace']}"
+    return home, module["name"]
 
 
 def match(

@@ -18,9 +18,13 @@ def merge(old: list[str], new: list[str], other: list[str]) -> tuple[list[str], 
     places = _places(old, other)
     edits: list[Edit] = []
     lost = []
-    for start, end, lines in _edits(old, new):
+    changed = _edits(old, new)
+    gone = (row for start, end, lines in changed if not lines for row in range(start, end))
+    own = {old[row]: other[places[row]] for row in gone if row in places}
+    for start, end, lines in changed:
         spots = [places.get(row) for row in range(start, end)]
         if start == end:
+            lines = [own.get(line, line) for line in lines]  # A moved line keeps its own changes.
             at = _gap(start, places, len(old), len(other))
             found = None if at is None else [(at, at, lines)]
             if at is not None and other[at:][: len(lines)] == lines != old[start:][: len(lines)]:

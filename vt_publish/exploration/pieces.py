@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from vt_publish.exploration.comparison import Connection, GraphChange, title
+from vt_publish.exploration.comparison import Connection, GraphChange, title, wire
 from vt_publish.workflows.pipelines import Module
 
 _TAKEN_WHOLE = ("variable", "internal_version", "label")
@@ -21,13 +21,12 @@ class Rewiring:
     joined: list[Connection] = field(default_factory=list)
 
     def describe(self, change: GraphChange) -> str:
-        old, new = change.old, change.new
         steps = [
             *(f"remove {title(module)}" for module in self.removed),
             *(f"add {title(module)}" for module in self.added),
         ] or [
-            *(f"disconnect {title(old[c[0]])} from {title(old[c[2]])}" for c in self.cut),
-            *(f"connect {title(new[c[0]])} to {title(new[c[2]])}" for c in self.joined),
+            *(f"disconnect {wire(item, change.old)}" for item in self.cut),
+            *(f"connect {wire(item, change.new)}" for item in self.joined),
         ]
         return ", ".join(steps)
 

@@ -23,6 +23,7 @@ from vt_publish.workflows.pipelines import Module, Pipeline
 from vt_publish.workflows.versions import Change, History, Version
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_NAME, _DEFAULT = ' = "name"', ' = "Default"'  # Together, an InputPort's are one parameter.
 _OF_MODULES = ("", "module", "package", "code", "parameter")
 
 
@@ -142,7 +143,8 @@ class _State:
     placed: list[int] | None
 
     def after(self, names: list[str], objects: Objects) -> _State:
-        hits = _updated(self.hits, {name: self._hit(name, objects) for name in names})
+        renamed = [name.replace(_NAME, _DEFAULT) for name in names if name.endswith(_NAME)]
+        hits = _updated(self.hits, {name: self._hit(name, objects) for name in (*names, *renamed)})
         if self.example is None:
             return replace(self, hits=hits)
         parts = {name: _relevant(self.example, name, objects) for name in names}
@@ -163,6 +165,10 @@ class _State:
         if not (self.terms and name in objects and owner in objects and _is_module(owner)):
             return None
         module = {**objects[owner], "functions": [objects[name]] if is_function else []}
+        if module["name"] == "InputPort" and name.endswith(_DEFAULT) and owner + _NAME in objects:
+            module["functions"].append(
+                {**objects[name], "name": "".join(objects[owner + _NAME]["params"])}
+            )
         groups = owner.partition(" ")[0].split("/")[:-1]
         met = [index for index, term in enumerate(self.terms) if _meets(term, module)]
         return (int(groups[-1]) if groups else module["id"], met) if met else None

@@ -126,12 +126,12 @@ export class Inspector {
       const source = element("button", { className: "link name", onclick: () => host.select(id) }, `${host.nameOf(id)} ${output}`);
       return joined("from", source, host.editable && button("×", () => act("disconnect", { place }), `Disconnect ${host.nameOf(id)} from ${port.name}`));
     });
-    const values = port.values.map((value, place) => this.value(port, value, place, act));
+    const values = port.values.flatMap((value, place) => this.value(port, value, place, act));
     row.append(this.heading(port, "input", tools), ...links, ...values, ...(takesValue && !isUsed ? [blank()] : []));
     return row;
   }
 
-  value(port, { texts, forms }, place, act) {
+  value(port, { texts, forms, aliases = [] }, place, act) {
     const [isNew, name] = [place >= port.values.length, port.name + (place ? ` ${place + 1}` : "")];
     const fields = forms.map((form, part) => {
       const field = control(form, texts[part], port);
@@ -142,12 +142,31 @@ export class Inspector {
       return field;
     });
     const removal = this.host.editable && !isNew && button("×", () => act("unset", { place }), `Unset ${name}`);
-    const group = joined(fields, !fields.length && quiet("Called without a value"), removal);
+    const addAlias = (event) => {
+      group.after(this.aliases(name, aliases, place, act));
+      group.nextSibling.querySelector("input").focus();
+      event.target.remove();
+    };
+    const isNamed = aliases.some(Boolean);
+    const naming = this.host.editable && aliases.length > 0 && !isNamed && button("Alias", addAlias, `Give ${name} an alias`);
+    const group = joined(fields, !fields.length && quiet("Called without a value"), naming, removal);
     const commit = saveOnLeaving(group, fields, (typed) => {
       const isEmptied = typed.every((text) => !text) && (isNew || forms[0] !== "str");
       act(isEmptied ? "unset" : "set", { place, texts: typed });
     });
     if (fields[0]?.matches("select, [type=checkbox], [type=color]") && fields.length === 1) group.addEventListener("change", commit);
+    return isNamed ? [group, this.aliases(name, aliases, place, act)] : group;
+  }
+
+  /** The names by which `params=` sets the parts of a vistrail's value. */
+  aliases(name, texts, place, act) {
+    const fields = texts.map((value, part) => {
+      const label = `Alias of ${name}${texts.length > 1 ? `, part ${part + 1}` : ""}`;
+      const names = { "aria-label": label, "data-key": `${this.module.id} ${label}` };
+      return element("input", { ...names, value, disabled: !this.host.editable, autocomplete: "off", autocapitalize: "off" });
+    });
+    const group = joined(element("span", { className: "quiet alias" }, "alias"), fields);
+    saveOnLeaving(group, fields, (typed) => act("alias", { place, texts: typed }));
     return group;
   }
 

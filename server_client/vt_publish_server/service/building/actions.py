@@ -9,6 +9,7 @@ from typing import Literal
 from vt_publish.code import unix_lines
 from vt_publish.errors import VtError, suggest
 from vt_publish.exploration.comparison import title
+from vt_publish.exploration.graphs import is_code
 from vt_publish.references import literal
 from vt_publish.sources import vistrails
 from vt_publish.sources.edits import PipelineEdit, no_such_port
@@ -38,6 +39,7 @@ class Action:
         "disconnect",  # module, port, place
         "set",  # module, port, place, texts
         "unset",  # module, port, place
+        "alias",  # module, port, place, texts
         "add_port",  # module, side, port, type
         "remove_port",  # module, side, port
         "write",  # files, cells
@@ -78,6 +80,8 @@ def perform(action: Action, edit: PipelineEdit, palettes: Palettes, home: Workfl
         edit.unset(action.module, action.port, action.place)
         if action.port == "value":
             module.pop("variable", None)
+    elif action.do == "alias":
+        _alias(action, module)
     elif action.do == "remove_port":
         edit.remove_port(action.module, action.side, action.port)
     else:
@@ -133,6 +137,20 @@ def _set(action: Action, edit: PipelineEdit, wiring: Wiring) -> None:
         edit.set(action.module, action.port, _value(action, port))
     if not port.many:
         edit.disconnect(action.module, action.port)
+
+
+def _alias(action: Action, module: Module) -> None:
+    """Name the parts of a vistrail's value, for `params=`. An empty name takes one away."""
+    values = [item for item in module["functions"] if item["name"] == action.port]
+    function, names = next(iter(values[action.place :]), {}), [t.strip() for t in action.texts]
+    if "types" not in function or is_code(function) or len(names) != len(function["params"]):
+        message = f"{title(module)} has no such value of {action.port[:80]} to give an alias"
+        raise VtError(message, "bad-parameter", "Set a value first, and name each of its parts.")
+    if wrong := [name for name in names if not re.fullmatch(r"[\w -]{0,80}", name)]:
+        remedy = "Use letters, digits, spaces, _ and -."
+        raise VtError(f"{wrong[0][:80]!r} cannot be an alias", "bad-parameter", remedy)
+    function.pop("aliases", None)
+    function |= {"aliases": names} if any(names) else {}
 
 
 def _stored_text(text: str, kind: str) -> str:

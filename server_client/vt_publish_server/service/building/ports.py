@@ -161,7 +161,8 @@ class Wiring:
         texts = function["params"]
         if self.is_vistrail:
             forms = [_FORMS.get(kind, "str") for kind in self.types_of(port, function)]
-            return {"texts": texts, "forms": forms}
+            aliases = function.get("aliases", [""] * len(texts))
+            return {"texts": texts, "forms": forms, "aliases": aliases}
         forms = port.forms or ["literal"]
         text = texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
         is_quoted = function.get("text") and forms == ["literal"]
