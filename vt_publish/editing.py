@@ -11,7 +11,7 @@ from typing import Any
 
 from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
-from vt_publish.project import relative
+from vt_publish.project import relative, within
 from vt_publish.runtime.flow import registry
 from vt_publish.runtime.flow.authoring import BASIC
 from vt_publish.runtime.flow.graphs import VALUE, Spec
@@ -19,11 +19,14 @@ from vt_publish.runtime.flow.upgrades import upgraded
 from vt_publish.runtime.values import Refused
 from vt_publish.sources import vistrails
 from vt_publish.sources.edits import PIPE, PipelineEdit
+from vt_publish.stamps import Signature, signature
 from vt_publish.workflows.drawings import pipeline_dot, tree_dot
 from vt_publish.workflows.pipelines import Module, Pipeline
 from vt_publish.workflows.versions import Change, History, pipeline_version, public_version
 
 Name = int | str | None
+
+_as_loaded: dict[str, Signature] = {}  # The files of the modules that pipelines name.
 
 
 class Drawing:
@@ -225,6 +228,12 @@ class Edit(PipelineEdit):
 @contextlib.contextmanager
 def _refusals(project: Path) -> Iterator[None]:
     """Load packages here as a kernel would, and raise the runtime's errors as our own."""
+
+    def is_outdated(path: str) -> bool:
+        now = signature(path)
+        return not within(path, str(project)) or _as_loaded.setdefault(path, now) != now
+
+    registry.forget_local(is_outdated)
     sys.path.insert(0, str(project))
     try:
         yield
@@ -232,3 +241,5 @@ def _refusals(project: Path) -> Iterator[None]:
         raise VtError(str(refusal), refusal.code, refusal.remedy) from None
     finally:
         sys.path.remove(str(project))
+        _as_loaded.clear()
+        registry.forget_local(is_outdated)  # It notes the files as they are now.

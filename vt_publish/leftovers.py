@@ -59,7 +59,11 @@ def _machine() -> str:
 
 def _is_gone(process: int) -> bool:
     if sys.platform == "linux":  # It spares every build an import.
-        return not os.path.exists(f"/proc/{process}")
+        try:
+            with open(f"/proc/{process}/stat", "rb") as status:
+                return status.read().rpartition(b") ")[2].startswith(b"Z")  # It is not yet reaped.
+        except (FileNotFoundError, ProcessLookupError):
+            return True
     import psutil
 
     return not psutil.pid_exists(process)

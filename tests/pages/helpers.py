@@ -33,5 +33,6 @@ def figure_colour(page):
 
 def press(page, name):
     """Press a button that leads to another page, and wait for that."""
+    page.wait_for_load_state()  # Else this page's own event could pass for the next one's.
     with page.expect_event("load"):
         page.get_by_role("button", name=name, exact=True).click()

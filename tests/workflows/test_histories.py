@@ -354,3 +354,16 @@ def test_an_edit_after_checking_out_over_the_source_makes_a_branch(project):
     project.write("a.py", "x = 3")
 
     assert [item["parent"] for item in project.json("log", "a.py")] == [None, old]
+
+
+def test_an_edit_sees_a_module_that_was_written_after_the_last_one(make_project, monkeypatch):
+    code = "import vt_publish as vt\n@vt.module\ndef {}() -> int:\n    return 1\n"
+    one, other = make_project("one"), make_project("other")
+    for project, name in ((one, "first"), (one, "the_second"), (other, "third")):
+        project.write("parts.py", code.format(name))
+        monkeypatch.chdir(project.root)
+        edit = vt.history("pipeline").edit()
+
+        edit.add(f"parts.py:{name}")
+
+        assert [module["name"] for module in edit.pipeline["modules"]] == [name]

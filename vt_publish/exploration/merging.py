@@ -18,6 +18,7 @@ def merge(old: list[str], new: list[str], other: list[str]) -> tuple[list[str], 
     places = _places(old, other)
     edits: list[Edit] = []
     lost = []
+    found: list[Edit] | None
     changed = _edits(old, new)
     gone = (row for start, end, lines in changed if not lines for row in range(start, end))
     own = {old[row]: other[places[row]] for row in gone if row in places}

@@ -11,6 +11,7 @@ import importlib.metadata
 import importlib.util
 import re
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -113,6 +114,15 @@ def find(identifier: str) -> Package:
             _local(identifier) if identifier.startswith(LOCAL) else _installed(identifier)
         )
     return _loaded[identifier]
+
+
+def forget_local(is_outdated: Callable[[str], bool]) -> None:
+    """Have the author's modules imported anew, if that says so of their files."""
+    for identifier in [name for name in _loaded if name.startswith(LOCAL)]:
+        name = identifier[len(LOCAL) :]
+        if is_outdated(getattr(sys.modules.get(name), "__file__", None) or ""):
+            del _loaded[identifier]
+            sys.modules.pop(name, None)
 
 
 def with_requirements(packages: Sequence[Package]) -> list[Package]:

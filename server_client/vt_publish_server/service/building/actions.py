@@ -142,7 +142,8 @@ def _set(action: Action, edit: PipelineEdit, wiring: Wiring) -> None:
 def _alias(action: Action, module: Module) -> None:
     """Name the parts of a vistrail's value, for `params=`. An empty name takes one away."""
     values = [item for item in module["functions"] if item["name"] == action.port]
-    function, names = next(iter(values[action.place :]), {}), [t.strip() for t in action.texts]
+    function: Module = next(iter(values[action.place :]), {})
+    names = [text.strip() for text in action.texts]
     if "types" not in function or is_code(function) or len(names) != len(function["params"]):
         message = f"{title(module)} has no such value of {action.port[:80]} to give an alias"
         raise VtError(message, "bad-parameter", "Set a value first, and name each of its parts.")
