@@ -37,7 +37,9 @@ def _providers(everything: tuple[tuple[str, tuple[str, str]], ...]) -> dict[str,
     providers = defaultdict(list)
     for name, (_, folder) in everything:
         listed = _text(Path(folder, "top_level.txt")) or _text(Path(folder, "RECORD"))
-        for module in set(re.findall(r"^\w+", listed, re.MULTILINE)) | {name.replace("-", "_")}:
+        for module in set(re.findall(r"^\w+(?![\w-])", listed, re.MULTILINE)) | {
+            name.replace("-", "_")
+        }:
             providers[module].append(name)
     return providers
 
