@@ -46,6 +46,10 @@ class Workflow:
         """Changes with what is open."""
         return digest(self.opened, self.outputs)
 
+    def is_open_under(self, terms: str | None) -> bool:
+        """Whether anyone may see what has these `Made.terms`, once the workflow is public."""
+        return terms == "" or terms == self.terms
+
     def to_json(self) -> dict[str, Any]:
         shown = {name: getattr(self, name) for name in self.__slots__ if name != "project"}
         return {**shown, "page": self.page}

@@ -29,7 +29,7 @@ CREATE TABLE IF NOT EXISTS workflows (
     owner TEXT, created TEXT, updated TEXT, description TEXT DEFAULT '', public INTEGER DEFAULT 0,
     opened TEXT DEFAULT '{}', outputs TEXT DEFAULT '[]', environment TEXT DEFAULT '',
     latest TEXT DEFAULT '', versions INTEGER DEFAULT 0, thumbnail TEXT, bytes INTEGER DEFAULT 0,
-    listed INTEGER DEFAULT 0);
+    listed INTEGER DEFAULT 0, thumbnail_terms TEXT DEFAULT '');
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
     text, private, audience, prefix='1 2 3 4 5 6 7 8 9');
 CREATE TABLE IF NOT EXISTS comments (
@@ -43,7 +43,7 @@ CREATE INDEX IF NOT EXISTS results_by_id ON results (id);
 CREATE INDEX IF NOT EXISTS results_by_workflow ON results (workflow);
 CREATE TABLE IF NOT EXISTS thumbnails (
     workflow INTEGER REFERENCES workflows ON DELETE CASCADE, version TEXT, file TEXT, plain INTEGER,
-    PRIMARY KEY (workflow, version));
+    terms TEXT, PRIMARY KEY (workflow, version));
 CREATE TABLE IF NOT EXISTS links (
     workflow INTEGER, result TEXT, displays TEXT, key TEXT,
     PRIMARY KEY (workflow, result, displays),

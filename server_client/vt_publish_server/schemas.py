@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from vt_publish.errors import VtError, suggest
@@ -41,9 +42,7 @@ def nullable(schema: Schema) -> Schema:
 
 
 def check(data: object, schema: Schema, noun: str = "field") -> None:
-    from jsonschema import Draft202012Validator
-
-    for error in Draft202012Validator(schema).iter_errors(data):
+    for error in _validator()(schema).iter_errors(data):
         rule: Any = error.schema
         if error.validator == "additionalProperties" and isinstance(error.instance, dict):
             name = min(error.instance.keys() - rule["properties"].keys())[:80]
@@ -52,3 +51,15 @@ def check(data: object, schema: Schema, noun: str = "field") -> None:
         place = ".".join(map(str, error.absolute_path))[:80] or "the request"
         fact = error.message if len(error.message) < 120 else f"…{error.message[-80:]}"
         raise VtError(f"{place}: {fact}", "request")
+
+
+@functools.cache
+def _validator() -> Any:
+    """JSON Schema takes 2.0 for a whole number, but Python cannot count or index with it."""
+    from jsonschema import Draft202012Validator, validators
+
+    types = Draft202012Validator.TYPE_CHECKER.redefine(
+        "integer", lambda _, value: type(value) is int
+    )
+    extend: Any = validators.extend
+    return extend(Draft202012Validator, type_checker=types)

@@ -221,3 +221,12 @@ def test_html_and_svg_from_a_workflow_are_sandboxed(server):
         policy = reply.headers["Content-Security-Policy"]
         assert "<script>" in reply.text and reply.headers["X-Content-Type-Options"] == "nosniff"
         assert policy.startswith("sandbox") and "allow-same-origin" not in policy
+
+
+@pytest.mark.parametrize("page", ["", "/builder", "/diff"])
+def test_a_reader_is_told_why_a_private_workflow_cannot_be_run(server, page):
+    wfid = server.upload("unrun.py", "level = 1")
+
+    assert (
+        "needs a token with the right to run" in server.reader.get(f"/workflows/{wfid}{page}").text
+    )

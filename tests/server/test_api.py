@@ -253,3 +253,15 @@ def test_no_malformed_request_gets_a_server_error(server, rounds=25):
                     assert server.reader.request(method, address).status_code < 500, address
     for path in (one, f"{one}/history", f"{one}/graph.svg", f"{drawn}/graph.svg"):
         assert server.http.get(path).ok
+
+
+def test_a_fraction_is_refused_where_a_whole_number_is_wanted(server):
+    wfid = server.upload("part.py", "print(1)")
+    cell = {"title": "", "caption": "", "wfid": wfid, "result": server.http.run(wfid)["result"]}
+    cell |= {"row": 1, "column": 1, "rows": 1, "columns": 1, "part": 0.0}
+
+    reply = server.http.post(
+        "/api/spreadsheet/pdf", json={"sheets": [{"name": "", "cells": [cell]}]}
+    )
+
+    assert refusal(reply) == (400, "sheets.0.cells.0.part: 0.0 is not of type 'integer'")

@@ -150,3 +150,34 @@ def test_a_visitor_gets_no_helper_module_note_or_name(server):
         refusal(server.anyone.post("/api/results", json=query(f"wfid={wfid}, {flag}")))
     found = [who.get("/api/workflows?q=swordfish").json() for who in (server.anyone, server.reader)]
     assert [len(page["items"]) for page in found] == [0, 1]
+
+
+def test_a_run_that_withholds_what_was_printed_has_not_failed(server, project):
+    wfid = server.upload("printing.py", STUDY, public=True)
+    project.env["VT_PUBLISH_SERVER"] = server.url
+
+    assert project.vt("run", str(wfid)).stdout.strip().endswith(".png")
+
+    assert [job["state"] for job in server.http.get(f"/api/jobs?wfid={wfid}").json()] == ["done"]
+
+
+def test_a_members_figure_with_parameters_is_a_thumbnail_for_those_who_may_see_it(server):
+    wfid = server.upload("wards.py", STUDY, public=True, opened={"size": {}})
+
+    def shown_to(client):
+        name = client.get(f"/api/workflows/{wfid}").json()["thumbnail"]
+        assert bool(name) == ('class="thumb"' in client.get(f"/workflows/{wfid}").text)
+        return name
+
+    def picture(client, **params):
+        return client.run(wfid, params=params)["images"][0]["png"].rpartition("/")[2]
+
+    picture(server.anyone, size=5)
+    assert server.http.get(f"/api/workflows/{wfid}").json()["thumbnail"] is None
+    opened = picture(server.http, size=6)
+    assert shown_to(server.anyone) == opened
+    server.http.patch(f"/api/workflows/{wfid}", json={"opened": {}})
+    assert (shown_to(server.reader), shown_to(server.anyone)) == (opened, None)
+    plain = picture(server.http)
+    picture(server.http, ward="Ward 9")
+    assert shown_to(server.reader) == shown_to(server.anyone) == plain

@@ -97,9 +97,15 @@ class Job:
         return self
 
     def conclude(self, outcomes: list[Outcome], error: VtError | None = None) -> None:
-        """`error` ended the whole job. It has also failed if any one reference has."""
+        """`error` ended the whole job. It has also failed if any one reference has.
+
+        An output that is withheld from a visitor is no failure of a run that gave them another.
+        """
+        errors = [item.error for item in outcomes if item.error]
+        if any(item.made for item in outcomes):
+            errors = [item for item in errors if item.code != "unauthorised"]
         self.outcomes, self.results = outcomes, [item.to_json() for item in outcomes]
-        self.error = error or next((item.error for item in outcomes if item.error), None)
+        self.error = error or next(iter(errors), None)
         self.ended = now()
         self.state = _ENDINGS.get(self.error.code, "failed") if self.error else "done"
 

@@ -42,7 +42,7 @@ class Results:
         for (text,) in self._registry.query(query, workflow.id, name, key) if key else ():
             displays = (Display(columns=names, index=index) for names, index in json.loads(text))
             made = made and replace(made, key=key, displays=tuple(displays))
-        if made and (made.key or visitor.may("read") or made.terms in ("", workflow.terms)):
+        if made and (made.key or visitor.may("read") or workflow.is_open_under(made.terms)):
             return _as_seen(made, visitor)
         raise not_found(visitor, "result")
 
@@ -81,8 +81,11 @@ class Results:
 
     def thumbnails(self, visitor: Visitor, wfid: str | int) -> dict[str, str]:
         """A file's name for each version that has given a picture."""
-        query = "SELECT version, file FROM thumbnails WHERE workflow = ?"
-        rows = self._registry.query(query, self._site.workflow(visitor, wfid).id)
+        workflow = self._site.workflow(visitor, wfid)
+        query = (
+            "SELECT version, file FROM thumbnails WHERE workflow = ? AND (? OR terms IN ('', ?))"
+        )
+        rows = self._registry.query(query, workflow.id, visitor.may("read"), workflow.terms)
         return {row["version"]: row["file"] for row in rows}
 
     def file(self, visitor: Visitor, wfid: str | int, name: str) -> Path:
@@ -146,7 +149,7 @@ class Results:
         if not rows:
             return
         with self._registry.writing() as database:
-            database.executemany("INSERT OR IGNORE INTO thumbnails VALUES (?, ?, ?, -1)", rows)
+            database.executemany("INSERT OR IGNORE INTO thumbnails VALUES (?, ?, ?, -1, '')", rows)
             database.executemany("INSERT OR IGNORE INTO files VALUES (?1, ?3)", rows)
             statement = "UPDATE workflows SET thumbnail = coalesce(thumbnail, ?3) WHERE id = ?1"
             database.execute(statement, rows[-1])
@@ -174,21 +177,26 @@ class Results:
             database.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", files)
 
     def _illustrate(self, workflow: Workflow, version: str, made: Made) -> None:
-        """A version is shown by its own figure. Only locally does one with parameters stand in."""
+        """A version is shown by its own figure. Until it has one, one with parameters stands in.
+
+        On a shared server that must be a member's, and displaces no picture that anyone may see.
+        """
         is_plain = not made.result.params
+        terms = "" if self._site.local else made.terms
         if not made.thumbnail or made.result.is_drawing:
             return
-        if made.terms != "" and not self._site.local:
+        if terms != "" and (is_plain or not made.author):
             return
         query = "SELECT 1 FROM thumbnails WHERE workflow = ? AND version = ? AND plain >= ?"
-        if not self._registry.query(query, workflow.id, version, is_plain):
+        if not self._registry.query(query, workflow.id, version, is_plain if terms == "" else -1):
             with self._registry.writing() as database:
-                row = (workflow.id, version, made.thumbnail, is_plain)
-                database.execute("INSERT OR REPLACE INTO thumbnails VALUES (?, ?, ?, ?)", row)
+                row = (workflow.id, version, made.thumbnail, is_plain, terms)
+                database.execute("INSERT OR REPLACE INTO thumbnails VALUES (?, ?, ?, ?, ?)", row)
                 database.execute(
-                    "UPDATE workflows SET thumbnail = ?3"
-                    " WHERE id = ?1 AND (latest = ?2 OR thumbnail IS NULL)",
-                    row[:3],
+                    "UPDATE workflows SET thumbnail = ?3, thumbnail_terms = ?5 WHERE id = ?1 AND"
+                    " (thumbnail IS NULL OR iif(thumbnail_terms IS '', ?5 IS '' AND latest = ?2,"
+                    " ?5 IS '' OR latest = ?2))",
+                    row,
                 )
 
 

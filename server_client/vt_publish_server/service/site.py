@@ -55,10 +55,13 @@ class Site:
 
     def from_row(self, row: sqlite3.Row, visitor: Visitor = OPERATOR) -> Workflow:
         values = dict(row)
-        del values["bytes"], values["listed"]
+        del values["bytes"], values["listed"], values["thumbnail_terms"]
         values |= {name: json.loads(row[name]) for name in ("opened", "outputs")}
         values |= {"public": bool(row["public"]), "owner": row["owner"] * (not visitor.anonymous)}
-        return Workflow(**values, project=self.project(row["id"]))
+        workflow = Workflow(**values, project=self.project(row["id"]))
+        if visitor.may("read") or workflow.is_open_under(row["thumbnail_terms"]):
+            return workflow
+        return replace(workflow, thumbnail=None)
 
     def project(self, number: int) -> Path:
         return self.folder if self.local else self.folder / f"workflows/{number}"
