@@ -20,7 +20,7 @@ from vt_publish.errors import VtError
 from vt_publish_server.access import Refusal, status_of
 
 MOST_BYTES = 64 << 20
-OWN_SITE = ("same-origin", "none")  # Values of Sec-Fetch-Site.
+_OWN_SITE = ("same-origin", "none")  # Values of Sec-Fetch-Site.
 
 _DEFAULTS = (
     (b"content-security-policy", b"default-src 'self'; frame-ancestors 'self'"),
@@ -90,8 +90,13 @@ def _check_host(host: str | None, names: Collection[str]) -> None:
 def _check_origin(headers: Headers) -> None:
     site, origin = headers.get("sec-fetch-site"), headers.get("origin")
     own = origin is None or origin.partition("://")[2] == headers.get("host")
-    if not (site in OWN_SITE if site else own):
+    if not (site in _OWN_SITE if site else own):
         raise Refusal(403, "the request comes from another site", code="denied")
+
+
+def is_from_own_site(headers: Headers) -> bool:
+    """Whether the visitor made the request, and not a page of another site."""
+    return headers.get("sec-fetch-site", "none") in _OWN_SITE
 
 
 def check_size(size: int, most: int) -> None:
@@ -102,6 +107,10 @@ def check_size(size: int, most: int) -> None:
 def refusal_response(error: VtError) -> Response:
     status = status_of(error)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    if isinstance(error, Refusal) and error.retry_after is not None:
-        headers["Retry-After"] = str(error.retry_after)
+    headers |= retry_header(error)
     return Response(json.dumps({"error": error.to_json()}), status, headers, "application/json")
+
+
+def retry_header(error: VtError) -> dict[str, str]:
+    wait = error.retry_after if isinstance(error, Refusal) else None
+    return {} if wait is None else {"Retry-After": str(wait)}

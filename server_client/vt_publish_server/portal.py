@@ -16,7 +16,7 @@ from starlette.routing import BaseRoute
 from vt_publish.errors import VtError
 from vt_publish_server import api, old, pages
 from vt_publish_server.access import Refusal, status_of
-from vt_publish_server.guards import refusal_response
+from vt_publish_server.guards import refusal_response, retry_header
 from vt_publish_server.service import Service
 from vt_publish_server.web import service_of
 
@@ -35,12 +35,10 @@ def _refuse(request: Request, failure: Exception) -> Response:
     error = _as_refusal(failure)
     if error.location and os.path.isabs(error.location.file) and not service_of(request).local:
         error.location = None  # The server's folders are nobody's business.
-    plain = refusal_response(error)
     if request.scope["path"].startswith("/api/"):
-        return plain
+        return refusal_response(error)
     page = pages.error_page(request, error, status_of(error))
-    if wait := plain.headers.get("Retry-After"):
-        page.headers["Retry-After"] = wait
+    page.headers.update(retry_header(error))
     return page
 
 

@@ -20,14 +20,19 @@ Subscribe = Callable[[Emit], Callable[[], object]]  # Returns what to call when 
 _MOST_QUEUED_OUTPUTS = 256
 
 
-async def read_json(
-    request: Request, parse: Callable[[Any], Any] = lambda data: data, most: int = MOST_BYTES
-) -> Any:
-    """Whatever `parse` cannot make sense of is the caller's mistake."""
+async def read_body(request: Request, most: int) -> bytearray:
     content = bytearray()
     async for chunk in request.stream():
         content += chunk
         check_size(len(content), most)
+    return content
+
+
+async def read_json(
+    request: Request, parse: Callable[[Any], Any] = lambda data: data, most: int = MOST_BYTES
+) -> Any:
+    """Whatever `parse` cannot make sense of is the caller's mistake."""
+    content = await read_body(request, most)
 
     def read() -> Any:
         try:

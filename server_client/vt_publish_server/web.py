@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -11,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
 from vt_publish_server.access import Visitor, unauthorised
-from vt_publish_server.guards import OWN_SITE
+from vt_publish_server.guards import is_from_own_site
 from vt_publish_server.service import Service
 from vt_publish_server.service.queue import Job
 from vt_publish_server.service.tokens import VISIT_SECONDS
@@ -55,23 +56,21 @@ def _identify(request: Request) -> Visitor:
     cookie = request.cookies.get(_cookie(request))
     # Another site may link to a page, but may not have the API run anything as the visitor.
     is_link = request.headers.get("sec-fetch-mode") == "navigate"
-    is_own = request.headers.get("sec-fetch-site", "none") in OWN_SITE
+    is_own = is_from_own_site(request.headers)
     if cookie and (is_own or (is_link and not request.scope["path"].startswith("/api/"))):
         return tokens.visitor(cookie, address)
     return Visitor(address=address)
 
 
-def sign_in(request: Request, response: Response, token: str) -> Visitor:
-    tokens = service_of(request).tokens
+def sign_in(request: Request, response: Response, token: str) -> None:
     response.set_cookie(
         _cookie(request),
-        tokens.begin_visit(token),
+        service_of(request).tokens.begin_visit(token),
         max_age=VISIT_SECONDS,
         secure=base_url(request).startswith("https:"),
         httponly=True,
         samesite="lax",
     )
-    return tokens.identify(token)
 
 
 def sign_out(request: Request, response: Response) -> None:
@@ -106,8 +105,11 @@ async def finished(job: Job) -> Job:
     return job
 
 
-def json_response(data: object, status: int = 200) -> Response:
-    return Response(json.dumps(data), status, media_type="application/json")
+def json_response(
+    data: object, status: int = 200, headers: dict[str, str] | None = None
+) -> Response:
+    """Unlike Starlette's, it takes any text, even half of a surrogate pair."""
+    return Response(json.dumps(data), status, headers, "application/json")
 
 
 def file_response(
@@ -126,3 +128,8 @@ def file_response(
             return FileResponse(content, 200, headers, MEDIA_TYPES[kind], stat_result=status)
         content = content.read_bytes()
     return Response(content, 200, headers, MEDIA_TYPES[kind])
+
+
+def content_response(request: Request, content: bytes, kind: str) -> Response:
+    """For what is made on request, and so has no name yet."""
+    return file_response(request, content, f"{hashlib.sha256(content).hexdigest()}.{kind}")

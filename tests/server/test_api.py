@@ -265,3 +265,12 @@ def test_a_fraction_is_refused_where_a_whole_number_is_wanted(server):
     )
 
     assert refusal(reply) == (400, "sheets.0.cells.0.part: 0.0 is not of type 'integer'")
+
+
+def test_a_pages_script_gets_the_refusal_of_text_that_is_not_unicode(server):
+    cells = json.dumps([{"wfid": server.upload("half.py", "level = 2"), "version": "\ud800"}])
+    headers = {"Accept": "application/json"}
+
+    reply = server.http.post("/spreadsheet/fields", data={"cells": cells}, headers=headers)
+
+    assert refusal(reply)[0] == 404

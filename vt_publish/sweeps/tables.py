@@ -6,13 +6,14 @@ import ast
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from vt_publish.outputs import Scalar, Table, Value, plain_value
 from vt_publish.sweeps.dimensions import Dimension, label, points, shown, varying
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_FORMULA = re.compile(r"\s*[-=+@\t\r\n]")
 
 
 def of_values(dimensions: Sequence[Dimension], values: Sequence[Value | None], name: str) -> Table:
@@ -66,19 +67,23 @@ def records(table: Table) -> list[dict[str, Any]]:
 
 
 def csv_text(rows: Iterable[Mapping[str, Any]], last: str) -> str:
-    """With a heading for each key of any row. Text that a spreadsheet would run gets a quote."""
+    """With a heading for each key of any row."""
     rows = list(rows)
     names = sorted(dict.fromkeys(name for row in rows for name in row), key=last.__eq__)
+    return csv_rows([names, *([row.get(name) for name in names] for row in rows)])
+
+
+def csv_rows(rows: Iterable[Iterable[Any]]) -> str:
+    """Text that a spreadsheet would run gets a quote."""
     file = io.StringIO()
-    lines: list[list[Any]] = [names, *([row.get(name) for name in names] for row in rows)]
-    csv.writer(file).writerows(map(_field, line) for line in lines)
+    csv.writer(file).writerows(map(_field, row) for row in rows)
     return file.getvalue()
 
 
 def _field(value: Any) -> Any:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
-    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
+    is_formula = isinstance(value, str) and _FORMULA.match(value)
     return f"'{value}" if is_formula else value
 
 

@@ -17,5 +17,6 @@ def routes() -> list[BaseRoute]:
     def describe(request: Request) -> Response:
         return json_response(openapi(*_APIS))
 
+    # Backwards, since a version in the first may have slashes, and would take longer addresses.
     declared = [route for api in reversed(_APIS) for route in api.routes()]
     return [*declared, Route("/api/openapi.json", describe)]

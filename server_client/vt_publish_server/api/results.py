@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +22,13 @@ from vt_publish_server.schemas import TRUTH, mapping, record, text, whole
 from vt_publish_server.service.jobs import WEB, made_by
 from vt_publish_server.service.queue import Job
 from vt_publish_server.streams import Emit, event_stream
-from vt_publish_server.web import SANDBOXED_HTML, file_response, finished, json_response
+from vt_publish_server.web import (
+    SANDBOXED_HTML,
+    content_response,
+    file_response,
+    finished,
+    json_response,
+)
 
 api = Api()
 
@@ -93,7 +98,7 @@ def _drawing(call: Call, *, tree: bool) -> Response:
     content = call.service.workflows.drawing(
         call.visitor, call["wfid"], version, tree=tree, format=kind, flow=flow
     )
-    return file_response(call.request, content, f"{hashlib.sha256(content).hexdigest()}.{kind}")
+    return content_response(call.request, content, kind)
 
 
 @api("GET", f"{_ONE}/results", query={"limit": "By default 50"}, reply=many(RESULT))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 from dataclasses import asdict
 from typing import Any
@@ -18,12 +17,13 @@ from vt_publish_server.api.endpoints import Api, Call
 from vt_publish_server.api.shapes import BYTES, OBJECT, TEXT, VERSION, WORKFLOW, many
 from vt_publish_server.schemas import SHA256, TRUTH, array, mapping, nullable, record, text, whole
 from vt_publish_server.service.workflows import MOST_TEXT, OPENED, OUTPUTS
-from vt_publish_server.web import file_response
+from vt_publish_server.web import content_response
 
 api = Api()
 
 _ONE = "/api/workflows/{wfid}"
 _RAW = "application/octet-stream"
+_PUBLIC = {None: None, "true": True, "false": False}
 
 
 def version_in(body: dict[str, Any], key: str = "version") -> str | None:
@@ -96,9 +96,6 @@ async def upload(call: Call) -> object:
     return workflow.to_json()
 
 
-_PUBLIC = {None: None, "true": True, "false": False}
-
-
 @api(
     "POST",
     "/api/blobs/missing",
@@ -157,8 +154,7 @@ def remove(call: Call) -> object:
 def get_history(call: Call) -> Response:
     """Every version, with its number, notes and tags. Honours If-None-Match."""
     package = call.service.publishing.package(call.visitor, call["wfid"])
-    content = json.dumps(package.to_json()).encode()
-    return file_response(call.request, content, f"{hashlib.sha256(content).hexdigest()}.json")
+    return content_response(call.request, json.dumps(package.to_json()).encode(), "json")
 
 
 @api(

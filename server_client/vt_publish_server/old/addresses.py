@@ -21,17 +21,9 @@ from starlette.routing import BaseRoute, Route
 from vt_publish.errors import VtError
 from vt_publish.sources import vistrails
 from vt_publish_server.access import Refusal, status_of
+from vt_publish_server.guards import retry_header
 from vt_publish_server.old import documents, media
-from vt_publish_server.old.callers import (
-    Caller,
-    Later,
-    caller_of,
-    given,
-    is_true,
-    retry_header,
-    settled,
-    wording,
-)
+from vt_publish_server.old.callers import Caller, Later, caller_of, given, is_true, settled, wording
 from vt_publish_server.web import base_url
 
 _FOLDERS = ("", "/extensions")  # Where the original's site had the pages.

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from vt_publish.errors import VtError
 from vt_publish.workflows.versions import History
 from vt_publish_server.access import Refusal, Visitor, unauthorised
-from vt_publish_server.guards import OWN_SITE
+from vt_publish_server.guards import is_from_own_site
 from vt_publish_server.models import Workflow
 from vt_publish_server.service import Service
 from vt_publish_server.service.queue import Job
@@ -55,7 +55,7 @@ def caller_of(request: Request, *, runs: bool = False) -> Caller:
         except ValueError:
             raise unauthorised("the Authorization header holds no token") from None
         request.scope["visitor"] = service.tokens.identify(password or user, address)
-    elif runs and not scheme and request.headers.get("sec-fetch-site", "none") not in OWN_SITE:
+    elif runs and not scheme and not is_from_own_site(request.headers):
         request.scope["visitor"] = Visitor(address=address)
     return Caller(service, visitor_of(request))
 
@@ -89,8 +89,3 @@ def is_true(text: str) -> bool:
 def wording(error: VtError) -> str:
     """Without its place and its traceback, which may name the server's folders."""
     return f"{error.message.rstrip('.')}. {error.remedy}".strip()
-
-
-def retry_header(error: VtError) -> dict[str, str]:
-    wait = error.retry_after if isinstance(error, Refusal) else None
-    return {} if wait is None else {"Retry-After": str(wait)}

@@ -6,7 +6,6 @@ So that part says which figure it is and nothing of its content: a newer one rep
 
 from __future__ import annotations
 
-import hashlib
 import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from vt_publish_client import parts
 from vt_publish_server.access import Refusal
 from vt_publish_server.old.callers import Caller, Later, caller_of
 from vt_publish_server.service.jobs import made_by
-from vt_publish_server.web import file_response
+from vt_publish_server.web import content_response, file_response
 
 T = TypeVar("T")
 
@@ -138,4 +137,4 @@ def _drawn(request: Request) -> Response:
     if (format := asked["format"]) not in ("png", "pdf"):
         raise Refusal(404, "a drawing here is png or pdf")
     content = drawing(caller_of(request), asked["wfid"], asked.get("version"), format).read()
-    return file_response(request, content, f"{hashlib.sha256(content).hexdigest()}.{format}")
+    return content_response(request, content, format)

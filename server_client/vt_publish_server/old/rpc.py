@@ -19,17 +19,10 @@ from starlette.routing import BaseRoute, Route
 
 from vt_publish.errors import VtError, suggest
 from vt_publish_server.access import Refusal, status_of
-from vt_publish_server.guards import MOST_BYTES, check_size
-from vt_publish_server.old.callers import (
-    Caller,
-    caller_of,
-    given,
-    is_true,
-    retry_header,
-    settled,
-    wording,
-)
+from vt_publish_server.guards import MOST_BYTES, retry_header
+from vt_publish_server.old.callers import Caller, caller_of, given, is_true, settled, wording
 from vt_publish_server.old.methods import METHODS, WITHOUT_DATABASE
+from vt_publish_server.streams import read_body
 
 _MOST_WITHOUT_FILE = 1 << 20  # Bytes, from a caller who may not publish.
 _MOST_ELEMENTS = 200  # No method has more than a dozen arguments.
@@ -47,11 +40,9 @@ def routes() -> list[BaseRoute]:
 
 async def _serve(request: Request) -> Response:
     try:
-        caller, body = caller_of(request), bytearray()
+        caller = caller_of(request)
         most = MOST_BYTES if caller.visitor.may("publish") else _MOST_WITHOUT_FILE
-        async for chunk in request.stream():
-            body += chunk
-            check_size(len(body), most)
+        body = await read_body(request, most)
         name, arguments = await run_in_threadpool(_read_call, body)
     except VtError as error:
         return PlainTextResponse(wording(error), status_of(error))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ast
-import contextlib
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from vt_publish_server.models import Parameter
 from vt_publish_server.pages.rendering import Visit
+from vt_publish_server.service.parameters import as_typed
 
 _COLOUR = re.compile("#[0-9a-fA-F]{6}")
 # A browser empties or rewrites a value that does not fit its control, so such a value gets text.
@@ -51,18 +50,6 @@ def typed_values(
             if item.name in keep or not is_default:
                 values[item.name] = text
     return values
-
-
-def as_typed(parameter: Parameter, literal: str) -> str:
-    """Strings are typed without quotes, unless the parameter takes any literal."""
-    if parameter.type == "literal" or literal[:1] not in ("'", '"'):
-        return literal
-    text = str(ast.literal_eval(literal))
-    if parameter.type == "color":  # VisTrails writes three fractions.
-        with contextlib.suppress(ValueError, OverflowError):
-            red, green, blue = (round(float(part) * 255) for part in text.split(","))
-            return f"#{bytes([red, green, blue]).hex()}"
-    return text
 
 
 def _control(parameter: Parameter, literal: str) -> Control:

@@ -123,7 +123,6 @@ def _source(visit: Visit) -> Response:
 
 
 def _local(visit: Visit, name: str) -> Workflow:
-    visit.service.workflows.search(visit.visitor, limit=1)  # This has it look at the project again.
     return visit.service.workflows.get(visit.visitor, name)
 
 

@@ -17,7 +17,7 @@ import jinja2
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from vt_publish.errors import VtError
@@ -26,7 +26,7 @@ from vt_publish_server.models import file_address
 from vt_publish_server.pages.assets import static
 from vt_publish_server.service import Service
 from vt_publish_server.service.queue import Job
-from vt_publish_server.web import base_url, finished, service_of, visitor_of
+from vt_publish_server.web import base_url, finished, json_response, service_of, visitor_of
 
 _POLICY = (
     "default-src 'none'; img-src 'self'; style-src 'self'; script-src 'self'; "
@@ -77,11 +77,8 @@ class Visit:
         """Other sites may put a `framed` page in a frame, so it must have no controls."""
         shared = {"visit": self, "visitor": self.visitor, "local": self.service.local}
         text = _templates().get_template(template).render(shared | context)
-        headers = {
-            "Content-Security-Policy": _POLICY if framed else f"{_POLICY}; frame-ancestors 'none'",
-            "Cache-Control": "private, no-cache",
-            "Referrer-Policy": "same-origin",
-        }
+        policy = _POLICY if framed else f"{_POLICY}; frame-ancestors 'none'"
+        headers = {"Content-Security-Policy": policy}
         return HTMLResponse(text.encode(errors="replace"), status, headers)
 
 
@@ -119,7 +116,7 @@ def see(target: str) -> Response:
 
 def error_page(request: Request, error: VtError, status: int) -> Response:
     if _wants_json(request):
-        return JSONResponse({"error": error.to_json()}, status)
+        return json_response({"error": error.to_json()}, status)
     try:
         visitor = visitor_of(request)
     except Refusal:  # The token itself may be what was refused.

@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-import csv
-import io
-import re
 import shlex
 from collections.abc import Callable
 from typing import Any
 
 from markupsafe import Markup
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import BaseRoute
 
 from vt_publish.errors import VtError
 from vt_publish.outputs import Table, plain_value
 from vt_publish.provenance import pages as provenance
+from vt_publish.sweeps.tables import csv_rows
 from vt_publish_server.access import Refusal, Visitor, status_of
-from vt_publish_server.guards import OWN_SITE
+from vt_publish_server.guards import is_from_own_site
 from vt_publish_server.models import Made, Workflow, file_address
 from vt_publish_server.pages.controls import Control, controls
 from vt_publish_server.pages.outputs import shown_outputs
 from vt_publish_server.pages.rendering import After, Visit, address, page, see
 from vt_publish_server.pages.snippets import Snippet, snippets, web_snippets
 from vt_publish_server.service.jobs import made_by
+from vt_publish_server.web import json_response
 
 _RESULT = "/workflows/{wfid}/results/{result}"
 _CHOOSING = ("version", "tag", "output", "cell", "workflow")
-_FORMULA = re.compile(r"\s*[-=+@]")
 
 
 def routes() -> list[BaseRoute]:
@@ -129,7 +127,7 @@ def _embed_live(visit: Visit) -> Response | After:
     Another site may frame or link to this, but cannot have it run anything as the visitor.
     """
     jobs, query = visit.service.jobs, visit.request.query_params
-    is_own = visit.request.headers.get("sec-fetch-site", "none") in OWN_SITE
+    is_own = is_from_own_site(visit.request.headers)
     visitor = visit.visitor if is_own else Visitor(address=visit.visitor.address)
     params = {name[2:]: text for name, text in query.items() if name.startswith("p.")}
     options: dict[str, Any] = {name: query[name] for name in _CHOOSING if query.get(name)}
@@ -143,7 +141,7 @@ def _embed_live(visit: Visit) -> Response | After:
 def _record(visit: Visit) -> Response:
     made = _made(visit)
     headers = {"Content-Disposition": f'attachment; filename="{made.id}.json"'}
-    return JSONResponse(made.result.summary(), headers=headers)
+    return json_response(made.result.summary(), headers=headers)
 
 
 def _table(visit: Visit) -> Response:
@@ -154,12 +152,5 @@ def _table(visit: Visit) -> Response:
     columns = (*(() if table.numbered else table.index), *table.columns)
     header = zip(*(column["labels"] for column in columns), strict=True)
     rows = [*header, *plain_value(Table(columns=columns))["data"]]
-    text = io.StringIO()
-    csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
     headers = {"Content-Disposition": f'attachment; filename="{made.id}-{number}.csv"'}
-    return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)
-
-
-def _inert(cell: object) -> object:
-    """Text that a spreadsheet would take for a formula stays text."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return Response(csv_rows(rows).encode("utf-8-sig"), media_type="text/csv", headers=headers)

@@ -10,13 +10,14 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import BaseRoute
 
 from vt_publish_server.access import Refusal
 from vt_publish_server.pages.controls import typed_values
 from vt_publish_server.pages.rendering import Visit, address, page, see
 from vt_publish_server.service.queue import UNFINISHED, Job
+from vt_publish_server.web import json_response
 
 _STATES = {"queued": "Waiting for its turn…", "running": "Running…", "done": "Done."}
 _ENDINGS = {
@@ -83,5 +84,5 @@ def _progress(visit: Visit, job: Job, onward: str) -> Response:
         "cancel": _address(job, onward, "/cancel"),
     }
     if visit.wants_json:
-        return JSONResponse(progress, headers={"Cache-Control": "no-store"})
+        return json_response(progress, headers={"Cache-Control": "no-store"})
     return see(target) if target else visit.render("job.html", job=report, progress=progress)

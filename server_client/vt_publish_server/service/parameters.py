@@ -90,6 +90,18 @@ def _inputs(pipeline: Pipeline) -> Iterator[Parameter]:
             yield _from_default(name, ast.parse(literal(text or "None"), mode="eval").body)
 
 
+def as_typed(parameter: Parameter, written: str) -> str:
+    """Strings are typed without quotes, unless the parameter takes any literal."""
+    if parameter.type == "literal" or written[:1] not in ("'", '"'):
+        return written
+    text = str(ast.literal_eval(written))
+    if parameter.type == "color":  # VisTrails writes three fractions.
+        with contextlib.suppress(ValueError, OverflowError):
+            red, green, blue = (round(float(part) * 255) for part in text.split(","))
+            return f"#{bytes([red, green, blue]).hex()}"
+    return text
+
+
 def from_form(parameter: Parameter, value: Any) -> Any:
     """A form sends every value as text."""
     if not isinstance(value, str) or parameter.type == "str":

@@ -89,13 +89,6 @@ class Job:
         self.why = why
         self.cancelled.set()
 
-    def wait(self) -> Job:
-        over = threading.Event()
-        stop = self.follow(lambda event: over.set() if self.finished else None)
-        over.wait()
-        stop()
-        return self
-
     def conclude(self, outcomes: list[Outcome], error: VtError | None = None) -> None:
         """`error` ended the whole job. It has also failed if any one reference has.
 

@@ -6,6 +6,7 @@ import contextlib
 import fnmatch
 import hashlib
 import os
+import re
 import shutil
 import threading
 import time
@@ -21,7 +22,7 @@ from vt_publish.project import SETTINGS_FILE
 from vt_publish.runtime.view import is_link, link
 from vt_publish_server.access import Refusal, Visitor
 from vt_publish_server.models import Workflow
-from vt_publish_server.schemas import SHA256, check
+from vt_publish_server.schemas import SHA256
 from vt_publish_server.service.site import Site
 
 UPLOADS = "uploads"
@@ -215,7 +216,8 @@ class Storage:
         return {str(folder / name): path for folder in folders for name, path in data.items()}
 
     def _upload(self, sha256: str) -> Path:
-        check({"sha256": sha256}, {"properties": {"sha256": SHA256}})
+        if not re.fullmatch(SHA256["pattern"], sha256):
+            raise Refusal(400, f"{sha256[:80]!r} is not a SHA-256 in lower case")
         return self._uploads / sha256
 
     def _full(self) -> Refusal:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import BaseRoute
 
 from vt_publish.errors import VtError
@@ -19,6 +19,7 @@ from vt_publish_server.access import status_of
 from vt_publish_server.pages.outputs import shown_outputs
 from vt_publish_server.pages.rendering import Visit, page, see
 from vt_publish_server.pages.workflows import version_tree
+from vt_publish_server.web import json_response
 
 _HOME = "/workflows/{wfid}/builder"
 _MOST_OUTPUTS = 20
@@ -79,7 +80,7 @@ def _run(visit: Visit) -> Response:
         service.jobs.ask(visitor, wfid, version=version, workflow=flow, output=output)
         for output in outputs[:_MOST_OUTPUTS]
     ]
-    return JSONResponse(service.jobs.start(visitor, references).to_json())
+    return json_response(service.jobs.start(visitor, references).to_json())
 
 
 def _output_names(source: Source, flow: str | None) -> list[str]:

@@ -1,7 +1,5 @@
 // Making elements, and asking the server. Text only ever becomes text nodes.
 
-import { call } from "./calls.js";
-
 export const byId = (id) => document.getElementById(id);
 
 /** `options` are properties, or attributes if they have a dash. Children may be absent, or lists. */
@@ -21,11 +19,6 @@ export const quiet = (text) => element("p", { className: "quiet" }, text);
 export function button(text, onclick, label = text) {
   const names = { "aria-label": label, "data-key": label, title: label };
   return element("button", { type: "button", className: "small", onclick, ...names }, text);
-}
-
-export function post(url, data = {}) {
-  const headers = { "Content-Type": "application/json" };
-  return call(url, { method: "POST", headers, body: JSON.stringify(data) });
 }
 
 /** A piece of a page, as the server renders it. Empty if it cannot be had. */

@@ -3,11 +3,11 @@
 
 import { Canvas } from "./builder-canvas.js";
 import { Texts, editor } from "./builder-code.js";
-import { button, byId, element, piece, post, quiet, refill, saveOnLeaving } from "./builder-dom.js";
+import { button, byId, element, piece, quiet, refill, saveOnLeaving } from "./builder-dom.js";
 import { Inspector, chooseConnection, connections } from "./builder-inspector.js";
 import { showPalette } from "./builder-palette.js";
 import { Runs } from "./builder-runs.js";
-import { call, showProblem } from "./calls.js";
+import { call, send, showProblem } from "./calls.js";
 
 const { home, wfid, version: first } = byId("builder").dataset;
 const editable = "editable" in byId("builder").dataset;
@@ -93,7 +93,7 @@ async function showTree(search) {
 }
 
 async function edit(action, keepingTexts) {
-  const next = accepted(await post(api(view.version, "edits"), action));
+  const next = accepted(await send(api(view.version, "edits"), action));
   if (!next) return false;
   const isNew = next.version !== view.version;
   if (isNew) [past, future] = [[...past, { version: view.version, movesLatest: view.is_latest && next.is_latest }], []];
@@ -124,7 +124,7 @@ function step(isBack) {
     const { version, movesLatest } = from.at(-1) ?? { version: isBack && view.parent };
     if (!version) return;
     const moving = movesLatest && view.is_latest;
-    const next = accepted(await (moving ? post(api(version, "latest")) : call(api(version, "canvas"))));
+    const next = accepted(await (moving ? send(api(version, "latest")) : call(api(version, "canvas"))));
     if (!next) return;
     from.pop();
     to.push({ version: view.version, movesLatest });
@@ -222,14 +222,14 @@ listen("undo", "click", () => step(true));
 listen("redo", "click", () => step(false));
 listen("refusal", "click", () => getSelection().isCollapsed && showProblem(refusal, null));
 listen("latest", "click", () => inTurn(async () => {
-  const next = (await save()) && accepted(await post(api(view.version, "latest")));
+  const next = (await save()) && accepted(await send(api(view.version, "latest")));
   if (next) show(next, true);
 }));
 listen("tagging", "submit", (event) => {
   event.preventDefault();
   const name = new FormData(event.target).get("name");
   inTurn(async () => {
-    if (!(await save()) || !accepted(await post(`/api${home}/tags`, { name, version: view.version }))) return;
+    if (!(await save()) || !accepted(await send(`/api${home}/tags`, { name, version: view.version }))) return;
     event.target.reset();
     show(accepted(await call(api(view.version, "canvas"))) ?? view, true);
   });

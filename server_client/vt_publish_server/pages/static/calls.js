@@ -14,6 +14,14 @@ export async function call(url, options = {}) {
   }
 }
 
+export const asJson = (body) => ({
+  method: "POST",
+  headers: { "Content-Type": "application/json" },
+  body: JSON.stringify(body),
+});
+
+export const send = (url, body = {}, options = {}) => call(url, { ...asJson(body), ...options });
+
 /** Fill a box that the `problem` macro made, or hide it. */
 export function showProblem(box, error) {
   box.hidden = !error;

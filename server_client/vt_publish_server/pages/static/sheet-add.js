@@ -1,7 +1,7 @@
 // On a workflow's or a result's page: sending a result, or a sweep, to the spreadsheet.
 
-import { showProblem } from "./calls.js";
-import { changedIn, handOver, send } from "./sheet-calls.js";
+import { send, showProblem } from "./calls.js";
+import { changedIn, handOver } from "./sheet-calls.js";
 
 const OPTIONS = ["output", "value", "cell", "workflow", "args"];
 const TYPING_MS = 400;

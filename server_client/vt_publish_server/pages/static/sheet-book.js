@@ -4,8 +4,7 @@
 // column, rows, columns}, perhaps with `part`, the one output that it shows, or with `isNew` until
 // its outputs have been given their places. No result is kept, so none can come back stale.
 
-import { call } from "./calls.js";
-import { send } from "./sheet-calls.js";
+import { call, send } from "./calls.js";
 
 const FORMAT = 1;
 const MOST_UNDONE = 30;

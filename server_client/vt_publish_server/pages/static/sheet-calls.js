@@ -1,16 +1,8 @@
 // What the spreadsheet shares with the pages that add to it: calls, and reading parameter forms.
 
-import { call } from "./calls.js";
+import { asJson } from "./calls.js";
 
 const HANDED_OVER = "vt-publish spreadsheet arrival";
-const asJson = (body) => ({
-  method: "POST",
-  headers: { "Content-Type": "application/json" },
-  body: JSON.stringify(body),
-});
-
-/** A failure comes back as {error}. */
-export const send = (url, body, options = {}) => call(url, { ...asJson(body), ...options });
 
 /** For an answer that is not JSON: {blob} or {error}. */
 export async function fetchFile(url, options) {

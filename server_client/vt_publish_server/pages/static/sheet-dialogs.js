@@ -1,7 +1,7 @@
 // The dialogs. Each takes `page`, which has the book, the runs and the selection.
 
-import { call, showProblem } from "./calls.js";
-import { changedIn, fetchFile, send, typedIn } from "./sheet-calls.js";
+import { call, send, showProblem } from "./calls.js";
+import { changedIn, fetchFile, typedIn } from "./sheet-calls.js";
 import { addressOf, cellWith, freeName, move, parseAddress, sheetWith } from "./sheet-places.js";
 
 const MOST_ASKED = 200;

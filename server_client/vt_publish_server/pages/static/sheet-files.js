@@ -1,7 +1,8 @@
 // Files made from cells: a sweep's grid, values and animation, and all the sheets as a PDF.
 // Every cell is checked again first, so no file holds a stale result.
 
-import { download, send } from "./sheet-calls.js";
+import { send } from "./calls.js";
+import { download } from "./sheet-calls.js";
 import { labelsOf, shownBy } from "./sheet-grid.js";
 
 const clipped = (text) => text.slice(0, 1000).toWellFormed();

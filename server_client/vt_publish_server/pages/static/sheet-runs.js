@@ -1,7 +1,6 @@
 // Getting the cells' results. The server checks each one again whenever it is asked.
 
-import { pause } from "./calls.js";
-import { send } from "./sheet-calls.js";
+import { pause, send } from "./calls.js";
 
 const AT_ONCE = 3; // Requests.
 const STEPS = 8; // Many cells go in this many requests, so they appear as they are done.

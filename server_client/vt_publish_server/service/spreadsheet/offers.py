@@ -6,8 +6,6 @@ and the camera of each VTK cell. Those need the right to run.
 
 from __future__ import annotations
 
-import ast
-import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -21,7 +19,7 @@ from vt_publish.workflows.versions import History
 from vt_publish_server.access import Visitor
 from vt_publish_server.models import Parameter, Workflow
 from vt_publish_server.schemas import mapping, record, text, whole
-from vt_publish_server.service.parameters import check_value, from_form
+from vt_publish_server.service.parameters import as_typed, check_value, from_form
 
 if TYPE_CHECKING:
     from vt_publish_server.service import Service
@@ -137,9 +135,7 @@ def _is_vector(value: object) -> bool:
 
 
 def _is_default(parameter: Parameter, value: object, given: str) -> bool:
-    if parameter.type == "color":  # A colour picker rounds what it was given.
-        with contextlib.suppress(ValueError, OverflowError, SyntaxError):
-            parts = ast.literal_eval(parameter.default).split(",")
-            if given.lower() == "#" + bytes(round(float(part) * 255) for part in parts).hex():
-                return True
+    """A colour picker rounds what it was given."""
+    if parameter.type == "color" and given.lower() == as_typed(parameter, parameter.default):
+        return True
     return repr(value) == parameter.default
