@@ -277,4 +277,4 @@ def _damaged(cause: str) -> VtError:
 
 
 def _too_large(cause: str) -> VtError:
-    return VtError(f"the file is too large: {cause}", "limit", "Split it into smaller files.")
+    return VtError(f"the file is too large: {cause}", "too-large", "Split it into smaller files.")

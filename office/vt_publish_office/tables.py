@@ -45,7 +45,7 @@ def check_size(grid: Grid, label: str) -> None:
         raise VtError(
             f"{label} has {rows} rows and {columns} columns, and a table can have "
             f"{MAX_COLUMNS} columns and {MAX_CELLS:,} cells at most",
-            "limit",
+            "too-large",
             "Choose some with columns=, or make a summary in the script.",
         )
 

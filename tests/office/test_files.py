@@ -97,7 +97,7 @@ def test_a_part_that_would_unpack_past_the_limit_is_refused_unread(lab):
         file.getinfo(BODY).file_size = archive.MAX_PART + 1
         file.comment = b"so that the directory is written again"
 
-    assert refusal(path).code == "limit"
+    assert refusal(path).code == "too-large"
 
 
 @pytest.mark.parametrize("kind", ["docx", "pptx"])

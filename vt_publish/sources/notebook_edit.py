@@ -61,7 +61,9 @@ class Notebook:
             original = path.read_bytes()
             data = json.loads(original)
         except FileNotFoundError:
-            raise VtError("there is no such file", "no-file", "Check the path.", place) from None
+            raise VtError(
+                "there is no such file", "missing-file", "Check the path.", place
+            ) from None
         except (ValueError, RecursionError) as error:
             raise VtError(
                 f"the file is not valid JSON: {getattr(error, 'msg', error)}",
