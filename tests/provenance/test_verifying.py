@@ -153,3 +153,16 @@ def test_a_sweep_lists_its_points_and_verifies_after_an_edit(project):
     project.edit("page.built.html", ">60<", ">61<")
     found = verdicts(project, "page.built.html", expect=1)
     assert [item["status"] for item in found] == ["different", "identical"]
+
+
+def test_a_version_tree_is_compared_with_its_stored_drawing_and_never_with_another(project):
+    project.write("s.py", "n = 1")
+    project.vt("tag", "s.py", "first")
+    project.vt("run", "s.py", "--showtree", "--out", "out")
+    (unstored,) = verdicts(project, "out/s-1.png", expect=1)
+    assert unstored["status"] == "not reproducible"
+    assert "showtree" in unstored["reasons"][0]
+
+    project.write("page.html", '<vistrail filename="s.py" showtree="true"/>')
+    project.vt("build", "page.html")
+    assert [item["status"] for item in verdicts(project, "page.built.html")] == ["identical"]

@@ -28,9 +28,12 @@ def enter(store: Store, entries: Iterable[Entry]) -> None:
     steps = ancestry(
         item for entry in entries for item in (*entry.witnesses, *entry.result.records)
     )
+    # Samples would repeat a step for each random outcome. A drawing's says what it draws.
+    drawn = {step.id for item in entries if item.result.is_drawing for step in item.result.records}
+    steps = [step if step.id in drawn else replace(step, sample="") for step in steps]
     items = [
         {"format": FORMAT},
-        *({"step": replace(step, sample="").to_json()} for step in steps),
+        *({"step": step.to_json()} for step in steps),
         *({"entry": entry.to_json()} for entry in entries),
     ]
     path = store.folder / _FOLDER / MANIFEST
