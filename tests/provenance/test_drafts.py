@@ -50,6 +50,14 @@ def changes(project, document="notes.md", expect=0):
     return {item["name"]: item for item in report["changes"]}
 
 
+def test_a_new_drawing_of_a_source_is_not_taken_for_its_figure(notes):
+    notes.edit("notes.md", FIGURE, FIGURE.replace("/>", ' query="Image"/>') + FIGURE)
+    notes.vt("build", "notes.md")
+
+    found = notes.json("diff", "notes.md", "round 1/2")["changes"]
+    assert [item["change"] for item in found] == ["new"]
+
+
 def test_diff_lists_what_changed_came_and_went_and_why(notes):
     assert changes(notes) == {}
     notes.write("tides.csv", "4")

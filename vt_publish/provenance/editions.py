@@ -62,7 +62,9 @@ def _subject(reference: Reference, project: Path) -> str:
     if not reference.source:
         return digest(reference.kind, reference.scope, reference.session, code, reference.output)
     path = reference.filename and public_name(reference.folder / reference.filename, project)
-    drawn = sorted(reference.flags & {"showtree", "showworkflow"})
+    drawn = list(
+        filter(None, [reference.drawing, reference.diff, reference.query, reference.example])
+    )
     chosen = reference.workflow, reference.cell, reference.output, code, drawn
     return digest(path or reference.wfid, chosen)
 
