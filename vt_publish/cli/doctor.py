@@ -10,11 +10,14 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import tomlkit
+
 from vt_publish import __version__, environment
 from vt_publish.api import Session
 from vt_publish.cli.documents import make_build
 from vt_publish.cli.output import print_json
 from vt_publish.errors import VtError
+from vt_publish.project import SETTINGS_FILE
 from vt_publish_client import Build
 from vt_publish_client.addresses import address_file
 from vt_publish_client.local import stop_server
@@ -64,8 +67,7 @@ def _project(build: Build) -> Iterator[Check]:
     yield "server log", "ok", str(address_file(project).with_suffix(".log"))
     # In a folder of its own, so that the project is left as it is.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        setting = f"python = {json.dumps(python, ensure_ascii=False)}"
-        Path(folder, "vt-publish.toml").write_text(setting, encoding="utf-8")
+        Path(folder, SETTINGS_FILE).write_text(tomlkit.dumps({"python": python}), encoding="utf-8")
         try:
             (cell,) = Session(folder=folder, mode="per-call").run(_PROBE)
             if cell.error:

@@ -47,11 +47,9 @@ def is_plain(name: str) -> bool:
 
 def settings_text(workflows: Mapping[str, str], mirrors: Mapping[str, str]) -> str:
     """The only settings that a bundle has. The others are of the author's own machine."""
-    lines = []
-    for name, table in (("workflows", workflows), ("mirrors", mirrors)):
-        pairs = ([json.dumps(text, ensure_ascii=False) for text in pair] for pair in table.items())
-        lines += [f"[{name}]", *map(" = ".join, pairs), ""]
-    return "\n".join(lines)
+    import tomlkit
+
+    return tomlkit.dumps({"workflows": workflows, "mirrors": mirrors})
 
 
 def is_bundle(path: Path) -> bool:

@@ -17,6 +17,7 @@ from fnmatch import fnmatch
 from importlib import metadata
 from pathlib import Path, PurePosixPath
 
+from vt_publish import leftovers
 from vt_publish.catalogue import Catalogue
 from vt_publish.disk import is_by_product, listing
 from vt_publish.project import SETTINGS_FILE, within
@@ -78,7 +79,7 @@ class Packing:
         for name, path in files.items():
             if name not in self.left_out:
                 self.members.setdefault(f"{PROJECT}/{name}", Member("document", path))
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as scratch:
             folder = ResultsFolder(Path(scratch, "results"), self.catalogue.disk)
             images = self.edition.images(self.entries)
             entries = with_code(self.entries, self.store)
@@ -220,8 +221,9 @@ def _anonymous(history: History, path: Path) -> bytes | Path:
 def requirements(results: Iterable[Result]) -> str:
     """Where results disagree on a version, that of the most is pinned."""
     versions: dict[str, Counter[str]] = defaultdict(Counter)
-    languages = {"python"}
+    languages, has_drawing = {"python"}, False
     for result in results:
+        has_drawing |= result.is_drawing
         languages.update(step.language for step in result.steps)
         for name, version in result.packages.items():
             if _PIN.fullmatch(f"{name}=={version}"):
@@ -233,7 +235,7 @@ def requirements(results: Iterable[Result]) -> str:
             notes.append(f"# {name} {', '.join(counts)}")
         else:
             pins.append(f"{name}=={first}" + f"  # Also: {', '.join(others)}" * bool(others))
-    if "dot" in languages and "pygraphviz" not in versions:  # We draw, so no record names it.
+    if has_drawing and "pygraphviz" not in versions:  # We draw, so no record names it.
         pins.append(_drawing_package())
     return "".join(f"{line}\n" for line in (*notes, *pins))
 
