@@ -107,27 +107,22 @@ def run(
 
     Images are written to `out`, by default a cache folder. Raises `VtError`.
     """
-    build = Build(
-        project or find_project(str(source) if os.path.isfile(str(source)) else "."),
-        force=force,
-        listener=listener,
-    )
-    build.frozen = False  # That setting is about documents.
+    build = running_build(source, project, force=force, listener=listener)
     literals = ", ".join(
         f"{name}={python_literal(name, value)}" for name, value in (params or {}).items()
     )
-    given = {
-        "cell": cell,
-        "version": version,
-        "tag": tag,
-        "workflow": workflow,
-        "kernel": kernel,
-        "timeout": timeout,
-        "format": format,
-        "dpi": dpi,
-    }
-    options = {name: f"{{{value}}}" for name, value in given.items() if value is not None}
-    options |= {"params": f"{{{literals}}}", "args": f"{{{shlex.join(args)}}}"}
+    options = run_options(
+        args,
+        cell=cell,
+        version=version,
+        tag=tag,
+        workflow=workflow,
+        kernel=kernel,
+        timeout=timeout,
+        format=format,
+        dpi=dpi,
+        params=literals,
+    )
     options |= {"showworkflow": str(showworkflow), "showtree": str(showtree)}
     references = [
         source_reference(source, build, {**options, "output": f"{{{name}}}"})
@@ -135,6 +130,30 @@ def run(
     ]
     chosen, printed = resolve_all(build, references)
     return run_result(build, chosen, printed, out=out)
+
+
+def project_of(source: StrPath | int, project: StrPath | None) -> StrPath:
+    """The one that is named, else a file's own, else the working folder's."""
+    return project or find_project(str(source) if os.path.isfile(str(source)) else ".")
+
+
+def running_build(
+    source: StrPath | int,
+    project: StrPath | None,
+    *,
+    force: bool = False,
+    listener: Listener | None = None,
+) -> Build:
+    """One that runs code even in a project that is `frozen`: that setting is about documents."""
+    build = Build(project_of(source, project), force=force, listener=listener)
+    build.frozen = False
+    return build
+
+
+def run_options(args: Sequence[str], **given: object) -> dict[str, str]:
+    """Arguments as a reference's options would have them. None is left out."""
+    given["args"] = shlex.join(args)
+    return {name: f"{{{value}}}" for name, value in given.items() if value is not None}
 
 
 def resolve_all(build: Build, references: Sequence[Reference]) -> list[Verdict | VtError]:
@@ -189,7 +208,7 @@ def history(source: StrPath | int, *, project: StrPath | None = None) -> Workflo
     from vt_publish.editing import WorkflowHistory
 
     name = str(source)
-    build = Build(project or find_project(name if os.path.isfile(name) else "."), look=True)
+    build = Build(project_of(source, project), look=True)
     catalogue = Catalogue(build.settings, build.store, build.disk)
     reference = source_reference(source, build, {})
     if name.isdecimal() and build.settings.server and is_foreign(reference, catalogue):

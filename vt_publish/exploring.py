@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import html
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,7 +18,6 @@ from vt_publish.exploration.drawings import comparison_dot, graph_dot
 from vt_publish.exploration.examples import fragment
 from vt_publish.exploration.search import Match, Query
 from vt_publish.opening import open_source
-from vt_publish.project import find_project
 from vt_publish.provenance.differences import Difference, differences
 from vt_publish.references import FIGURES
 from vt_publish.sweeping import Sweep, run_points
@@ -74,8 +72,7 @@ class Diff:
         self, output: str | int | None = None, *, listener: Listener | None = None
     ) -> Results:
         """Run both versions, unless their results are still fresh."""
-        build = Build(self._project, listener=listener)
-        build.frozen = False  # That setting is about documents.
+        build = api.running_build(self._source, self._project, listener=listener)
         base = api.source_reference(self._source, build, {})
         base = replace(base, workflow=self._workflow, output=str(output or FIGURES))
         asked = [replace(base, version=str(version)) for _, version in self._names]
@@ -244,8 +241,7 @@ def _histories(build: Build) -> Iterator[History]:
 
 
 def _build(source: StrPath | int, project: StrPath | None) -> Build:
-    name = str(source)
-    return Build(project or find_project(name if os.path.isfile(name) else "."), look=True)
+    return Build(api.project_of(source, project), look=True)
 
 
 def _find(history: History, name: Name | None) -> str:

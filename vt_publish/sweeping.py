@@ -6,7 +6,6 @@ import base64
 import itertools
 import os
 import re
-import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,7 +17,6 @@ from vt_publish.errors import VtError
 from vt_publish.files import write_if_changed
 from vt_publish.html_tables import html_table
 from vt_publish.outputs import Text, Value
-from vt_publish.project import find_project
 from vt_publish.references import FIGURES, PRINTED, Dimension, Display, Reference, python_literal
 from vt_publish.results import Result, plain_literal
 from vt_publish.sweeps import dimensions, tables
@@ -135,16 +133,10 @@ def sweep(
     A list, tuple, range or array is a dimension, and any other value is fixed. A point that fails
     has its `error`, and only a mistake in the whole sweep raises `VtError`.
     """
-    build = Build(
-        project or find_project(str(source) if os.path.isfile(str(source)) else "."),
-        force=force,
-        listener=listener,
-    )
-    build.frozen = False  # That setting is about documents.
+    build = api.running_build(source, project, force=force, listener=listener)
     which = {"cell": cell, "version": version, "tag": tag, "workflow": workflow, "kernel": kernel}
-    how = {"timeout": timeout, "format": format, "dpi": dpi, "args": shlex.join(args)}
-    given = {**which, **how, "output": FIGURES if output is None else output}
-    options = {name: f"{{{value}}}" for name, value in given.items() if value is not None}
+    how = {"timeout": timeout, "format": format, "dpi": dpi}
+    options = api.run_options(args, **which, **how, output=FIGURES if output is None else output)
     reference = replace(api.source_reference(source, build, options), sweep=_dimensions(params))
     asked = sweeps.expand(reference, Catalogue(build.settings, build.store, build.disk))
     return run_points(reference, asked, build, out)

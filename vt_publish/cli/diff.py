@@ -9,11 +9,11 @@ import re
 import sys
 
 from vt_publish.cli import drafts
+from vt_publish.cli.arguments import file_of
 from vt_publish.cli.documents import make_build
 from vt_publish.cli.output import print_json
 from vt_publish.cli.pictures import drawing_file, write_drawing
 from vt_publish.cli.progress import Progress
-from vt_publish.cli.sweep import file_of
 from vt_publish.errors import VtError
 from vt_publish.provenance.differences import differences
 from vt_publish.results import Result

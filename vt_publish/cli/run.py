@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import ast
+import contextlib
 import sys
 
 from vt_publish import api
+from vt_publish.cli.arguments import assignment
 from vt_publish.cli.output import print_json
 from vt_publish.cli.progress import Progress
 from vt_publish.errors import shorten
@@ -35,21 +37,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _parameter(text: str) -> tuple[str, object]:
-    name, equals, value = text.partition("=")
-    if not equals or not name.strip():
-        raise argparse.ArgumentTypeError(f'"{text}" is not NAME=VALUE')
-    return name.strip(), ast.literal_eval(literal(value))
+    name, value = assignment(text, "NAME=VALUE")
+    return name, ast.literal_eval(literal(value))
 
 
 def main(args: argparse.Namespace) -> int:
     options = {
         key: value for key, value in vars(args).items() if key not in ("param", "json", "parser")
     }
-    progress = Progress()
-    try:
+    with contextlib.closing(Progress()) as progress:
         result = api.run(params=dict(args.param), listener=progress, **options)
-    finally:
-        progress.close()
     for warning in result.warnings:
         print(f"{args.source}: warning: {warning}", file=sys.stderr)
     if args.json:

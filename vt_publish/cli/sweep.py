@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import ast
+import contextlib
 import json
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 from vt_publish import sweeping
+from vt_publish.cli.arguments import assignment, file_of, format_of
 from vt_publish.cli.output import print_json
 from vt_publish.cli.progress import Progress
 from vt_publish.errors import VtError, shorten
@@ -50,24 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--force", action="store_true", help="run even the points whose results are fresh")
 
 
-def file_of(*formats: str) -> Callable[[str], Path]:
-    def check(name: str) -> Path:
-        if _format(Path(name)) not in formats:
-            raise argparse.ArgumentTypeError(f"{name} must end in .{', .'.join(formats)}")
-        return Path(name)
-
-    return check
-
-
-def _format(path: Path) -> str:
-    return path.suffix[1:].lower()
-
-
 def _parameter(text: str) -> tuple[str, str]:
-    name, equals, values = text.partition("=")
-    if not equals or not name.strip():
-        raise argparse.ArgumentTypeError(f'"{text}" is not NAME=VALUES')
-    return name.strip(), values
+    return assignment(text, "NAME=VALUES")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -80,14 +65,11 @@ def main(args: argparse.Namespace) -> int:
         return 2
     own = ("param", "grid", "animation", "csv", "json", "parser")
     options = {key: value for key, value in vars(args).items() if key not in own}
-    if args.grid and _format(args.grid) == "pdf":
+    if args.grid and format_of(args.grid) == "pdf":
         options["format"] = args.format or "pdf"
     params = {name: list(map(ast.literal_eval, values)) for name, values in asked}
-    progress = Progress()
-    try:
+    with contextlib.closing(Progress()) as progress:
         found = sweeping.sweep(params=params, listener=progress, **options)
-    finally:
-        progress.close()
     _complain(found, args.source)
     if args.json:
         print_json(found.to_json())
@@ -106,9 +88,9 @@ def _files(found: Sweep, args: argparse.Namespace) -> dict[Path, bytes]:
         grid, values = grid or Path(args.out, "grid.png"), values or Path(args.out, "values.csv")
     files = {values: found.csv().encode()} if values else {}
     if grid:
-        files[grid] = found.grid(_format(grid))
+        files[grid] = found.grid(format_of(grid))
     if args.animation:
-        files[args.animation] = found.animation(_format(args.animation))
+        files[args.animation] = found.animation(format_of(args.animation))
     return files
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import tempfile
 from pathlib import Path
@@ -89,11 +90,8 @@ def _verdicts(args: argparse.Namespace, path: Path, scratch: Path) -> list[Verdi
         records = Records(opened.project)
     if not results:
         raise VtError(no_results(path), "no-results", "Name a file that vt-publish has built.")
-    progress = Progress()
-    try:
-        records = records or Records(scratch)
+    records = records or Records(scratch)
+    with contextlib.closing(Progress()) as progress:
         return verify(
             results, records, trust=args.trust, tolerance=args.tolerance, listener=progress
         )
-    finally:
-        progress.close()
