@@ -12,6 +12,15 @@ from typing import Any, Literal
 
 from vt_publish import grammar
 from vt_publish.errors import Location, VtError, suggest
+from vt_publish.option_values import (
+    arguments_of,
+    choice_of,
+    flag_of,
+    list_of,
+    number_of,
+    pairs_of,
+    text_of,
+)
 
 Kind = Literal["source", "cell", "figure", "value"]
 Dimension = tuple[str, tuple[str, ...]]  # Of a sweep: a name, and its values as Python literals.
@@ -40,10 +49,6 @@ OPTIONS = (
     *_LEGACY_TEXTS,
 )
 _NEED_A_SOURCE = ("cell", "workflow", "version", "tag", "params", "sweep", "args", "diff", "query")
-_TRUTH = {
-    **dict.fromkeys(("", "true", "yes", "on", "1"), True),
-    **dict.fromkeys(("false", "no", "off", "0"), False),
-}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -168,8 +173,8 @@ def make_reference(
         for key in sorted(given.keys() - {*OPTIONS, *extra}):
             remedy = suggest(key, [*OPTIONS, *extra], "options")
             raise VtError(f'there is no option "{key}"', "unknown-option", remedy)
-        texts: dict[str, Any] = {key: _text(given, key) for key in (*_TEXTS, "name")}
-        texts["wfid"] = texts["wfid"] or _text(given, "vtid")
+        texts: dict[str, Any] = {key: text_of(given, key) for key in (*_TEXTS, "name")}
+        texts["wfid"] = texts["wfid"] or text_of(given, "vtid")
         if texts["filename"]:
             texts |= {"filename": texts["filename"].replace("\\", "/"), "wfid": None}
         reference = Reference(
@@ -182,10 +187,10 @@ def make_reference(
             code_line=code_line,
             params=_params(given.get("params", "")),
             sweep=_sweep(given.get("sweep", "")),
-            args=_args(given.get("args", "")),
-            inputs=tuple(sorted(item.replace("\\", "/") for item in _list(given, "inputs"))),
-            timeout=_number(given, "timeout"),
-            flags=frozenset(key for key in FLAGS if _flag(given, key)),
+            args=arguments_of(given.get("args", "")),
+            inputs=tuple(sorted(item.replace("\\", "/") for item in list_of(given, "inputs"))),
+            timeout=number_of(given, "timeout"),
+            flags=frozenset(key for key in FLAGS if flag_of(given, key)),
             display=_display(given, spec, extra),
             **texts,
         )
@@ -287,74 +292,32 @@ def check_reference(reference: Reference) -> None:
 
 
 def _display(given: Mapping[str, str], spec: str, extra: Collection[str]) -> Display:
-    dpi = _number(given, "dpi")
+    dpi = number_of(given, "dpi")
     if dpi is not None and not 1 <= dpi <= MAX_DPI:
         raise VtError(f"dpi={dpi:g} is out of range", "bad-option", f"Use 1 to {MAX_DPI}.")
-    image_format = _choice(given, "format", (*IMAGE_FORMATS, "jpeg"))
+    image_format = choice_of(given, "format", (*IMAGE_FORMATS, "jpeg"))
     return Display(
         spec=spec,
-        show=_choice(given, "show", ("output", "code", "both", "none")) or "output",
+        show=choice_of(given, "show", ("output", "code", "both", "none")) or "output",
         format="jpg" if image_format == "jpeg" else image_format,
         dpi=None if dpi is None else round(dpi),
-        width=_text(given, "width"),
-        height=_text(given, "height"),
-        alt=_text(given, "alt"),
-        columns=tuple(_list(given, "columns")) or None,
-        index=_flag(given, "index") if "index" in given else None,
+        width=text_of(given, "width"),
+        height=text_of(given, "height"),
+        alt=text_of(given, "alt"),
+        columns=tuple(list_of(given, "columns")) or None,
+        index=flag_of(given, "index") if "index" in given else None,
         formats=tuple(
             (grammar.unquote(name), grammar.unquote(value))
-            for name, value in _pairs("formats", given.get("formats", ""))
+            for name, value in pairs_of("formats", given.get("formats", ""))
         ),
         na=grammar.unquote(given["na"]) if "na" in given else None,
         extra=tuple((key, value) for key, value in given.items() if key in extra),
     )
 
 
-def _text(given: Mapping[str, str], key: str) -> str | None:
-    return grammar.unquote(given.get(key, "")) or None
-
-
-def _list(given: Mapping[str, str], key: str) -> list[str]:
-    return [
-        grammar.unquote(item) for item in grammar.split_list(grammar.unbrace(given.get(key, "")))
-    ]
-
-
-def _choice(given: Mapping[str, str], key: str, choices: Collection[str]) -> str | None:
-    value = _text(given, key)
-    if value is not None and value.casefold() not in choices:
-        raise VtError(f"{key}={value} is not possible", "bad-option", suggest(value, choices))
-    return value and value.casefold()
-
-
-def _flag(given: Mapping[str, str], key: str) -> bool:
-    value = grammar.unquote(given.get(key, "false"))
-    if value.casefold() not in _TRUTH:
-        raise VtError(f"{key}={value} is not a yes or no", "bad-option", "Write true or false.")
-    return _TRUTH[value.casefold()]
-
-
-def _number(given: Mapping[str, str], key: str) -> float | None:
-    if (value := _text(given, key)) is None:
-        return None
-    if not re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,9}", value) or not float(value):
-        raise VtError(f"{key}={value} is not a positive number", "bad-option", f"Write {key}=300.")
-    return float(value)
-
-
-def _pairs(option: str, text: str) -> list[tuple[str, str]]:
-    pairs = []
-    for name, value in grammar.split_pairs(grammar.unbrace(text)):
-        if value is None:
-            remedy = f"Write {option}={{name=value}}, with quotes around a value that has a comma."
-            raise VtError(f'"{name}" in {option}= has no value', "bad-option", remedy)
-        pairs.append((name, value))
-    return pairs
-
-
 def _params(text: str) -> tuple[tuple[str, str], ...]:
     params: dict[str, str] = {}
-    for name, value in _pairs("params", text):
+    for name, value in pairs_of("params", text):
         if params.setdefault(name, literal(value)) != literal(value):
             raise VtError(f'the parameter "{name}" is given twice', "bad-option", "Keep one.")
     return tuple(sorted(params.items()))
@@ -370,11 +333,3 @@ def _sweep(text: str) -> tuple[Dimension, ...]:
         remedy = "Put each list in brackets: sweep={year=[2019, 2020], site=[a, b]}"
         raise VtError(f'"{name}" in sweep= has no values', "bad-option", remedy)
     return parse((name, values or "") for name, values in pairs)
-
-
-def _args(text: str) -> tuple[str, ...]:
-    try:  # Word processors turn a leading "--" into a long dash.
-        words = grammar.split_words(grammar.straighten(grammar.unbrace(text)))
-        return tuple(re.sub("^[\u2013\u2014]", "--", word) for word in words)
-    except ValueError:
-        raise VtError(f"args={text} lacks a closing quote", "bad-option", "Add it.") from None
