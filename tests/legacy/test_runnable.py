@@ -1,7 +1,6 @@
 """Real vistrails give the results that the original gave."""
 
 import json
-import shutil
 
 import pytest
 from PIL import Image
@@ -10,7 +9,8 @@ import vt_publish as vt
 from legacy.building import one_project
 from support import REPOSITORY, shared
 
-KNOWN = REPOSITORY.parent / "shared" / "vistrails" / "runnable.json"
+FILES = REPOSITORY.parent / "shared" / "vistrails" / "files"
+KNOWN = FILES.with_name("runnable.json")
 ROWS = json.loads(KNOWN.read_bytes()) if KNOWN.exists() else []
 # A List with two connections to its head. The original's order hung on addresses in memory.
 UNORDERED = {("primes.vt", "2.value")}
@@ -18,11 +18,11 @@ UNORDERED = {("primes.vt", "2.value")}
 
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
-    files = shared("vistrails") / "files"
+    """A project for the mirrors and the cache. The vistrails and their data stay where they are."""
+    data = shared("vistrails") / "files" / "data"
+    urls = json.loads((data / "urls.json").read_bytes())
+    mirrors = "".join(f"'{url}' = '{data / name}'\n" for url, name in urls.items())
     for project in one_project(tmp_path_factory):
-        shutil.copytree(files, project.root, dirs_exist_ok=True)
-        urls = json.loads((files / "data" / "urls.json").read_bytes())
-        mirrors = "".join(f'"{url}" = "data/{name}"\n' for url, name in urls.items())
         project.write("vt-publish.toml", f"[mirrors]\n{mirrors}")
         yield project
 
@@ -38,11 +38,12 @@ def same(found, expected, tolerance):
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['file']}-{row['version']}")
 def test_a_real_version_gives_its_known_result(samples, row):
-    path = samples / row["file"]
+    path = FILES / row["file"]
     before = path.read_bytes()
 
     def run(**options):
-        return vt.run(path, version=row["version"], params=row.get("inputs"), **options)
+        options |= {"version": row["version"], "params": row.get("inputs")}
+        return vt.run(path, project=samples.root, **options)
 
     if "error" in row:
         with pytest.raises(vt.VtError) as raised:
@@ -67,7 +68,7 @@ def test_a_real_version_gives_its_known_result(samples, row):
 
 
 def test_the_command_line_gives_a_modules_output_without_running_again(samples):
-    command = ("run", "api_simplemath.vt", "--param", "in_a=3", "--param", "in_b=5")
+    command = ("run", FILES / "api_simplemath.vt", "--param", "in_a=3", "--param", "in_b=5")
 
     assert samples.json(*command, "--output", "out_times")["value"] == 15
     again = samples.json(*command, "--output", "0.value")
@@ -75,6 +76,6 @@ def test_the_command_line_gives_a_modules_output_without_running_again(samples):
 
 
 def test_a_missing_package_is_named(samples):
-    refused = samples.vt("run", "r_stats.vt", expect=1).stderr
+    refused = samples.vt("run", FILES / "r_stats.vt", expect=1).stderr
 
     assert "vistrails.rpy" in refused and "[missing-package]" in refused
