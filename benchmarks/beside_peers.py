@@ -2,9 +2,10 @@
 
 Each tool builds the same report of 24 figures: cold, with no change, after a prose edit and after
 an edit of one figure. The workload, the peers and the checks that a build is right come from
-peers.py, which is kept outside this repository.
+peers.py, which is kept outside this repository. A missed target is shown beside its floor.
 """
 
+import functools
 import importlib.util
 import json
 import statistics
@@ -23,13 +24,13 @@ TIMES_FASTER = {  # Than the best peer in each scenario.
     "word": OFFICE_TARGETS,
     "powerpoint": OFFICE_TARGETS,
 }
-SPHINX_ALONE = "floor-sphinx"
 SHORTLIST = {  # For --quick: the strongest set-ups. A full run names the best in each row.
     "pythontex-vector",
     "pythontex-latexmk-vector",
     "plot-directive",
     "plot-directive-j2",
-    SPHINX_ALONE,
+    "floor-sphinx",
+    "floor-pdflatex-vector",
     "quarto-docx-daemon",
     "quarto-pptx-daemon",
 }
@@ -59,11 +60,15 @@ def medians(row):
     return {key: statistics.median(samples) for key, samples in lists.items() if samples}
 
 
-def judge(verdicts, kind, ours, rivals):
+def judge(verdicts, kind, ours, rivals, floor_of):
     for scenario, target in TIMES_FASTER[kind].items():
         if times := [(row[scenario], name) for name, row in rivals.items() if row]:
             best, name = min(times)
             basis = f"{best / ours[scenario]:.2f} times as fast as {name}; target {target}"
+            if ours[scenario] > best / target and (floor := floor_of(scenario)):
+                room = best / target - floor
+                effect = "forbids it" if room < 0 else f"leaves {room:.2f} s"
+                basis += f"; the floor of {floor:.2f} s {effect}"
             verdicts.at_most(f"{kind}, {scenario}", ours[scenario], best / target, "s", basis)
 
 
@@ -88,6 +93,7 @@ def main():
 
     peers = load_peers(options.peers_file)
     import contenders
+    import floors
 
     peers.Project = contenders.Project
     if options.small:
@@ -105,6 +111,8 @@ def main():
     }
     order = [peer for kind in others for peer in [contenders.OURS[kind], *others[kind]]]
     rows = peers.run_suite(bench, options.suite, order)
+    if options.suite == "timing" and not options.alone:
+        rows |= floors.time_scripts(bench, options.kinds)
     print(peers.table(options.suite, rows), end="\n\n")
     results = {"versions": peers.versions(), options.suite: rows}
     (work / "results.json").write_text(json.dumps(results, indent=1))
@@ -118,9 +126,10 @@ def main():
                 kind,
                 ours,
                 {peer.name: times[peer.name] for peer in group if peer.executes},
+                functools.partial(floors.floor, kind, times=times),
             )
-            if kind == "sphinx" and times.get(SPHINX_ALONE):
-                judge_beside_sphinx(verdicts, ours, times[SPHINX_ALONE])
+            if kind == "sphinx" and times.get(floors.SPHINX_ALONE):
+                judge_beside_sphinx(verdicts, ours, times[floors.SPHINX_ALONE])
     print(f"\nProjects, logs and results.json are in {work}")
     return verdicts.status or int(any({"error", "skipped"} & row.keys() for row in rows.values()))
 

@@ -7,6 +7,7 @@ web stack, so that client, kernel and server all get ready at once.
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import os
 import socket
@@ -27,6 +28,7 @@ def main() -> None:
         return
 
     try:
+        gc.disable()  # Importing makes much that stays, and little garbage.
         from vt_publish.kernels.pool import Pool
         from vt_publish.settings import KernelSettings
         from vt_publish.workflows.jobs import Caller
@@ -38,6 +40,8 @@ def main() -> None:
 
         from vt_publish_server.lifetime import serve
 
+        gc.freeze()
+        gc.enable()
         serve(project, pool, listener, path, address)
     finally:
         withdraw(path, address)

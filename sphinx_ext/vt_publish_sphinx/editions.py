@@ -23,7 +23,7 @@ _BUILDERS = (("latex", "latex"), ("epub", "html"))  # Each with its format.
 
 
 def note_results_in_print(site: Site) -> None:
-    builder, project = site.app.builder, site.run.settings.project
+    builder, project = site.app.builder, site.project
     own = set(site.app.tags) - _tags(builder.name, builder.format)
     editions = [Tags([*own, *_tags(*pair)]) for pair in _BUILDERS]
     ids = []

@@ -58,6 +58,11 @@ class Site:
         return search_path.added_folders()
 
     @property
+    def project(self) -> Path:
+        """Known without `run`, whose imports a build with no new results does without."""
+        return Path(self._project).resolve()
+
+    @property
     def traceable(self) -> bool:
         """Whether results are shown with how they were made."""
         return self.resolved.provenance != "none"

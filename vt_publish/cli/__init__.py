@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -51,6 +53,7 @@ _COMMANDS = {
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    atexit.register(_leave_quickly)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -86,6 +89,12 @@ def main(arguments: list[str] | None = None) -> int:
         if args.json:
             print_json({"ok": False, "error": known.to_json()})
         return 1
+
+
+def _leave_quickly() -> None:
+    """Spare Python its last search for garbage, unless a conf.py may have left files open in it."""
+    if "sphinx" not in sys.modules:
+        gc.freeze()
 
 
 def _explain(arguments: list[str]) -> None:

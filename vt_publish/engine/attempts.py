@@ -253,6 +253,7 @@ class Attempts:
         spare = [name for name in dict.fromkeys((*_DEFAULT_RENDITIONS, *had)) if name not in wanted]
         is_quoted = step.kind == "script" or step.key in demands.quoted
         may_defer = self.settings.mode == "session" and flow is None
+        shares_process = order.protect is not None or worker.depth > 0
         return Request(
             kind=step.kind,
             code=step.code,
@@ -265,6 +266,7 @@ class Attempts:
             keep_figures=step.keep_figures,
             keep="all" if is_quoted else None if step.branch else "mentioned",
             branch=step.branch,
+            final=step.branch and not shares_process and not demands.children.get(step.key),
             last=demands.ends_session(step.key),
             seed=digest(self.seed, step.key, length=32),
             wanted=wanted,

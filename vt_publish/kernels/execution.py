@@ -35,6 +35,7 @@ class Request:
     keep_figures: bool = False
     keep: str | None = None  # Keep the variables: "all", or those "mentioned".
     branch: bool = False  # Nothing goes on from its state.
+    final: bool = False  # Its process is closed afterwards.
     last: bool = False  # Nothing may follow, so flush the files left open.
     count: int | None = None
     seed: str = ""

@@ -6,6 +6,7 @@ It never touches the Jupyter sockets that it inherited.
 
 from __future__ import annotations
 
+import functools
 import gc
 import json
 import os
@@ -52,7 +53,7 @@ def _serve(address: str) -> NoReturn:
             _send(connection, _prepare(command["prepare"]))
         else:
             steps.run(command["run"])
-            _send(connection, True)
+            drawing.after_step(functools.partial(_send, connection, True))
     os._exit(0)
 
 

@@ -1,7 +1,7 @@
 """Drawing a matplotlib figure to files, with nothing in them that varies from run to run.
 
 It happens on the spot, while the figure's style is in force. Renditions that nobody is waiting for
-are drawn by a forked copy of the process.
+are drawn by a forked copy of the process, or by the process itself if it has nothing else to do.
 """
 
 from __future__ import annotations
@@ -11,8 +11,9 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 from . import display
 from .tracking import tracker
@@ -28,11 +29,20 @@ kernel_group: int | None = None  # Set in branches: the process group that no st
 savefig: Any = None  # As it is before we wrap it.
 
 
+class _Spare(NamedTuple):
+    figure: Any
+    canvas: Any  # Closing a figure takes this from it.
+    options: dict[str, Any]
+    files: dict[str, str]
+
+
 @dataclass
 class _Step:
     wanted: list[str] = field(default_factory=list)
     spare: list[str] = field(default_factory=list)
     locks: list[str] | None = None  # Deferred drawing waits for both. None forbids deferring.
+    final: bool = False  # The process runs nothing after this step.
+    left: list[_Spare] = field(default_factory=list)  # For it to draw once it has replied.
     count: int = 0
     pending: int | None = None  # Locked for as long as any deferred drawing is unfinished.
 
@@ -41,13 +51,13 @@ _step = _Step()
 _warmed: set[str] = set()
 
 
-def begin(wanted: list[str], spare: list[str], locks: list[str] | None) -> None:
+def begin(wanted: list[str], spare: list[str], locks: list[str] | None, final: bool) -> None:
     global _step
-    _step = _Step(wanted, spare, locks)
+    _step = _Step(wanted, spare, locks, final)
 
 
 def end() -> None:
-    if _step.pending is not None:
+    if _step.pending is not None and not _step.left:
         os.close(_step.pending)
         _step.pending = None
 
@@ -62,12 +72,13 @@ def warm_up(formats: list[str]) -> None:
         warnings.simplefilter("ignore")
         matplotlib.rcdefaults()
         figure = matplotlib.figure.Figure(figsize=(1, 1))
-        figure.subplots().set(xticks=[0], yticks=[])
+        figure.add_subplot(title="0").plot([0, 1])
         for rendition in formats:
             savefig(figure, io.BytesIO(), format=rendition.partition("@")[0])
 
 
-def capture(figure: Any, options: dict[str, Any], png: bytes | None) -> dict[str, Any]:
+def capture(figure: Any, options: dict[str, Any], png: bytes | None, ended: bool) -> dict[str, Any]:
+    """`ended` says that the step's code is over, so that nothing will change the figure."""
     _step.count += 1
     options = {key: options[key] for key in KEPT_OPTIONS if key in options}
     files = {
@@ -80,12 +91,13 @@ def capture(figure: Any, options: dict[str, Any], png: bytes | None) -> dict[str
             file.write(png)
         todo.remove("png")
     later = {name: files[name] for name in todo if name not in _step.wanted}
+    spare = _Spare(figure, figure.canvas, options, later)
     # Laying out moves things, so then each rendition must start from the figure as it is now.
     # Otherwise forking afterwards is cheaper: this process has fewer pages left to copy.
-    deferred = bool(later and figure.get_layout_engine()) and _defer(figure, options, later)
+    deferred = bool(later and figure.get_layout_engine()) and _defer(spare, stay=False)
     for rendition in (name for name in todo if name not in later):
         _draw(figure, options, rendition, files[rendition])
-    deferred = deferred or (bool(later) and _defer(figure, options, later))
+    deferred = deferred or (bool(later) and _defer(spare, stay=ended and _step.final))
     for rendition, path in () if deferred else later.items():
         _draw(figure, options, rendition, path)
     dpi = options.get("dpi") or sys.modules["matplotlib"].rcParams["savefig.dpi"]
@@ -123,7 +135,8 @@ def _draw(figure: Any, options: dict[str, Any], rendition: str, path: str) -> No
     os.replace(f"{path}.part", path)
 
 
-def _defer(figure: Any, options: dict[str, Any], files: dict[str, str]) -> bool:
+def _defer(spare: _Spare, *, stay: bool) -> bool:
+    """Have it drawn later, if that is safe: by this process if it can `stay`, else by a copy."""
     if sys.platform != "linux":
         return False
     if _step.locks is None or kernel_group is None or _step.count > _MOST_DEFERRED:
@@ -138,20 +151,40 @@ def _defer(figure: Any, options: dict[str, Any], files: dict[str, str]) -> bool:
         if _step.pending is None:
             _step.pending = os.open(os.path.join(display.folder, "pending"), os.O_CREAT | os.O_RDWR)
             fcntl.flock(_step.pending, fcntl.LOCK_EX)
-        if process := forking.fork():
+        if stay:
+            _step.left.append(spare)
+        elif process := forking.fork():
             os.setpgid(process, kernel_group)
-            return True
-        try:
-            os.setpgid(0, kernel_group)
-            os.nice(10)
+        else:
+            _draw_and_exit([spare], lambda: None)
+        return True
+
+
+def after_step(reply: Callable[[], None]) -> None:
+    """Reply. If the step left drawing for this process, it then does that and ends."""
+    if _step.left:
+        _draw_and_exit(_step.left, reply)
+    reply()
+
+
+def _draw_and_exit(spares: list[_Spare], reply: Callable[[], None]) -> NoReturn:
+    try:
+        if sys.platform == "linux" and kernel_group is not None and _step.locks:
+            import fcntl
+
+            os.setpgid(0, kernel_group)  # Once it has the reply, the server kills the step's group.
             silence = os.open(os.devnull, os.O_WRONLY)
             os.dup2(silence, 1)
             os.dup2(silence, 2)
+            reply()
+            os.nice(10)
             turn, gate = (os.open(path, os.O_CREAT | os.O_RDWR) for path in _step.locks)
             fcntl.flock(turn, fcntl.LOCK_EX)
             fcntl.flock(gate, fcntl.LOCK_SH)
             os.close(gate)
+        for figure, canvas, options, files in spares:
+            figure.set_canvas(canvas)
             for rendition, path in files.items():
                 _draw(figure, options, rendition, path)
-        finally:
-            os._exit(0)
+    finally:
+        os._exit(0)

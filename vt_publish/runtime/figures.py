@@ -118,7 +118,7 @@ def bundle(
     known = _know(figure)
     names = [figure.get_label(), saved_as]
     if known.changed or known.image is None or known.image["folder"] != display.folder:
-        known.image = drawing.capture(figure, options or {}, png)
+        known.image = drawing.capture(figure, options or {}, png, provisional)
     known.changed = False
     image = {**known.image, "serial": known.serial, "provisional": provisional}
     return {mime.IMAGE: {**image, "names": list(filter(None, names))}}

@@ -1,5 +1,6 @@
 """Run by path, to start a warden or a Python kernel with this package loaded as `_vt_runtime`."""
 
+import gc
 import importlib.util
 import json
 import os
@@ -22,6 +23,7 @@ def main() -> None:
         return
     unused = dict.fromkeys(("debugpy", "jedi"))  # A third of the start-up, for editors only.
     sys.modules.update(unused)  # type: ignore[arg-type]
+    gc.disable()  # Starting makes much that stays, and little garbage.
     from ipykernel.kernelapp import IPKernelApp
 
     app = IPKernelApp.instance()
@@ -32,6 +34,8 @@ def main() -> None:
         os._exit(1)
     for name in unused:
         del sys.modules[name]
+    gc.freeze()
+    gc.enable()
     app.start()
 
 

@@ -38,6 +38,7 @@ def install(native: bool, path: str) -> None:
     figures.install()
     charts.install()
     formatter = display.shell().display_formatter
+    formatter.format(object())  # It sets itself up on first use, which each branch would repeat.
     formatter.format = _with_our_types(formatter.format)
     for name in ("exit", "quit", "open"):
         cells.namespace().pop(name, None)
@@ -57,7 +58,7 @@ def run(folder: str) -> None:
         cells.protect(request["protect"])
     display.begin(folder)
     os.environ.update(request["variables"])
-    drawing.begin(request["wanted"], request["spare"], request["locks"])
+    drawing.begin(request["wanted"], request["spare"], request["locks"], request["final"])
     figures.begin(request["keep_figures"])
     charts.renditions = [*request["wanted"], *request["spare"]]
     report: dict[str, Any] = {"error": None, "warnings": [], "imported": []}

@@ -1,0 +1,18 @@
+"""What a build loads decides most of its time."""
+
+import sys
+
+
+def test_a_prose_edit_does_not_load_the_client(site):
+    site.page("index", "The answer is :vtvalue:`6 * 7`.")
+    site.build()
+    site.build()
+    site.edit("index.rst", "The answer", "The result")
+
+    done = site.project.call(
+        sys.executable, "-X", "importtime", "-m", "sphinx", "-M", "html", "docs", "docs/_build"
+    )
+
+    assert "The result" in site.read("html/index.html") and site.values() == ["42"]
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "vt_publish_sphinx.memo" in imported and "vt_publish_client.build" not in imported
