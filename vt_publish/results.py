@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from vt_publish.memo import per_object
 from vt_publish.outputs import Output, output_from_json, output_to_json
 
 
@@ -118,20 +119,18 @@ class Result:
         return ancestry(self.records)
 
     @property
-    def inputs(self) -> list[Input]:
+    def inputs(self) -> tuple[Input, ...]:
         """All that the steps behind this result looked at, each once."""
-        return sorted({item for step in self.steps for item in step.inputs})
+        return _inputs(*self.records)
 
     @property
-    def files(self) -> list[Input]:
+    def files(self) -> tuple[Input, ...]:
         """The inputs that are files with a hash: data, local modules and outside files."""
-        return [
-            item for item in self.inputs if item.kind in ("file", "module", "outside", "stored")
-        ]
+        return _files(*self.records)
 
     @property
     def packages(self) -> dict[str, str]:
-        return dict(sorted(item for step in self.steps for item in step.packages.items()))
+        return dict(_packages(*self.records))
 
     @property
     def is_drawing(self) -> bool:
@@ -150,14 +149,17 @@ class Result:
         return digest(self.id, [output_to_json(output) for output in self.outputs])
 
     def summary(self) -> dict[str, Any]:
-        """How the result was made, without code: for reports, and for documents to carry."""
+        """How the result was made, without code: for reports, and for documents to carry.
+
+        The results of one run share its "inputs" and "packages", so do not change those.
+        """
         return {
             "result": self.id,
             "workflow": self.workflow,
             "version": self.version,
             "params": {name: plain_literal(value) for name, value in self.params.items()},
-            "inputs": [{"path": item.path, "sha256": item.sha256} for item in self.files],
-            "packages": self.packages,
+            "inputs": _listed_files(*self.records),
+            "packages": _packages(*self.records),
             **self._shared(),
             **self._grid(),
         }
@@ -247,6 +249,27 @@ def ancestry(records: Iterable[Record]) -> list[Record]:
             record = record.parent
         found.update((item.id, item) for item in reversed(chain))
     return list(found.values())
+
+
+@per_object
+def _inputs(*records: Record) -> tuple[Input, ...]:
+    return tuple(sorted({item for step in ancestry(records) for item in step.inputs}))
+
+
+@per_object
+def _files(*records: Record) -> tuple[Input, ...]:
+    kinds = ("file", "module", "outside", "stored")
+    return tuple(item for item in _inputs(*records) if item.kind in kinds)
+
+
+@per_object
+def _listed_files(*records: Record) -> list[dict[str, str]]:
+    return [{"path": item.path, "sha256": item.sha256} for item in _files(*records)]
+
+
+@per_object
+def _packages(*records: Record) -> dict[str, str]:
+    return dict(sorted(item for step in ancestry(records) for item in step.packages.items()))
 
 
 def plain_literal(literal: str) -> Any:

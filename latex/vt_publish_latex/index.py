@@ -50,6 +50,7 @@ class Index:
     stamps: dict[tuple[str, str], str] = field(default_factory=dict)
     chapters: dict[str, str] = field(default_factory=dict)
     traceable: bool = True  # Results get labels.
+    _lists: set[str] = field(default_factory=set)  # The names of those among `lines`.
     _is_placed: bool = False  # The body in hand has enclosed something that it shows.
 
     def add(self, request: Request, answer: Answer, inputs: str = "", link: str = "") -> None:
@@ -79,7 +80,9 @@ class Index:
         if not (self.traceable and answer.result and answer.parts):
             return ""
         text, pieces = pdf_labels.encode(label_of(answer.result, answer.reference.display))
-        self.lines.update(command("List", *piece) for piece in pieces)
+        if pieces and pieces[0][0] not in self._lists:
+            self._lists.add(pieces[0][0])
+            self.lines.update(command("List", *piece) for piece in pieces)
         return f"/Label({text})" + "/Raw true" * bool(switch(answer.reference, "latex"))
 
     def add_workflow(self, answer: Answer, run: Build, folder: Path | None) -> None:

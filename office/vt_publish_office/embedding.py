@@ -16,10 +16,9 @@ from urllib.parse import quote
 from vt_publish.answers import Answer, Grid, Picture, Report, Target
 from vt_publish.answers import Part as Shown
 from vt_publish.errors import Location, VtError
-from vt_publish.labels import as_text, label_of
+from vt_publish.labels import as_text, digest_of, label_of
 from vt_publish.outputs import Text
 from vt_publish.project import relative
-from vt_publish.results import digest
 from vt_publish_office import tables
 from vt_publish_office.anchors import Anchor
 from vt_publish_office.items import Content, Item, Live, LiveText, Slot, note, typed_over
@@ -149,7 +148,8 @@ def _contents(anchor: Anchor, answer: Answer, run: Build, link: str | None) -> l
         del record["summary"]["result"]  # So that the results of one run share an entry.
     if "embedworkflow" in reference.flags:
         record["files"] = run.workflow_files(answer)
-    summary = json.dumps(record["summary"], sort_keys=True) if "summary" in record else ""
+    may_fit = "summary" in record and len(record["summary"]["inputs"]) < _SHORT_SUMMARY / 20
+    summary = json.dumps(record["summary"], sort_keys=True) if may_fit else ""
     named = reference.output if reference.output and not reference.output.isdecimal() else None
     title = reference.name or named or PurePosixPath(reference.source or "").stem
     shared = Anchor(
@@ -159,7 +159,7 @@ def _contents(anchor: Anchor, answer: Answer, run: Build, link: str | None) -> l
         parts=len(parts),
         result=result.id,
         content=result.content,
-        record=digest(record, length=12),
+        record=digest_of(record, length=12),
         summary=summary if len(summary) <= _SHORT_SUMMARY else "",
         asked=as_text(asked) if asked else "",
     )

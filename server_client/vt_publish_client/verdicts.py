@@ -72,6 +72,7 @@ class Judge:
         self.store, self.folder, self.target = store, folder, target
         self.lookup, self.look = lookup, look
         self._changes: dict[tuple[int, str], list[Change]] = {}
+        self._reasons: dict[tuple[object, ...], list[str]] = {}
         self._has_run: dict[str, bool] = {}
         self._made_here: dict[int, bool] = {}
 
@@ -125,12 +126,14 @@ class Judge:
             return []
         if previous.plan != plan.id:
             return [f"{plan.workflow} changed" if plan.source else "the code changed"]
-        here = self.made_here(previous)
-        inputs = [
-            item for step in ancestry(previous.witnesses) for item in self._inputs(step, here)
-        ]
-        changes = self.lookup(plan).freshness.changes(inputs, here=here)
-        return list(dict.fromkeys(change.reason for change in changes if change.certain))
+        here, lookup = self.made_here(previous), self.lookup(plan)
+        reasons = []
+        for step in ancestry(previous.witnesses):
+            if (known := (id(lookup), step.id, here)) not in self._reasons:
+                changes = lookup.freshness.changes(self._inputs(step, here), here=here)
+                self._reasons[known] = [change.reason for change in changes if change.certain]
+            reasons += self._reasons[known]
+        return list(dict.fromkeys(reasons))
 
     @functools.cached_property
     def _neighbours(self) -> list[ResultsFolder]:

@@ -163,13 +163,16 @@ def finish_page(app: Sphinx, doctree: nodes.document, docname: str) -> None:
     if site.host is None or not site.host.html or not site.resolved.pages:
         return
     summaries, maths = {}, False
+    first_with: dict[str, str] = {}
     for node in doctree.findall(nodes.Element):
         maths |= isinstance(node, nodes.math | nodes.math_block)
         if isinstance(node, vt_picture) and "dense" in node:
             app.builder.images[node["dense"]] = app.env.images[node["dense"]][1]
         elif isinstance(node, vt_result | vt_value) and "label" in node and site.host.website:
-            label = node["label"]  # The page has each result's long lists once.
-            summaries[label["result"]] = {key: label[key] for key in ("result", *LISTS)}
+            label = node["label"]  # The page has the long lists once, for all who share them.
+            result, lists = label["result"], {key: label[key] for key in LISTS}
+            first = first_with.setdefault(as_text(lists), result)
+            summaries[result] = {"result": result, **(lists if first == result else {"as": first})}
             node["label"] = {key: value for key, value in label.items() if key not in LISTS}
     # Older Sphinx loads MathJax only on the pages that are listed here.
     if maths and (listed := app.env.domaindata["math"].get("has_equations")) is not None:

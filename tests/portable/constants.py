@@ -26,6 +26,7 @@ CONSTANTS = {
     "The pages of a PDF, unpacked": "vt_publish.tracing.pdf._MOST_CONTENT",
     "What is traced in one file": "vt_publish.tracing.found.MOST_RESULTS",
     "The label of one result": "vt_publish.tracing.found._LONGEST_LABEL",
+    "The inputs that it lists": "vt_publish.labels.MOST_INPUTS",
     "An RO-Crate": "vt_publish.provenance.bundles._MOST_MEMBERS",
     "A vistrail, packed or unpacked": "vt_publish.legacy.parsing.MOST_BYTES",
     "The same with its logs": "vt_publish.legacy.parsing.MOST_UNPACKED",

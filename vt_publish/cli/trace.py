@@ -119,9 +119,11 @@ def _facts(item: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
         [f"{', '.join(_assignments(p['params']))}: result {p['result']}" for p in points],
     )
     yield "args", [" ".join(item["args"])] if "args" in item else []
-    inputs = [f"{read['path']}  sha256 {read['sha256']}" for read in item["inputs"]]
-    more = len(inputs) - _MOST_INPUTS
-    yield "inputs", inputs[:_MOST_INPUTS] + [f"and {more} more; --json lists all"] * (more > 0)
+    inputs = [f"{read['path']}  sha256 {read['sha256']}" for read in item["inputs"][:_MOST_INPUTS]]
+    unlisted = item.get("more_inputs", 0)
+    more = len(item["inputs"]) - len(inputs) + unlisted
+    where = "its project has them all" if unlisted else "--json lists all"
+    yield "inputs", inputs + [f"and {more} more; {where}"] * (more > 0)
     packages = ", ".join(f"{name}=={version}" for name, version in item["packages"].items())
     yield "packages", textwrap.wrap(packages, 80, break_on_hyphens=False)
     if "changes" in item:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from vt_publish.memo import per_object
 from vt_publish.results import Input, Result
 
 Kind = Literal["code", "parameter", "input", "package", "selection", "other"]
@@ -33,12 +34,13 @@ class Difference(NamedTuple):
 
 def differences(old: Result, new: Result) -> list[Difference]:
     """Empty only if the two were made alike and came out alike."""
+    modules, inputs = _among_inputs(old.inputs, new.inputs)
     found = [
         *_code(old, new),
-        *_compare("code", _modules(old), _modules(new)),
+        *modules,
         *_compare("selection", _selection(old), _selection(new)),
         *_compare("parameter", _parameters(old), _parameters(new)),
-        *_compare("input", _inputs(old), _inputs(new)),
+        *inputs,
         *_compare("package", old.packages, new.packages),
     ]
     if found or (old.id == new.id and _samples(old) == _samples(new)):
@@ -49,6 +51,13 @@ def differences(old: Result, new: Result) -> list[Difference]:
     if old.id != new.id and variables:  # Records hold only their names.
         return [Difference("other", f"it reads the environment: {', '.join(variables)}")]
     return [Difference("other", "it ran again, and came out differently")]
+
+
+@per_object
+def _among_inputs(old: Sequence[Input], new: Sequence[Input]) -> tuple[list[Difference], ...]:
+    """In local modules, and in all else that was read."""
+    modules = _compare("code", _modules(old), _modules(new))
+    return list(modules), list(_compare("input", _inputs(old), _inputs(new)))
 
 
 def _compare(kind: Kind, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Difference]:
@@ -77,15 +86,15 @@ def _parameters(result: Result) -> dict[str, str]:
     return result.params | {name: text for name, text in others.items() if text}
 
 
-def _modules(result: Result) -> dict[str, str]:
-    return {item.path: item.detail for item in result.inputs if item.kind == "module"}
+def _modules(inputs: Sequence[Input]) -> dict[str, str]:
+    return {item.path: item.detail for item in inputs if item.kind == "module"}
 
 
-def _inputs(result: Result) -> dict[str, str]:
+def _inputs(inputs: Sequence[Input]) -> dict[str, str]:
     """A file that was read says more than one that was only found, so it comes last."""
     return {
         _name(item): item.sha256 or item.detail or item.kind
-        for item in sorted(result.inputs, key=lambda item: bool(item.sha256))
+        for item in sorted(inputs, key=lambda item: bool(item.sha256))
         if item.kind not in ("module", "absent", "uncached", "failed")
     }
 

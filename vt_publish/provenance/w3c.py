@@ -36,6 +36,7 @@ class _Graph:
         self.document = ProvDocument()
         self.document.add_namespace("vt", "urn:vt-publish:")
         self._said: set[str] = set()
+        self._steps: set[str] = set()
         agent = {PROV_TYPE: PROV["SoftwareAgent"], PROV_LABEL: "vt-publish"}
         self._say("agent", _AGENT, {**agent, "vt:version": __version__})
         uses = [(use, use.result) for use in edition.uses if use.result and use.shown]
@@ -83,6 +84,9 @@ class _Graph:
 
     def _step(self, step: Record, workflow: str) -> str:
         activity = _activity(step)
+        if step.id in self._steps:
+            return activity
+        self._steps.add(step.id)
         self._say("activity", activity, other_attributes={PROV_LABEL: f"a run of {workflow}"})
         if step.parent:
             self._say("communication", activity, _activity(step.parent))

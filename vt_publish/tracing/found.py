@@ -18,6 +18,7 @@ from vt_publish import labels
 from vt_publish.answers import Target
 from vt_publish.errors import VtError
 from vt_publish.image_labels import format_of
+from vt_publish.memo import per_object
 from vt_publish.references import EVERYTHING, FIGURES, MAX_DPI, Display
 from vt_publish.workflows.versions import public_version
 
@@ -49,6 +50,7 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     inputs: tuple[Read, ...]
     packages: dict[_Name, _Name]
     shows: Literal["figure", "table", "value", "output"]
+    more_inputs: Annotated[int, Meta(ge=1)] | None = None  # How many are not listed.
     wfid: int | None = None
     number: int | None = None
     sweep: str = ""
@@ -80,7 +82,8 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
         return f"{self.shows}{name} of {' '.join(filter(None, where))}"
 
     def to_json(self) -> dict[str, Any]:
-        data: dict[str, Any] = msgspec.to_builtins(self)
+        data: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(self, inputs=()))
+        data["inputs"] = _listed(self.inputs)
         data["version"] = public_version(str(self.version))
         always = ("params", "inputs", "packages")
         return {k: v for k, v in data.items() if k in always or v not in (None, "", (), [])}
@@ -173,13 +176,25 @@ def checked(data: dict[str, Any]) -> Label:
     if type(version) is int and version > labels.FORMAT:
         raise ValueError("its label was written by a newer release; upgrade vt-publish")
     try:
-        label = msgspec.convert(data, Label)
+        rest = {**data, "inputs": []}
+        label = msgspec.convert(rest, Label)
+        label = msgspec.structs.replace(label, inputs=_reads(data.get("inputs")))
         if version != labels.FORMAT or data.get("check") != labels.checksum(data):
             raise ValueError("it does not match its checksum")
-        json.dumps(data, indent=1)  # Deep nesting fails here, and not in a report.
+        json.dumps(rest, indent=1)  # Deep nesting fails here, and not in a report.
     except (ValueError, RecursionError) as error:
         raise damaged(str(error)[:200]) from None
     return label
+
+
+@per_object
+def _reads(inputs: Any) -> tuple[Read, ...]:
+    return msgspec.convert(inputs, tuple[Read, ...])
+
+
+@per_object
+def _listed(inputs: tuple[Read, ...]) -> Any:
+    return msgspec.to_builtins(inputs)
 
 
 def damaged(why: str) -> ValueError:
@@ -193,7 +208,7 @@ def read_file(path: Path) -> bytes:
 
 
 def too_large(fact: str) -> VtError:
-    return VtError(f"the file {fact}", "limit", "Split it, and name each part.")
+    return VtError(f"the file {fact}", "too-large", "Split it, and name each part.")
 
 
 def printable(text: object) -> str:

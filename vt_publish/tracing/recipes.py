@@ -70,6 +70,8 @@ def recipe_for(found: Found, entry: Entry, records: Records) -> Recipe:
 
 def claimed_entry(label: Label) -> Entry:
     """What the label alone says. Use it only on the user's word that the file can be trusted."""
+    if label.more_inputs:
+        raise lacking("its label lists only some of its inputs")
     paths = [label.workflow, *(item.path for item in label.inputs)]
     if outside := [path for path in paths if not is_plain(path)]:
         raise lacking(f"its label names a path outside the project, {outside[0]}")
@@ -108,7 +110,7 @@ def _reference(result: Result, label: Label, folder: Path, kind: Kind) -> Refere
 def _source(entry: Entry, found: Found, records: Records) -> Recipe:
     result, label = entry.result, found.label
     assert label is not None
-    if result.is_drawing and not result.drawing.startswith("show"):
+    if result.is_drawing and result.drawing != "showworkflow":  # A stage lacks the whole history.
         raise lacking(f"the drawing that {result.drawing} made is not stored here")
     wanted = replace(
         _reference(result, label, records.project, "source"),

@@ -18,9 +18,10 @@ from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
 from vt_publish.freshness import Freshness
 from vt_publish.labels import as_text, label_of
+from vt_publish.memo import per_object
 from vt_publish.provenance.bundles import is_bundle
 from vt_publish.references import Display
-from vt_publish.results import Entry, Result
+from vt_publish.results import Entry, Record, Result, digest
 from vt_publish.store import ledger
 from vt_publish.store.drafts import draft_folders
 from vt_publish.store.folder import ResultsFolder, all_results_folders, results_folder
@@ -29,10 +30,11 @@ from vt_publish.tracing.shared import Shared
 from vt_publish_client import Build
 
 _FACTS = (
-    *("workflow", "params", "args", "inputs", "packages", "wfid"),
+    *("workflow", "params", "args", "inputs", "more_inputs", "packages", "wfid"),
     *("cell", "flow", "selection", "sweep", "points"),
 )
 _MOST_RUNS = 5
+_inputs_digest = per_object(functools.partial(digest, length=64))
 
 
 class Records:
@@ -43,6 +45,7 @@ class Records:
         self.folders = [item for top in self.documents for item in (top, *draft_folders(top))]
         self.catalogue = Catalogue(build.settings, self.store, self.disk, lambda: self.folders)
         self.entries: dict[str, list[tuple[ResultsFolder, Entry]]] = defaultdict(list)
+        self._since: dict[int, list[str]] = {}  # By the identity of a step in `entries`.
         for folder in (*self.folders, ledger.read(self.store, self.disk)):
             for entry in folder.entries:
                 self.entries[entry.result.id].append((folder, entry))
@@ -81,7 +84,7 @@ class Records:
         if (entry := self.entry(label)) is None:
             return served
         result = entry.result
-        details = {
+        details: dict[str, Any] = {
             "code": self.code(result),
             "log": self._log(result),
             "changes": self._changes(entry),
@@ -89,6 +92,8 @@ class Records:
         details |= {key: value for key, value in served.items() if value}
         if wrong := disagreements(label, result):
             return {**details, "problem": forged(wrong)}
+        if label.more_inputs:
+            details |= {"inputs": result.summary()["inputs"], "more_inputs": 0}
         return details
 
     @functools.cached_property
@@ -126,16 +131,21 @@ class Records:
         result = entry.result
         changes = list(self._code_changes(result))
         for step in result.steps if result.wfid is None else ():
+            changes += self._changes_since(step)
+        if not any(folder in self.documents for folder, _ in self.entries[result.id]):
+            changes.append("no document of the project shows this result now")
+        return list(dict.fromkeys(changes))
+
+    def _changes_since(self, step: Record) -> list[str]:
+        if id(step) not in self._since:
             run = next(self.store.runs_of_record(step.id), None)
             private = (item for item in (run.private if run else ()) if item.kind == "file")
             found = self._freshness.changes_since(step) + self._freshness.changes(
                 private, here=True
             )
             known = ("file", "module", "folder", "absent", "present", "package")
-            changes += (change.reason for change in found if change.input.kind in known)
-        if not any(folder in self.documents for folder, _ in self.entries[result.id]):
-            changes.append("no document of the project shows this result now")
-        return list(dict.fromkeys(changes))
+            self._since[id(step)] = [item.reason for item in found if item.input.kind in known]
+        return self._since[id(step)]
 
     def _code_changes(self, result: Result) -> Iterator[str]:
         if result.inline or result.wfid is not None:
@@ -165,7 +175,10 @@ def document_of(folder: ResultsFolder) -> Path | None:
 
 def disagreements(label: Label, result: Result) -> list[str]:
     """The fields in which a label says other than the record of the result with its id."""
-    ours, theirs = (parse(as_text(data)) for data in (label_of(result, Display()), label.to_json()))
+    ours, theirs = (
+        parse(as_text({**data, "inputs": None})) | {"inputs": _inputs_digest(data["inputs"])}
+        for data in (label_of(result, Display()), label.to_json())
+    )
     if not theirs.get("selection"):  # A value's expression is code, and so is left out.
         ours.pop("selection", None)
     return [key for key in _FACTS if (ours.get(key) or None) != (theirs.get(key) or None)]

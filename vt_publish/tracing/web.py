@@ -136,7 +136,9 @@ def _shared_lists(root: HtmlElement | None) -> dict[str, dict[str, Any]]:
     lists: dict[str, dict[str, Any]] = {}
     for script in () if root is None else root.find_class("vt-results"):
         with contextlib.suppress(ValueError, TypeError, KeyError):
-            lists |= {item["result"]: dict(item) for item in parse(script.text or "")["results"]}
+            for item in parse(script.text or "")["results"]:
+                own = lists[item["as"]] if "as" in item else item
+                lists[item["result"]] = {**own, "result": item["result"]}
     return lists
 
 
