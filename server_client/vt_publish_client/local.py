@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import math
+import socket
 import subprocess
 import sys
 import threading
@@ -29,7 +30,9 @@ def start_server(project: Path, caller: Caller) -> Address:
     path = address_file(project)
     with _starting:
         if address := read_address(path):
-            return address
+            if not _is_vacant(address):
+                return address
+            _forget(path, address)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         log = path.with_suffix(".log")
         apart: dict[str, Any] = {"start_new_session": True}
@@ -64,6 +67,15 @@ def start_server(project: Path, caller: Caller) -> Address:
                 )
             time.sleep(0.004)
         return address
+
+
+def _is_vacant(address: Address) -> bool:
+    """Whether nothing listens there, as after a restart of the machine."""
+    try:
+        socket.create_connection(("127.0.0.1", address.port), timeout=5).close()
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError)
+    return False
 
 
 def connect(project: Path, caller: Caller) -> Connection:
