@@ -188,7 +188,9 @@ def test_the_page_alone_tells_what_made_its_results(site):
     assert {tag["data-vt-result"] for tag in page.select("[data-vt-result]")} == {
         result["result"] for result in carried
     }
-    assert all("docs/tides.csv" in [item["path"] for item in r["inputs"]] for r in carried)
+    listed = {result["result"]: result.get("inputs") for result in carried}
+    inputs = [listed[result.get("as", result["result"])] for result in carried]
+    assert all("docs/tides.csv" in [item["path"] for item in each] for each in inputs)
 
 
 def test_latex_gets_vector_figures_and_makes_a_pdf_without_running_again(site):
