@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from vt_publish import display, image_labels
 from vt_publish.answers import Target
-from vt_publish.catalogue import Catalogue
 from vt_publish.errors import Location
 from vt_publish.errors import VtError as VtError
 from vt_publish.files import write_if_changed
@@ -209,7 +208,7 @@ def history(source: StrPath | int, *, project: StrPath | None = None) -> Workflo
 
     name = str(source)
     build = Build(project_of(source, project), look=True)
-    catalogue = Catalogue(build.settings, build.store, build.disk)
+    catalogue = build.catalogue()
     reference = source_reference(source, build, {})
     if name.isdecimal() and build.settings.server and is_foreign(reference, catalogue):
         from vt_publish_client.remote.workflows import SharedCatalogue

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from vt_publish import api
-from vt_publish.catalogue import Catalogue
 from vt_publish.editing import Drawing, Edit
 from vt_publish.errors import VtError
 from vt_publish.exploration.carrying import carry
@@ -232,7 +231,7 @@ def _searched(
 
 def _histories(build: Build) -> Iterator[History]:
     """One that can no longer be read must not hide the others."""
-    catalogue = Catalogue(build.settings, build.store, build.disk)
+    catalogue = build.catalogue()
     for name in catalogue.workflows():
         try:
             yield catalogue.history(name)

@@ -37,14 +37,14 @@ class Opened:
 
 
 def is_shared(build: Build, name: str) -> bool:
-    catalogue = Catalogue(build.settings, build.store, build.disk)
+    catalogue = build.catalogue()
     return bool(build.settings.server) and is_foreign(source_reference(name, build, {}), catalogue)
 
 
 def catalogue_for(build: Build, name: str) -> Catalogue:
     """The project's, or one that holds the server's workflow of that name."""
     if not is_shared(build, name):
-        return Catalogue(build.settings, build.store, build.disk)
+        return build.catalogue()
     from vt_publish_client.remote.workflows import SharedCatalogue
 
     return SharedCatalogue(build, name)

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, overload
 
 from vt_publish import api, display
-from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
 from vt_publish.files import write_if_changed
 from vt_publish.html_tables import html_table
@@ -138,7 +137,7 @@ def sweep(
     how = {"timeout": timeout, "format": format, "dpi": dpi}
     options = api.run_options(args, **which, **how, output=FIGURES if output is None else output)
     reference = replace(api.source_reference(source, build, options), sweep=_dimensions(params))
-    asked = sweeps.expand(reference, Catalogue(build.settings, build.store, build.disk))
+    asked = sweeps.expand(reference, build.catalogue())
     return run_points(reference, asked, build, out)
 
 

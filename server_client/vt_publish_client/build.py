@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 from vt_publish.answers import Answer, Target
+from vt_publish.catalogue import Catalogue
 from vt_publish.disk import Disk
 from vt_publish.environment import find_python, kernel_environment
 from vt_publish.errors import VtError
@@ -155,6 +156,10 @@ class Build:
             if left and (hashes is None or hashes[0] not in left):
                 return True
         return False
+
+    def catalogue(self, folders: Callable[[], Iterable[ResultsFolder]] | None = None) -> Catalogue:
+        """A new view of the project's sources, which reads each file once."""
+        return Catalogue(self.settings, self.store, self.disk, folders)
 
     def caller(self) -> Caller:
         environ = kernel_environment(os.environ)

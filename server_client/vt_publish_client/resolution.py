@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vt_publish.answers import Target
-from vt_publish.catalogue import Catalogue
 from vt_publish.engine.lookup import Lookup, must_repeat, view_of
 from vt_publish.errors import VtError
 from vt_publish.freshness import Freshness
@@ -52,7 +51,7 @@ class Resolution:
         if serving:
             self.folder.versions += versions
             nearby = [self.folder].copy
-        self.catalogue = Catalogue(build.settings, build.store, build.disk, nearby)
+        self.catalogue = build.catalogue(nearby)
         self.planner = Planner(self.catalogue)
         self.plans: dict[int, Plan] = {}
         self.failures: dict[int, tuple[VtError, list[str]]] = {}  # With the paths that it tried.

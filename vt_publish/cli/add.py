@@ -9,7 +9,6 @@ from pathlib import Path
 
 import tomlkit
 
-from vt_publish.catalogue import Catalogue
 from vt_publish.cli.documents import make_build
 from vt_publish.cli.output import print_json
 from vt_publish.errors import Location, VtError
@@ -62,7 +61,7 @@ def main(args: argparse.Namespace) -> int:
 def _register(args: argparse.Namespace, build: Build) -> int:
     settings, file = build.settings, Path(args.file)
     reference = make_reference({"wfid": "-"}, origin=Location(args.file), folder=Path.cwd())
-    catalogue = Catalogue(settings, build.store, build.disk)
+    catalogue = build.catalogue()
     version = catalogue.source(replace(reference, filename=args.file, wfid=None)).version
     workflow = relative(Path(os.path.realpath(file.parent), file.name), settings.project)
     known = [name for name, path in settings.workflows.items() if path == workflow]

@@ -50,7 +50,7 @@ class Document:
         return ResultsFolder(self.build.results_folder(main), self.build.disk)
 
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.build.settings, self.build.store, self.build.disk)
+        return self.build.catalogue()
 
     def status(self) -> Report:
         """With a faulty reference, what the document shows is not known."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import os
 
-from vt_publish.catalogue import Catalogue
 from vt_publish.cli.documents import adapter_name, make_build
 from vt_publish.cli.output import print_json
 from vt_publish.errors import Location, VtError
@@ -32,7 +31,7 @@ def open_history(args: argparse.Namespace) -> Opened:
     build = make_build(args, name if os.path.exists(name) else ".", look=True)
     if not (os.path.exists(name) and (adapter_name(name) or name.lower().endswith(".rst"))):
         return open_source(build, name, version_options(args))
-    catalogue = Catalogue(build.settings, build.store, build.disk)
+    catalogue = build.catalogue()
     history = catalogue.history(relative(os.path.realpath(name), build.settings.project))
     if not history.nodes:
         raise VtError(

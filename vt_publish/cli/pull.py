@@ -8,7 +8,6 @@ import re
 import sys
 from pathlib import Path
 
-from vt_publish.catalogue import Catalogue
 from vt_publish.cli.documents import make_build
 from vt_publish.cli.output import count, print_json
 from vt_publish.errors import VtError
@@ -76,4 +75,4 @@ def _own_workflow(name: str, build: Build, ties: list[Tie]) -> str | None:
     workflow = relative(path, settings.project)
     if path.is_file() or (path.suffix and any(tie.workflow == workflow for tie in ties)):
         return workflow
-    return name if name in Catalogue(settings, build.store, build.disk).pipelines() else None
+    return name if name in build.catalogue().pipelines() else None

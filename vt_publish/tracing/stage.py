@@ -17,7 +17,6 @@ from typing import Any
 
 from vt_publish import leftovers
 from vt_publish.answers import Answer, Target
-from vt_publish.catalogue import Catalogue
 from vt_publish.disk import listing
 from vt_publish.errors import Location
 from vt_publish.project import PRIVATE_FOLDER, private_folder, within
@@ -167,7 +166,7 @@ class Stage:
 
     def _lay_versions(self) -> None:
         build, known = self.build, self.records.catalogue
-        catalogue = Catalogue(build.settings, build.store, build.disk, list)
+        catalogue = build.catalogue(list)
         for recipe, version in ((item, own) for item in self.recipes for own in item.versions):
             if vistrail := known.histories.vistrail(version.workflow):
                 catalogue.histories.keep_vistrail(version.workflow, vistrail)

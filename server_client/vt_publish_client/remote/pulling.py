@@ -14,7 +14,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from vt_publish.catalogue import Catalogue
 from vt_publish.code import read_module
 from vt_publish.errors import VtError
 from vt_publish.files import read_text, write_if_changed
@@ -42,7 +41,7 @@ class Pull:
     def __init__(self, build: Build, workflow: str, theirs: History, agreed: dict[str, str]):
         self.build, self.workflow, self.theirs, self.agreed = build, workflow, theirs, agreed
         self.project = build.settings.project
-        self.catalogue = Catalogue(build.settings, build.store, build.disk)
+        self.catalogue = build.catalogue()
 
     def run(self) -> Pulled:
         return self._vistrail() if self.theirs.is_vistrail else self._versions()
