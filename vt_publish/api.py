@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import html
 import os
 import re
@@ -18,6 +17,7 @@ from vt_publish.errors import Location
 from vt_publish.errors import VtError as VtError
 from vt_publish.files import write_if_changed
 from vt_publish.html_tables import html_table
+from vt_publish.images import data_address
 from vt_publish.outputs import Image, Table, Text, plain_value
 from vt_publish.project import find_project, private_folder
 from vt_publish.references import (
@@ -72,8 +72,7 @@ class RunResult:
         pieces = []
         for path in self.images:
             kind = {".svg": "svg+xml", ".jpg": "jpeg"}.get(path.suffix, path.suffix[1:])
-            data = base64.b64encode(path.read_bytes()).decode()
-            pieces.append(f'<img src="data:image/{kind};base64,{data}">')
+            pieces.append(f'<img src="{data_address(kind, path.read_bytes())}">')
         if self._table is not None:
             pieces.append(html_table(display.lay_out(self._table, Display())))
         elif text := self.stdout if self.value is None else str(self.value):

@@ -30,6 +30,8 @@ from vt_publish.workflows.versions import History, Version, is_number
 class Catalogue:
     """`folders` gives the results folders to draw on; by default, all that can be found."""
 
+    shared = False  # Whether it holds a server's workflow, in the place of the project's.
+
     def __init__(
         self,
         settings: Settings,

@@ -36,14 +36,11 @@ class Opened:
         return self.store.log()
 
 
-def is_shared(build: Build, name: str) -> bool:
-    catalogue = build.catalogue()
-    return bool(build.settings.server) and is_foreign(source_reference(name, build, {}), catalogue)
-
-
 def catalogue_for(build: Build, name: str) -> Catalogue:
     """The project's, or one that holds the server's workflow of that name."""
-    if not is_shared(build, name):
+    if not (
+        build.settings.server and is_foreign(source_reference(name, build, {}), build.catalogue())
+    ):
         return build.catalogue()
     from vt_publish_client.remote.workflows import SharedCatalogue
 
@@ -52,7 +49,8 @@ def catalogue_for(build: Build, name: str) -> Catalogue:
 
 def open_source(build: Build, name: str, options: Mapping[str, str] | None = None) -> Opened:
     """A file that was saved since it was last looked at gets its new version now."""
-    catalogue, shared = catalogue_for(build, name), is_shared(build, name)
+    catalogue = catalogue_for(build, name)
+    shared = catalogue.shared
     if not (options or shared or os.path.exists(name) or name in catalogue.pipelines()):
         head = catalogue.histories.head(relative(os.path.realpath(name), build.settings.project))
         options = {"version": head} if head else {}  # A deleted file still has its latest version.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import itertools
 import os
 import re
@@ -15,6 +14,7 @@ from vt_publish import api, display
 from vt_publish.errors import VtError
 from vt_publish.files import write_if_changed
 from vt_publish.html_tables import html_table
+from vt_publish.images import data_address
 from vt_publish.outputs import Text, Value
 from vt_publish.references import FIGURES, PRINTED, Dimension, Display, Reference, python_literal
 from vt_publish.results import Result, plain_literal
@@ -105,7 +105,7 @@ class Sweep(Sequence[Point]):
             return html_table(display.lay_out(table, Display()))
         is_film = len(dimensions.varying(self.dimensions)) == dimensions.MOST_DIMENSIONS
         kind, content = ("gif", self.animation()) if is_film else ("png", self.grid())
-        return f'<img src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
+        return f'<img src="{data_address(kind, content)}">'
 
 
 def sweep(

@@ -14,7 +14,7 @@ from vt_publish.cli.documents import adapter, adapter_name, make_build
 from vt_publish.cli.histories import version_options
 from vt_publish.cli.output import print_json
 from vt_publish.engine.selection import offers
-from vt_publish.opening import catalogue_for, is_shared
+from vt_publish.opening import catalogue_for
 from vt_publish.references import Reference
 from vt_publish.sources.files import Source
 from vt_publish.sources.flows import workflow_names
@@ -76,7 +76,7 @@ def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
     reference = source_reference(args.target, build, version_options(args))
     resolution = Resolution(build, None, Target())
     resolution.catalogue = resolution.planner.catalogue = catalogue_for(build, args.target)
-    source, shared = resolution.catalogue.source(reference), is_shared(build, args.target)
+    source, shared = resolution.catalogue.source(reference), resolution.catalogue.shared
     workflows = workflow_names(source)
     plan = resolution.planner.plan(
         replace(reference, workflow=args.workflow or next(iter(workflows), None))

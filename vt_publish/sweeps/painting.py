@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw
 
+from vt_publish.images import on_white
 from vt_publish.sweeps import lettering
 from vt_publish.sweeps.layout import Label, Page, Picture
 
@@ -74,8 +75,7 @@ def opaque(picture: Picture, dpi: float = _USUAL_DPI) -> Image.Image:
         with pypdfium2.PdfDocument(picture.content) as document:
             drawn: Image.Image = document[0].render(scale=dpi / 72).to_pil().convert("RGB")
         return drawn
-    image = Image.open(io.BytesIO(picture.content)).convert("RGBA")
-    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+    return on_white(Image.open(io.BytesIO(picture.content)))
 
 
 def stencil(label: Label, dpi: float, *, plain: bool) -> Image.Image:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from PIL import Image, ImageChops, ImageFilter, ImageStat
 
 from vt_publish.image_labels import format_of
+from vt_publish.images import on_white
 
 _DPI = 150
 _MOST_PIXELS = 150_000_000
@@ -46,7 +47,7 @@ def pixels(content: bytes) -> Image.Image | None:
             image = Image.open(io.BytesIO(content), formats=formats).convert("RGBA")
     except (OSError, ValueError, RuntimeError, SyntaxError, Image.DecompressionBombError):
         return None
-    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+    return on_white(image)
 
 
 def difference(shown: Image.Image, made: Image.Image, *, rendered: bool) -> tuple[bool, str]:

@@ -14,7 +14,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
 from vt_publish.freshness import Freshness
 from vt_publish.labels import as_text, label_of
@@ -43,7 +42,7 @@ class Records:
         self.project, self.store, self.disk = build.settings.project, build.store, build.disk
         self.documents = all_results_folders(self.store, self.disk)
         self.folders = [item for top in self.documents for item in (top, *draft_folders(top))]
-        self.catalogue = Catalogue(build.settings, self.store, self.disk, lambda: self.folders)
+        self.catalogue = build.catalogue(lambda: self.folders)
         self.entries: dict[str, list[tuple[ResultsFolder, Entry]]] = defaultdict(list)
         self._since: dict[int, list[str]] = {}  # By the identity of a step in `entries`.
         for folder in (*self.folders, ledger.read(self.store, self.disk)):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import io
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 import jinja2
 from PIL import ImageChops
 
+from vt_publish.images import data_address
 from vt_publish.tracing import pictures
 from vt_publish.tracing.comparing import STATUSES, Verdict
 
@@ -43,6 +43,6 @@ def _views(shown: bytes | None, made: bytes) -> list[tuple[str, str]]:
             image.thumbnail(_LARGEST)
             image.save(file := io.BytesIO(), "png")
             kind, content = "png", file.getvalue()
-        address = content and f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+        address = content and data_address(kind, content)
         views.append((caption, address or ""))
     return views

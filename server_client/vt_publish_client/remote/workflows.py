@@ -103,6 +103,8 @@ class SharedHistories(Histories):
 class SharedCatalogue(Catalogue):
     """One shared workflow, in the place of a project's sources."""
 
+    shared = True
+
     def __init__(self, build: Build, wfid: str) -> None:
         super().__init__(build.settings, build.store, build.disk, list)
         self.histories = SharedHistories(build, wfid)

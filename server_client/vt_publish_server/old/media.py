@@ -17,6 +17,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from vt_publish.answers import Target
+from vt_publish.images import on_white
 from vt_publish_client import parts
 from vt_publish_server.access import Refusal
 from vt_publish_server.old.callers import Caller, Later, caller_of
@@ -123,8 +124,7 @@ def _as_pdf(bitmap: Path) -> bytes:
 
     content = io.BytesIO()
     with Image.open(bitmap) as image:
-        page = Image.new("RGB", image.size, "white")
-        page.paste(layer := image.convert("RGBA"), mask=layer)
+        page = on_white(image)
         dpi = image.info.get("dpi", (72,))[0] or 72
     page.save(
         content, "PDF", resolution=dpi, quality=95, subsampling=0, creationDate=None, modDate=None
