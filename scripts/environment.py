@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -64,12 +65,21 @@ def call(program: str, *arguments: str, folder: Path = ROOT) -> int:
     return subprocess.call([str(BIN / program), *arguments], cwd=folder, env=variables)
 
 
-def install_python_packages(extra: str, *, apt: bool) -> None:
-    """Make .venv hold this checkout, editable, with the dependencies of `extra`."""
+def set_up(extra: str, packages: Mapping[str, str], *, apt: bool) -> list[str]:
+    """Have pip and apt work side by side. Returns the system packages that are missing still."""
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("vt-publish needs Python {}.{} or later.".format(*OLDEST_PYTHON))
     if not _venv_works():
         _make_venv(apt=apt)
+    with ThreadPoolExecutor() as pool:
+        pip = pool.submit(install_python_packages, extra)
+        missing = install_system_packages(packages, apt=apt)
+        pip.result()
+    return missing
+
+
+def install_python_packages(extra: str) -> None:
+    """Make .venv hold this checkout, editable, with the dependencies of `extra`."""
     stamp = VENV / f"installed-{extra}"
     wanted = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if stamp.exists() and stamp.read_text() == wanted:

@@ -35,8 +35,7 @@ def main():
     parser.add_argument("--no-apt", action="store_true", help="install no system packages")
     apt = not parser.parse_args().no_apt
 
-    environment.install_python_packages("example", apt=apt)
-    missing = environment.install_system_packages(environment.EXAMPLE_PACKAGES, apt=apt)
+    missing = environment.set_up("example", environment.EXAMPLE_PACKAGES, apt=apt)
     documents = [name for name in DOCUMENTS if not (missing and name.endswith(".tex"))]
 
     built = shutil.ignore_patterns(".vt-publish", "_build")

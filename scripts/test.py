@@ -12,10 +12,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--no-apt", action="store_true", help="install no system packages")
     options, for_pytest = parser.parse_known_args()
-    apt = not options.no_apt
 
-    environment.install_python_packages("test", apt=apt)
-    if missing := environment.install_system_packages(environment.TEST_PACKAGES, apt=apt):
+    if missing := environment.set_up("test", environment.TEST_PACKAGES, apt=not options.no_apt):
         environment.say("Some tests need programs that are not here. On Debian or Ubuntu:")
         environment.say(f"  {environment.apt_line(missing)}")
 

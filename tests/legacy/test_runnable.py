@@ -14,6 +14,7 @@ KNOWN = FILES.with_name("runnable.json")
 ROWS = json.loads(KNOWN.read_bytes()) if KNOWN.exists() else []
 # A List with two connections to its head. The original's order hung on addresses in memory.
 UNORDERED = {("primes.vt", "2.value")}
+SLOW_IMPORTS = {"vtk": "vtk", "sklearn": "sklearn.utils; sklearn.utils.all_estimators()"}
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +28,18 @@ def samples(tmp_path_factory):
         yield project
 
 
+@pytest.fixture
+def preloaded(samples, row, monkeypatch):
+    """Each version runs in a new copy of one kernel, so have that kernel import a slow library.
+
+    `test_scenes` and `test_learning` leave that to the workflow, as an author does.
+    """
+    if library := SLOW_IMPORTS.get(row["family"]):
+        code = f"import sys\nif 'kernel' in sys.argv[1:2]:\n    import {library}\n"
+        hook = samples.write(f"{row['family']}-first/sitecustomize.py", code)
+        monkeypatch.setenv("PYTHONPATH", str(hook.parent))
+
+
 def same(found, expected, tolerance):
     if isinstance(expected, list):
         pairs = zip(found, expected, strict=True)
@@ -37,7 +50,7 @@ def same(found, expected, tolerance):
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['file']}-{row['version']}")
-def test_a_real_version_gives_its_known_result(samples, row):
+def test_a_real_version_gives_its_known_result(samples, preloaded, row):
     path = FILES / row["file"]
     before = path.read_bytes()
 

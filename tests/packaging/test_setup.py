@@ -60,7 +60,7 @@ def test_without_tex_the_example_builds_the_rest_and_says_how_to_get_it(
     monkeypatch.setattr(example, "COPY", project.root)
     monkeypatch.setattr(environment, "BIN", BIN)  # The environment that these tests run in.
     monkeypatch.setattr(environment, "VENV", BIN.parent)
-    monkeypatch.setattr(environment, "install_python_packages", lambda extra, apt: None)
+    monkeypatch.setattr(environment, "install_python_packages", lambda extra: None)
     monkeypatch.setattr(sys, "argv", ["example.py"])
     before = originals()
 
