@@ -24,9 +24,13 @@ def setup(app: Sphinx) -> ExtensionMetadata:
 
 
 def build(document: Path, run: Build, options: Options) -> Report:
+    conf = _conf(document)
+    text = conf.read_bytes() if conf.is_file() else b""
+    if __name__.encode() in text and b"vt_frozen" not in text and b"sys.path" not in text:
+        run.prepare(conf)  # conf.py has no say in the kernel, so that can start as Sphinx loads.
     from vt_publish_sphinx.driver import build_site
 
-    return build_site(_conf(document), run, options)
+    return build_site(conf, run, options)
 
 
 def status(document: Path, run: Build) -> Report:

@@ -10,12 +10,12 @@ from docutils import nodes
 from sphinx import addnodes
 from sphinx.domains import Domain
 
-from vt_publish_sphinx.batch import Entry, Key
 from vt_publish_sphinx.nodes import ancestors, vt_result, vt_value
 
 if TYPE_CHECKING:
     from sphinx.environment import BuildEnvironment
 
+    from vt_publish_sphinx.batch import Entry, Key
     from vt_publish_sphinx.site import Site
 
 

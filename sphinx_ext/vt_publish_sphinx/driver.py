@@ -23,6 +23,7 @@ from vt_publish.errors import Location, VtError
 from vt_publish.project import relative
 from vt_publish_client import Build
 from vt_publish_sphinx.domain import ResultsDomain
+from vt_publish_sphinx.extension import commanded
 from vt_publish_sphinx.interruptions import was_cut_short, writing_site
 from vt_publish_sphinx.search_path import is_installed
 
@@ -113,6 +114,7 @@ def isolated(conf: Path) -> Iterator[None]:
     `watch` builds again and again, and must then import the author's edited modules anew.
     """
     path, environment, modules = list(sys.path), dict(os.environ), set(sys.modules)
+    token = commanded.set(True)
     try:
         with patch_docutils(conf.parent), docutils_namespace():
             yield
@@ -129,6 +131,7 @@ def isolated(conf: Path) -> Iterator[None]:
             f"Sphinx stopped: {cause}", "sphinx", remedy, Location(str(conf)), detail.strip()
         ) from None
     finally:
+        commanded.reset(token)
         sys.path[:] = path
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]

@@ -1,21 +1,30 @@
-"""What the extension adds to Sphinx."""
+"""What the extension adds to Sphinx.
+
+On a first build, every result waits for a server and a kernel. So they are started as soon as the
+builder is known, and only what Sphinx needs before that is imported before that.
+"""
 
 from __future__ import annotations
 
-from sphinx.application import Sphinx
-from sphinx.config import Config
-from sphinx.environment import BuildEnvironment
-from sphinx.util.typing import ExtensionMetadata
+from contextlib import suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vt_publish import __version__
-from vt_publish.project import PRIVATE_FOLDER, RESULTS_FOLDER
-from vt_publish_sphinx import marks, nodes
-from vt_publish_sphinx.directives import CodeDirective, VistrailDirective, value_role
+from vt_publish.project import PRIVATE_FOLDER, RESULTS_FOLDER, find_project
+from vt_publish_sphinx import nodes, search_path
 from vt_publish_sphinx.domain import ResultsDomain
-from vt_publish_sphinx.embed import EmbedResults, finish_page
+from vt_publish_sphinx.leaving import leave_quickly
 from vt_publish_sphinx.ledger import LEDGER_FILE
-from vt_publish_sphinx.notebook import NotebookDirective
-from vt_publish_sphinx.site import STYLE_SHEET, Site
+
+if TYPE_CHECKING:
+    from sphinx.application import Sphinx
+    from sphinx.config import Config
+    from sphinx.util.typing import ExtensionMetadata
+
+# A `vt-publish` command is using Sphinx, and decides for itself whether anything may run.
+commanded = ContextVar("commanded", default=False)
 
 
 def register(app: Sphinx) -> ExtensionMetadata:
@@ -25,32 +34,12 @@ def register(app: Sphinx) -> ExtensionMetadata:
     app.add_config_value("vt_frozen", False, "", types=[bool])
     app.add_config_value("vt_high_density", False, "", types=[bool])
     app.add_config_value("vt_plot_directive", False, "env", types=[bool])
-
     app.add_domain(ResultsDomain)
-    app.add_directive("vistrail", VistrailDirective)
-    app.add_directive("vt-cell", CodeDirective)
-    app.add_directive("vt-figure", CodeDirective)
-    app.add_directive("vt-notebook", NotebookDirective)
-    app.add_role("vtvalue", value_role)
-    app.add_node(nodes.vt_result, html=(nodes.visit_result, nodes.depart_result))
-    app.add_node(
-        nodes.vt_value,
-        html=(nodes.visit_value, nodes.depart_value),
-        latex=(marks.visit_value, None),
-    )
-    app.add_node(
-        nodes.vt_picture, html=(nodes.visit_picture, None), latex=(marks.visit_picture, None)
-    )
-    app.add_node(nodes.vt_html)
-    app.add_post_transform(EmbedResults)
-    app.add_css_file(STYLE_SHEET)
-
+    app.add_css_file(nodes.STYLE_SHEET)
     app.connect("config-inited", _configure)
-    app.connect("builder-inited", _start)
-    app.connect("env-before-read-docs", lambda app, env, docnames: _site(env).prepare())
-    app.connect("env-updated", lambda app, env: _site(env).update())
-    app.connect("doctree-resolved", finish_page, priority=900)
-    app.connect("build-finished", _finish)
+    app.connect("builder-inited", _start_kernel, priority=100)
+    app.connect("builder-inited", _attach, priority=101)
+    leave_quickly()
     return {
         "version": __version__,
         "env_version": 2,  # Raise it when Page, Entry or Reference gain or lose a field.
@@ -68,14 +57,42 @@ def _configure(app: Sphinx, config: Config) -> None:
         plot.take_over(app)
 
 
-def _start(app: Sphinx) -> None:
-    ResultsDomain.of(app.env).site = Site(app)
+def _start_kernel(app: Sphinx) -> None:
+    if app.builder.format and not (app.env.all_docs or app.config.vt_frozen or commanded.get()):
+        from vt_publish.errors import VtError
+        from vt_publish_client import Build
+
+        conf = Path(app.confdir, "conf.py")
+        # An error will come up again, where there is a way to report it.
+        with suppress(VtError), search_path.shared_with_kernels(search_path.added_folders()):
+            Build(find_project(conf)).prepare(conf)
 
 
-def _finish(app: Sphinx, error: Exception | None) -> None:
-    if error is None:
-        _site(app.env).finish()
+def _attach(app: Sphinx) -> None:
+    from vt_publish_sphinx import marks
+    from vt_publish_sphinx.directives import CodeDirective, VistrailDirective, value_role
+    from vt_publish_sphinx.embed import EmbedResults, finish_page
+    from vt_publish_sphinx.notebook import NotebookDirective
+    from vt_publish_sphinx.site import Site
 
+    app.add_directive("vistrail", VistrailDirective)
+    app.add_directive("vt-cell", CodeDirective)
+    app.add_directive("vt-figure", CodeDirective)
+    app.add_directive("vt-notebook", NotebookDirective)
+    app.add_role("vtvalue", value_role)
+    app.add_node(nodes.vt_result, html=(nodes.visit_result, nodes.depart_result))
+    app.add_node(
+        nodes.vt_value,
+        html=(nodes.visit_value, nodes.depart_value),
+        latex=(marks.visit_value, None),
+    )
+    app.add_node(
+        nodes.vt_picture, html=(nodes.visit_picture, None), latex=(marks.visit_picture, None)
+    )
+    app.add_node(nodes.vt_html)
+    app.add_post_transform(EmbedResults)
 
-def _site(env: BuildEnvironment) -> Site:
-    return ResultsDomain.of(env).site
+    site = ResultsDomain.of(app.env).site = Site(app)
+    app.connect("env-updated", lambda app, env: site.update())
+    app.connect("doctree-resolved", finish_page, priority=900)
+    app.connect("build-finished", lambda app, error: None if error else site.finish())

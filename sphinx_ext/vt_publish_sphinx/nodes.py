@@ -15,10 +15,10 @@ from urllib.parse import quote
 
 from docutils import nodes
 
-from vt_publish.labels import as_text
-
 if TYPE_CHECKING:
     from sphinx.writers.html5 import HTML5Translator
+
+STYLE_SHEET = "vt-publish.css"
 
 
 class vt_result(nodes.container):
@@ -86,4 +86,6 @@ def _css_length(length: str | None, scale: float) -> str:
 def _identity(node: nodes.Element) -> dict[str, Any]:
     if "label" not in node:
         return {}
+    from vt_publish.labels import as_text
+
     return {"data-vt-result": node["label"]["result"], "data-vt-label": as_text(node["label"])}

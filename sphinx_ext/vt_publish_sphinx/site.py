@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,12 +24,12 @@ from vt_publish_sphinx.domain import ResultsDomain
 from vt_publish_sphinx.hosts import Host, host_of
 from vt_publish_sphinx.inventory import SETTINGS, save_inventory
 from vt_publish_sphinx.ledger import Ledger
+from vt_publish_sphinx.meanwhile import preparing_to_write
 from vt_publish_sphinx.memo import Memo
+from vt_publish_sphinx.nodes import STYLE_SHEET
 
 if TYPE_CHECKING:
     from vt_publish_client import Build
-
-STYLE_SHEET = "vt-publish.css"
 
 logger = logging.getLogger(__name__)
 
@@ -72,13 +72,8 @@ class Site:
         if self.app.config.vt_frozen and not (run.force or run.rerun):
             run.frozen = True
         self.run, self._project, self._driven = run, str(run.settings.project), True
-
-    def prepare(self) -> None:
-        """On a first build, let the server and a kernel start while Sphinx reads."""
-        if self.host and not self.app.env.all_docs:
-            # An error will come up again, where there is a way to report it.
-            with suppress(VtError), search_path.shared_with_kernels(self._folders):
-                self.run.prepare(self.conf)
+        with search_path.shared_with_kernels(self._folders):
+            run.prepare(self.conf)
 
     def update(self) -> list[str]:
         """Resolve the batch. Returns the pages that now show something else than they did."""
@@ -130,13 +125,17 @@ class Site:
         settings = {name: config[name] for name in SETTINGS if name in config}
         save_inventory(self.conf, Path(self._project), settings, self._folders, entries)
         if self._driven:  # The command needs a run that has seen every input.
-            return resolve_site(entries, config.vt_setup, self.conf, self.run, host.target)
+            return self._ask(entries, host)
         asked = (str(self.conf), config.vt_setup, config.vt_frozen, host.target, self._folders)
         memo = Memo(self._project, entries, *asked)
         if (resolved := memo.recall()) is None:
-            resolved = resolve_site(entries, config.vt_setup, self.conf, self.run, host.target)
+            resolved = self._ask(entries, host)
             memo.keep(self.run, resolved)
         return resolved
+
+    def _ask(self, entries: dict[str, list[Entry]], host: Host) -> Resolved:
+        with preparing_to_write(self.app.builder, self.run) if host.html else nullcontext():
+            return resolve_site(entries, self.app.config.vt_setup, self.conf, self.run, host.target)
 
     def _mark(self, docname: str, quoted: object) -> str:
         """Changes whenever anything that we put into the page does."""
