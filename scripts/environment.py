@@ -47,6 +47,7 @@ TEST_PACKAGES = {
     "libreoffice-impress": "loimpress",
     "libreoffice-writer": "lowriter",
     "chromium": "chromium",
+    "curl": "curl",
     "libegl1": "dpkg-query --status libegl1",  # These three let VTK draw without a screen.
     "libegl-mesa0": "dpkg-query --status libegl-mesa0",
     "libgl1-mesa-dri": "dpkg-query --status libgl1-mesa-dri",

@@ -5,7 +5,7 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("support", "core.helpers")
 
-from support import Project  # noqa: E402
+from support import Project, isolate  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -14,9 +14,7 @@ settings.load_profile("seeded")
 @pytest.fixture
 def make_project(tmp_path, monkeypatch):
     """Make projects under one private state folder, which in-process clients use too."""
-    monkeypatch.setenv("VT_PUBLISH_STATE", str(tmp_path / "state"))
-    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "VT_PUBLISH_SERVER"):
-        monkeypatch.delenv(name, raising=False)
+    isolate(monkeypatch, tmp_path)
     projects = []
 
     def make(name="project"):

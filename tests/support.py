@@ -1,5 +1,6 @@
 """Helpers for tests that use vt-publish as an author does."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -116,3 +117,24 @@ class Project:
         from vt_publish_client.local import stop_server
 
         stop_server(self.root)
+
+
+def isolate(patch, folder):
+    """Give clients, also those in this process, a state folder, and none of the user's set-up."""
+    patch.setenv("VT_PUBLISH_STATE", str(folder / "state"))
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "VT_PUBLISH_SERVER"):
+        patch.delenv(name, raising=False)
+
+
+@contextlib.contextmanager
+def shared_project(folder, **variables):
+    """For a fixture that a whole file shares, so that its server stays warm."""
+    with pytest.MonkeyPatch.context() as patch:
+        isolate(patch, folder)
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        project = Project(folder / "project")
+        try:
+            yield project
+        finally:
+            project.stop()

@@ -6,9 +6,7 @@ import urllib.parse
 import xml.etree.ElementTree as ET
 from typing import NamedTuple
 
-import pytest
-
-from support import Project
+from support import shared_project
 
 PREFIX = "org.vistrails.vistrails."
 _TYPES = {bool: "Boolean", int: "Integer", float: "Float", str: "String", list: "List"}
@@ -112,13 +110,6 @@ class Flow:
 
 
 def one_project(tmp_path_factory):
-    """For a fixture that a whole file shares, so that its server stays warm."""
-    folder = tmp_path_factory.mktemp("vistrails")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VT_PUBLISH_STATE", str(folder / "state"))
-        patch.setenv("OMP_NUM_THREADS", "1")  # On a busy machine, its threads wait for each other.
-        for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "VT_PUBLISH_SERVER"):
-            patch.delenv(name, raising=False)
-        project = Project(folder / "project")
+    """One OpenMP thread: on a busy machine, several would wait for each other."""
+    with shared_project(tmp_path_factory.mktemp("vistrails"), OMP_NUM_THREADS="1") as project:
         yield project
-        project.stop()

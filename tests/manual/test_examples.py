@@ -10,57 +10,10 @@ import pptx
 import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
-from pypdf import PdfReader
 
-from manual.pages import blocks, transcript
-from support import Project, need, shared
-
-(DATA,) = blocks("start.md", "Write a script", "text")
-(SCRIPT,) = blocks("start.md", "Write a script", "python")
-MEAN = 5.8 / 6  # Of all the heights.
-
-
-@pytest.fixture(scope="module")
-def reader(tmp_path_factory):
-    """A reader who has followed "Get started". One project, so that one server serves all."""
-    root = tmp_path_factory.mktemp("manual")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VT_PUBLISH_STATE", str(root / "state"))
-        for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "VT_PUBLISH_SERVER"):
-            patch.delenv(name, raising=False)
-        project = Project(root / "project")
-        yield project
-        project.stop()
-
-
-@pytest.fixture
-def folder(reader, request):
-    """A new folder in it, with the script and its data."""
-    return begin(reader / "".join(filter(str.isalnum, request.node.name))[-40:])
-
-
-def begin(path):
-    path.mkdir()
-    write(path, {"tides.csv": DATA, "tides.py": SCRIPT})
-    return path
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).write_text(text, encoding="utf-8")
-
-
-def follow(reader, folder, block):
-    """Type a console block's commands. Each must print what the page shows."""
-    for command, printed in transcript(block):
-        assert reader.vt(*shlex.split(command)[1:], cwd=folder).stdout.splitlines() == printed
-
-
-def read_pdf(path):
-    """Its text, and the number of its figures."""
-    pages = PdfReader(path).pages
-    text = " ".join(" ".join(page.extract_text().split()) for page in pages)
-    return text, sum(len(page["/Resources"].get("/XObject", ())) for page in pages)
+from manual.following import DATA, SCRIPT, begin, follow, read_pdf, write
+from manual.pages import blocks
+from support import need, shared
 
 
 def read_site(folder, page="index"):
@@ -151,31 +104,6 @@ def test_the_markdown_tutorial(reader, folder):
     shown = BeautifulSoup(MarkdownIt().enable("table").render(built), "lxml")
     assert "The mean is 0.83 m." in shown.get_text() and shown.table
     assert (folder / "site" / shown.img["src"]).is_file()
-
-
-def test_the_workflow_tutorial(reader, folder):
-    need("head", "sort")
-    sections = ("Do it", "Ports", "Programs", "Stored data")
-    code = [block for name in sections for block in blocks("workflows.md", name, "python")]
-    (edit,) = blocks("workflows.md", "Edit a pipeline from Python", "python")
-    write(folder, {"flows.py": "\n".join(code), "edit.py": f"import vt_publish as vt\n{edit}"})
-    reader.vt("init", cwd=folder)  # A pipeline's paths start at the project.
-
-    def value(workflow, output="value"):
-        command = ("run", "flows.py", "--workflow", workflow, "--output", output)
-        return reader.json(*command, cwd=folder)["value"]
-
-    try:
-        for command, _ in transcript(*blocks("workflows.md", "Stored data", "console")):
-            reader.vt(*shlex.split(command)[1:], cwd=folder)
-        reader.vt("run", "flows.py", "--workflow", "prepare", cwd=folder)
-        edited = reader.call(sys.executable, "edit.py", cwd=folder).stdout
-
-        assert [value("tides", "mean"), value("report"), float(edited)] == pytest.approx([MEAN] * 3)
-        assert value("highest") == pytest.approx(190)
-        assert value("top").split() == ["year,hour,height", "2021,6,1.9"]
-    finally:
-        reader.vt("stop", cwd=folder)
 
 
 def test_the_python_examples(reader, folder):
