@@ -21,10 +21,10 @@ from vt_publish.results import Served
 from vt_publish.settings import load_settings
 from vt_publish.sources.files import Source
 from vt_publish.store.database import Store
-from vt_publish.store.folder import MANIFEST, ResultsFolder, results_folder
+from vt_publish.store.folder import ResultsFolder, results_folder
 from vt_publish.store.mending import answer_despite_damage
 from vt_publish.workflows.jobs import Batch, Caller
-from vt_publish_client import sweeps
+from vt_publish_client import starting, sweeps
 from vt_publish_client.delivery import Delivery
 from vt_publish_client.resolution import Resolution
 from vt_publish_client.verdicts import Verdict
@@ -110,17 +110,8 @@ class Build:
 
     def prepare(self, document: Path) -> None:
         """Start the server and a kernel now, if the document is sure to need them."""
-        if not (
-            self.look
-            or self.frozen
-            or self.settings.server
-            or self.store.index.path.exists()
-            or (self.results_folder(document) / MANIFEST).exists()
-        ):
-            from vt_publish_client.local import start_server
-
-            with contextlib.suppress(VtError, OSError):  # It will be met again, with a place.
-                start_server(self.settings.project, self.caller())
+        if not (self.look or self.frozen):
+            starting.prepare(self.settings.project, document)
 
     def watch(self, *paths: str | os.PathLike[str]) -> None:
         """Note that the outcome depends on these files or folders, as they are now."""
@@ -198,10 +189,8 @@ class Build:
         from vt_publish_client.local import connect
 
         for _ in range(2):
-            with (
-                contextlib.suppress(Unreachable),
-                contextlib.closing(connect(self.settings.project, batch.caller)) as server,
-            ):
+            with contextlib.suppress(Unreachable):
+                server = connect(self.settings.project, batch.caller)
                 return server.call("/api/batches", batch.to_json(), self.hear)
         raise VtError("the local server died twice", "server", "Run: vt-publish doctor")
 

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import math
 import socket
 import subprocess
-import sys
 import threading
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from vt_publish.environment import require_python
 from vt_publish.errors import Location, VtError
 from vt_publish.workflows.jobs import Caller
+from vt_publish_client import starting
 from vt_publish_client.addresses import Address, address_file, installation, read_address, withdraw
 from vt_publish_client.connection import Connection, Unreachable
 
@@ -29,44 +27,34 @@ def start_server(project: Path, caller: Caller) -> Address:
     """The address of a server that is running, or about to be. It may prove dead."""
     path = address_file(project)
     with _starting:
-        if address := read_address(path):
+        if address := _known_address(path):
             if not _is_vacant(address):
                 return address
             _forget(path, address)
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        log = path.with_suffix(".log")
-        apart: dict[str, Any] = {"start_new_session": True}
-        if sys.platform == "win32":
-            apart = {
-                "creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-            }
-        with log.open("wb") as output:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "vt_publish_server", str(project), str(path)],
-                cwd=path.parent,
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                **apart,
-            )
-        assert process.stdin is not None
-        with contextlib.suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(json.dumps(asdict(caller)).encode())
-        threading.Thread(target=process.wait, daemon=True).start()
-        deadline = time.monotonic() + _START_LIMIT
-        while not (address := read_address(path)):  # Ours, or that of a server that was quicker.
-            if process.returncode is not None or time.monotonic() > deadline:
-                if address := read_address(path):
-                    break
-                last = log.read_text("utf-8", errors="replace").strip().rpartition("\n")[2]
-                raise VtError(
-                    f"the local server did not start: {last or 'its log is empty'}",
-                    "server",
-                    "Check the disk's free space, or run: vt-publish doctor",
-                    Location(str(log)),
-                )
-            time.sleep(0.004)
-        return address
+        process = starting.spawn(project, path, lambda: (caller.python, caller.environ))
+        if address := _await_address(path, process):
+            return address
+    log = path.with_suffix(".log")
+    last = log.read_text("utf-8", errors="replace").strip().rpartition("\n")[2]
+    raise VtError(
+        f"the local server did not start: {last or 'its log is empty'}",
+        "server",
+        "Check the disk's free space, or run: vt-publish doctor",
+        Location(str(log)),
+    )
+
+
+def _known_address(path: Path) -> Address | None:
+    early = starting.early.pop(path, None)
+    return _await_address(path, early) if early else read_address(path)
+
+
+def _await_address(path: Path, process: subprocess.Popen[bytes]) -> Address | None:
+    """That of the process, or of a server that was quicker."""
+    deadline = time.monotonic() + _START_LIMIT
+    while not read_address(path) and process.returncode is None and time.monotonic() < deadline:
+        time.sleep(0.004)
+    return read_address(path)
 
 
 def _is_vacant(address: Address) -> bool:
@@ -87,7 +75,7 @@ def connect(project: Path, caller: Caller) -> Connection:
             connection = Connection(address)
             if address.installation == installation():
                 return connection
-            connection.post("/api/shutdown", {"when": "idle"})
+            connection.ask("POST", "/api/shutdown", {"when": "idle"})
             withdraw(address_file(project), address)
             continue
         _forget(address_file(project), address)
@@ -97,7 +85,7 @@ def connect(project: Path, caller: Caller) -> Connection:
 
 def running_server(project: Path) -> Connection | None:
     path = address_file(project)
-    if address := read_address(path):
+    if address := _known_address(path):
         try:
             return Connection(address)
         except Unreachable:
@@ -110,7 +98,7 @@ def stop_server(project: Path, when: str = "now") -> bool:
     if (connection := running_server(project)) is None:
         return False
     with contextlib.suppress(Unreachable):
-        connection.post("/api/shutdown", {"when": when})
+        connection.ask("POST", "/api/shutdown", {"when": when})
     deadline = time.monotonic() + (30 if when == "now" else math.inf)
     while _process(address_file(project), connection.address) and time.monotonic() < deadline:
         time.sleep(0.01)

@@ -87,7 +87,7 @@ class Session:
 
     def close(self) -> None:
         with self._server() as server:
-            server.request("DELETE", self._path).close()
+            server.ask("DELETE", self._path)
 
     def __enter__(self) -> Session:
         return self
@@ -98,10 +98,7 @@ class Session:
     @contextlib.contextmanager
     def _server(self) -> Iterator[Connection]:
         try:
-            with contextlib.closing(
-                connect(self._build.settings.project, self._build.caller())
-            ) as server:
-                yield server
+            yield connect(self._build.settings.project, self._build.caller())
         except Unreachable:
             raise VtError(
                 "the local server went away", "server", "Run the session's cells again."

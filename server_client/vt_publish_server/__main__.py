@@ -1,7 +1,7 @@
 """The local server: `python -m vt_publish_server PROJECT ADDRESS_FILE`, its first caller on stdin.
 
-It claims its address before it imports anything large, and starts a kernel before it imports the
-web stack, so that client, kernel and server all get ready at once.
+It claims its address and launches a kernel before it imports anything large, so that client, kernel
+and server all get ready at once.
 """
 
 from __future__ import annotations
@@ -16,25 +16,30 @@ import threading
 from pathlib import Path
 
 from vt_publish import leftovers
+from vt_publish.kernels.launching import Launch
 from vt_publish_client.addresses import Address, installation, read_address, withdraw
 
 
 def main() -> None:
+    gc.disable()  # Importing makes much that stays, and little garbage.
     project, path = Path(sys.argv[1]), Path(sys.argv[2])
     listener = socket.create_server(("127.0.0.1", 0), backlog=512)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address = Address(listener.getsockname()[1], os.urandom(32).hex(), os.getpid(), installation())
-    first_caller = json.loads(sys.stdin.buffer.read())
+    python, environ = json.loads(sys.stdin.buffer.read())
     if not _claim(path, address):
         return
 
     try:
-        gc.disable()  # Importing makes much that stays, and little garbage.
+        launch = Launch(python, environ)
+        launch.start_python()
+
         from vt_publish.kernels.pool import Pool
         from vt_publish.settings import KernelSettings
         from vt_publish.workflows.jobs import Caller
 
         pool = Pool(KernelSettings())
-        pool.supply.prepare(Caller(**first_caller))
+        pool.supply.prepare(Caller(python=python, environ=environ), launch)
 
         threading.Thread(target=leftovers.sweep_private, args=(project,), daemon=True).start()
 

@@ -16,10 +16,13 @@ from vt_publish.kernels.pool import Pool
 from vt_publish_client.addresses import Address, read_address, withdraw
 from vt_publish_server.app import make_app
 
+_UNUSED_LIMIT = 60  # Seconds that it waits for its first call: it may have been started in vain.
+
 
 class Lifetime:
     def __init__(self, withdraw: Callable[[], None]) -> None:
         self.leaving = False  # It takes no new work.
+        self.used = False
         self._withdraw = withdraw
         self._calls: set[threading.Event] = set()
         self._last = time.monotonic()
@@ -34,7 +37,7 @@ class Lifetime:
             self._calls.discard(cancelled)
 
     def touch(self) -> None:
-        self._last = time.monotonic()
+        self._last, self.used = time.monotonic(), True
 
     def idle_for(self) -> float | None:
         return None if self._calls else time.monotonic() - self._last
@@ -79,8 +82,9 @@ def serve(
     def keep_watch() -> None:
         while not (lifetime.leaving and lifetime.idle_for() is not None):
             time.sleep(0.02 if lifetime.leaving else 0.1)
+            limit = pool.settings.idle_timeout if lifetime.used else _UNUSED_LIMIT
             if (
-                (lifetime.idle_for() or 0) > pool.settings.idle_timeout
+                (lifetime.idle_for() or 0) > limit
                 or read_address(path) != address
                 or not project.is_dir()
             ):

@@ -50,9 +50,9 @@ def _local_addresses(build: Build, document: str | None, workflow: str | None) -
     caller = build.caller()
     path = f"/sources?{urlencode({'name': workflow})}" if workflow else "/"
     try:
-        with contextlib.closing(connect(build.settings.project, caller)) as server:
-            path = _hand_over(server, build, document) if document else path
-            ticket = server.request("POST", "/api/tickets", asdict(caller)).json()["ticket"]
+        server = connect(build.settings.project, caller)
+        path = _hand_over(server, build, document) if document else path
+        ticket = server.ask("POST", "/api/tickets", asdict(caller))["ticket"]
     except Unreachable:
         raise VtError("the local server went away", "server", "Run the command again.") from None
     base = server.address.url
@@ -76,7 +76,7 @@ def _hand_over(server: Connection, build: Build, document: str) -> str:
         str(build.store.project),
     ]
     body = {"path": document, "command": command, "environ": dict(os.environ)}
-    return str(server.request("POST", "/documents", body).json()["page"])
+    return str(server.ask("POST", "/documents", body)["page"])
 
 
 def _browse(url: str) -> bool:

@@ -8,7 +8,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -20,20 +19,15 @@ import zmq
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager, NoSuchKernel
 from jupyter_client.manager import KernelManager
 
-from vt_publish import leftovers, runtime
 from vt_publish.errors import VtError, suggest
-from vt_publish.kernels.platform import features
+from vt_publish.kernels.launching import Launch
+from vt_publish.kernels.platform import features, signal_group
 from vt_publish.workflows.jobs import Caller
 
 POLL = 0.05
 START_LIMIT = 120
 
-_LAUNCH = str(Path(runtime.__file__).with_name("launch.py"))
 _NO_FILES = ("/proc", "/sys", "/dev/fd", "/dev/pts", "/dev/stdin", "/dev/stdout", "/dev/stderr")
-_IPYKERNEL_OPTIONS = (
-    *("-f", "{connection_file}", "--HistoryManager.enabled=False", "--colors=nocolor"),
-    *("--IPKernelApp.capture_fd_output=False", "--IPKernelApp.log_level=ERROR"),
-)
 
 
 class Died(Exception):
@@ -50,7 +44,15 @@ class _Manager(KernelManager):
 
 
 class Kernel:
-    def __init__(self, caller: Caller, name: str | None, *, second_try: bool = False) -> None:
+    def __init__(
+        self,
+        caller: Caller,
+        name: str | None,
+        *,
+        second_try: bool = False,
+        launch: Launch | None = None,
+    ) -> None:
+        """A `launch` of the caller's Python may be under way already."""
         self.features = features(caller.environ)
         self.name = name or "Python"
         spec = _find_spec(name, caller) if name else None
@@ -61,14 +63,12 @@ class Kernel:
         self.version = ""
         self.native = False  # Whether the warden hears file accesses.
         self.lock = threading.Lock()  # One request at a time.
-        self.launched = threading.Event()
         self.users: set[object] = set()  # Its live branches, and drawing that is not finished.
         self._warden_lock = threading.Lock()
         self._sockets: list[zmq.Socket[bytes]] = []
         self._process: subprocess.Popen[bytes] | None = None
-        short = "/tmp" if sys.platform != "win32" and len(tempfile.gettempdir()) > 60 else None
-        self.folder = Path(tempfile.mkdtemp(prefix=leftovers.prefix(short), dir=short)).resolve()
-        self._spec, self._caller = spec, caller
+        self._spec, self._launcher = spec, launch or Launch(self.python, caller.environ)
+        self.folder = self._launcher.folder
         # Some kernels know only TCP.
         self._ipc = self.features.ipc and not (second_try and self.python is None)
 
@@ -110,29 +110,27 @@ class Kernel:
             raise
 
     def _launch(self, folder: Path | None, watch: dict[str, Any] | None) -> None:
-        spec = self._spec or KernelSpec(language="python")
-        environ = {"PYTHONHASHSEED": "0", **self._caller.environ, "MPLBACKEND": "agg"}
-        if self.python:
-            profile = f"--ipython-dir={self.folder}"  # The user's start-up files are no input.
-            spec.argv = [self.python, _LAUNCH, "kernel", *_IPYKERNEL_OPTIONS, profile]
-            programs, path = os.path.dirname(self.python), environ.get("PATH", os.defpath)
-            if programs and programs not in path.split(os.pathsep):
-                environ["PATH"] = programs + os.pathsep + path
+        launch = self._launcher
+        if self._spec is None:
+            launch.start_python()
         manager = self._manager = _Manager(
             context=zmq.Context.instance(),
-            connection_file=str(self.folder / "kernel.json"),
+            connection_file=str(launch.connection_file),
             transport="ipc" if self._ipc else "tcp",
-            ip=str(self.folder / "k") if self._ipc else "127.0.0.1",
+            ip=launch.sockets if self._ipc else "127.0.0.1",
         )
-        manager._kernel_spec = spec
-        first = watch and {**watch, "ignored": [*watch["ignored"], *self.ignored]}
-        options = {"listen": self.features.seccomp, "from_start": first, "folder": str(self.folder)}
-        manager.warden = (sys.executable, _LAUNCH, "warden", json.dumps(options))
-        pipe = subprocess.PIPE
-        with (self.folder / "log").open("wb") as log:
-            manager.start_kernel(cwd=str(folder), env=environ, stdin=pipe, stdout=pipe, stderr=log)
-        self._process = manager.provisioner.process  # type: ignore[union-attr]
-        self.launched.set()
+        if launch.process is not None:
+            manager.load_connection_file()
+        else:
+            spec = manager._kernel_spec = self._spec or KernelSpec(language="python")
+            if self.python:
+                spec.argv = launch.python_command()
+            first = watch and {**watch, "ignored": [*watch["ignored"], *self.ignored]}
+            manager.warden = tuple(launch.warden_command(first))
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            with launch.log.open("wb") as log:
+                manager.start_kernel(cwd=str(folder), env=launch.environ, stderr=log, **pipes)
+        self._process = launch.process or manager.provisioner.process  # type: ignore[union-attr]
         self.native = self.ask_warden(None)["native"]
         zmq.Context.instance().setsockopt(zmq.RECONNECT_IVL, 10)
         identity = manager.session.bsession
@@ -203,7 +201,7 @@ class Kernel:
         with self.lock:
             reply = self.execute(f"{target}(*{arguments!a})", lambda *_: None, tick)
         if reply["status"] != "ok":
-            with (self.folder / "log").open("a", encoding="utf-8") as log:
+            with self._launcher.log.open("a", encoding="utf-8") as log:
                 log.write(f"{reply.get('ename')}: {reply.get('evalue')}\n")
             raise Died
 
@@ -225,8 +223,11 @@ class Kernel:
                 raise Died from None
 
     def interrupt(self) -> None:
-        with contextlib.suppress(RuntimeError, OSError):
-            self._manager.interrupt_kernel()
+        if self._launcher.process is not None:
+            signal_group(self.group, kill=False)
+        else:
+            with contextlib.suppress(RuntimeError, OSError):
+                self._manager.interrupt_kernel()
 
     def alive(self) -> bool:
         return self._process is not None and self._process.poll() is None
@@ -250,7 +251,7 @@ class Kernel:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _failure(self) -> VtError:
-        log = (self.folder / "log").read_text(encoding="utf-8", errors="replace").strip()
+        log = self._launcher.log.read_text(encoding="utf-8", errors="replace").strip()
         last = log.splitlines()[-1:]
         if "No module named 'ipykernel'" in log:
             message = f"{self.python} cannot run a kernel: it lacks ipykernel"

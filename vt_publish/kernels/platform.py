@@ -53,7 +53,7 @@ def local_socket() -> socket.socket:
 
 
 def signal_group(group: int, *, kill: bool) -> None:
-    """For branches, which exist only where there is fork."""
+    """Windows has no process groups, and nothing there needs them."""
     if sys.platform != "win32":
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(group, signal.SIGKILL if kill else signal.SIGINT)

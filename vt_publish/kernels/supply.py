@@ -20,6 +20,7 @@ import zmq
 from vt_publish.environment import site_folders
 from vt_publish.errors import VtError
 from vt_publish.kernels.kernel import Kernel
+from vt_publish.kernels.launching import Launch
 from vt_publish.kernels.workers import Branch, WholeKernel, Worker
 from vt_publish.results import digest
 from vt_publish.stamps import signature
@@ -46,12 +47,12 @@ class Supply:
         self._stocks: dict[str, _Stock] = {}
         self._lock = threading.Lock()
 
-    def prepare(self, caller: Caller) -> None:
-        """Launch a Python kernel, and return while it starts.
+    def prepare(self, caller: Caller, launch: Launch | None = None) -> None:
+        """Start a Python kernel in the background, or take over one that is starting.
 
         A failure will be met again, and reported, by `worker`.
         """
-        stock, kernel = self._stock(caller, None), Kernel(caller, None)
+        stock, kernel = self._stock(caller, None), Kernel(caller, None, launch=launch)
 
         def finish() -> None:
             try:
@@ -59,12 +60,10 @@ class Supply:
                     kernel.start(None)
                     stock.kernel = kernel
             finally:
-                kernel.launched.set()
                 stock.lock.release()
 
         stock.lock.acquire()
         threading.Thread(target=finish, daemon=True).start()
-        kernel.launched.wait()
 
     def worker(
         self,
