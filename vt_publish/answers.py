@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from vt_publish.errors import VtError
 from vt_publish.outputs import Text
@@ -97,6 +97,7 @@ class Options:
     output: Path | None = None
     results_only: bool = False
     engine: str | None = None  # LaTeX.
+    head_start: Any = None  # LaTeX: a pass that began before the adapter was loaded.
     overwrite: bool = False  # Office: replace text that someone typed over a result.
     track: bool = False  # Word: write changes as revisions.
 

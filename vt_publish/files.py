@@ -33,8 +33,7 @@ def move_over(source: Path, target: Path) -> None:
 
 
 def temporary_beside(path: Path) -> Path:
-    """A hidden name that is not in use. If we are killed, a later process removes the file."""
-    return path.with_name(f".{leftovers.prefix(path.parent)}{os.urandom(6).hex()}.vt-tmp")
+    return Path(leftovers.name_beside(path))
 
 
 @contextlib.contextmanager

@@ -28,6 +28,12 @@ def prefix(folder: str | os.PathLike[str] | None = None) -> str:
     return f"vt-{_machine()}-{os.getpid()}-"
 
 
+def name_beside(path: str | os.PathLike[str]) -> str:
+    """A hidden name that is not in use. If we are killed, a later process removes the file."""
+    folder = os.path.dirname(path) or os.curdir
+    return os.path.join(folder, f".{prefix(folder)}{os.urandom(6).hex()}.vt-tmp")
+
+
 def sweep(folder: str | os.PathLike[str]) -> None:
     with contextlib.suppress(OSError):
         for name in os.listdir(folder):

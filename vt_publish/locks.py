@@ -9,20 +9,22 @@ from __future__ import annotations
 import contextlib
 import os
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from vt_publish.project import private_folder
-from vt_publish.results import digest
 
 
 @contextlib.contextmanager
-def turn(project: Path, name: str, waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
+def turn(
+    project: str | os.PathLike[str], name: str, waiting: Callable[[], None] = lambda: None
+) -> Iterator[None]:
     """Only one process at a time is inside the block. `waiting` is called once, if another is."""
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError, sqlite3.Error):
-            path = Path(private_folder(project, "cache", "turns"), digest(name))
-            if path.exists() and path.stat().st_size:  # We never write to it.
+            folder = private_folder(project, "cache", "turns")
+            path = os.path.join(folder, f"{zlib.crc32(ascii(name).encode()):08x}")
+            if os.path.exists(path) and os.path.getsize(path):  # We never write to it.
                 os.truncate(path, 0)
             lock = stack.enter_context(contextlib.closing(sqlite3.connect(path, timeout=0.1)))
             if not _take(lock):

@@ -34,6 +34,10 @@ def settling_time(status: list[int]) -> float:
     return min(max(latest / 1e9 + tick - time.time(), 0), tick)
 
 
+def unchanged(known: dict[str, Signature]) -> bool:
+    return all(signature(path) == status for path, status in known.items())
+
+
 class Stamp:
     def __init__(self, project: str, *question: object) -> None:
         self.question = repr((__version__, sys.executable, project, *question))
@@ -46,12 +50,8 @@ class Stamp:
                 question, files, variables, report = json.load(file)
         except (OSError, ValueError):
             return None
-        unchanged = (
-            question == self.question
-            and variables == _variables(variables)
-            and all(signature(path) == status for path, status in files.items())
-        )
-        return report if unchanged else None
+        holds = question == self.question and variables == _variables(variables)
+        return report if holds and unchanged(files) else None
 
     def keep(self, files: dict[str, Signature], variables: set[str], report: Any) -> None:
         from contextlib import suppress

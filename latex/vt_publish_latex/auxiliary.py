@@ -9,6 +9,7 @@ from pathlib import Path
 
 from vt_publish.files import write_if_changed
 from vt_publish.results import digest
+from vt_publish_latex.launch import DRIVER, content
 
 # These are never read by a later pass. beamer rewrites .vrb before each use.
 _SPENT = (".log", ".pdf", ".fls", ".vtr", ".vrb", ".xdv", ".gz", ".synctex", ".luc", ".lua")
@@ -25,18 +26,22 @@ def carried(outputs: Iterable[Path]) -> list[Path]:
     return sorted(path for path in outputs if not path.name.endswith((*_SPENT, "(busy)")))
 
 
-def snapshot(paths: Iterable[Path]) -> dict[Path, bytes]:
-    """Without the page count, and the lines for lists of contents, which have their own files."""
-    return {path: hashlib.sha256(_LISTED.sub(b"", _read(path))).digest() for path in paths}
+def as_before(paths: Iterable[Path], before: dict[str, bytes]) -> bool:
+    """But for the page count, and the lines for lists of contents, which have their own files."""
+    return all(
+        str(path) in before
+        and _LISTED.sub(b"", content(path)) == _LISTED.sub(b"", before[str(path)])
+        for path in paths
+    )
 
 
-def page_count(aux: Path) -> list[bytes]:
-    return _PAGES.findall(_read(aux))
+def has_other_page_count(aux: Path, before: dict[str, bytes]) -> bool:
+    return _PAGES.findall(content(aux)) != _PAGES.findall(before.get(str(aux), b""))
 
 
 def uses_page_count(sources: Iterable[Path], log: str) -> bool:
     """LaTeX notes the number of pages for every document, though few ever look at it."""
-    texts = (_read(path) for path in sources if path.suffix.lower() not in _BINARY)
+    texts = (content(path) for path in sources if path.suffix.lower() not in _BINARY)
     return "Rerun" in log or any(b"abspage@last" in x or b"PreviousTotalPages" in x for x in texts)
 
 
@@ -45,11 +50,11 @@ def citations(paths: Iterable[Path]) -> str:
     asked: list[bytes] = []
     for path in paths:
         if path.suffix == ".aux":
-            asked += dict.fromkeys(_CITED.findall(_read(path)))
+            asked += dict.fromkeys(_CITED.findall(content(path)))
         elif path.suffix == ".bib":
-            asked.append(_read(path))
+            asked.append(content(path))
         elif path.suffix in _FOR_LATEXMK:
-            asked.append(b"\\bibdata" + _read(path))
+            asked.append(b"\\bibdata" + content(path))
     if not any(line.startswith(b"\\bibdata") for line in asked):
         return ""
     return digest(hashlib.sha256(b"\n".join(asked)).hexdigest())
@@ -57,18 +62,11 @@ def citations(paths: Iterable[Path]) -> str:
 
 def latexmk_sources(database: Path, folder: Path) -> set[Path]:
     """Every file that latexmk's rules read, from its own record."""
-    names = _FDB_SOURCE.findall(_read(database).decode(errors="replace"))
-    return {folder / name for name in names if not name.endswith("vistrails-driver.tex")}
+    names = _FDB_SOURCE.findall(content(database).decode(errors="replace"))
+    return {folder / name for name in names if not name.endswith(DRIVER)}
 
 
 def forget_times(database: Path) -> None:
     """Make latexmk compare contents: it trusts a file whose size and second are the same."""
-    if record := _read(database):
+    if record := content(database):
         write_if_changed(database, _FDB_TIME.sub(rb"\1 1", record))
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError:
-        return b""

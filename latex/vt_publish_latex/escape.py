@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from vt_publish.glyphs import SUBSTITUTES
+
 _SPECIAL = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
     **{char: f"{{{char}}}" for char in "[]*"},  # After \\ these would open an argument.
@@ -34,39 +36,6 @@ _ACCENTS = dict(
 )
 
 
-def _commands(template: str, table: str) -> dict[str, str]:
-    return {entry[0]: template.replace("NAME", entry[1:]) for entry in table.split()}
-
-
-# What to print where the font lacks the character itself.
-_SUBSTITUTES = {
-    **_commands(
-        r"\NAME{}",
-        "ßss æae ÆAE œoe ŒOE øo ØO łl ŁL ıi §S ¶P £pounds €texteuro °textdegree µtextmu ±textpm "
-        "×texttimes ÷textdiv ²texttwosuperior ³textthreesuperior ¹textonesuperior ½textonehalf "
-        "·textperiodcentered –textendash —textemdash ‘textquoteleft ’textquoteright …dots "
-        "“textquotedblleft ”textquotedblright ‰textperthousand •textbullet",
-    ),
-    **_commands(
-        r"{\fontencoding{T1}\selectfont\NAME}",
-        "þth ÞTH ðdh ÐDH đdj ĐDJ ŋng ŊNG «guillemotleft »guillemotright ‹guilsinglleft "
-        "›guilsinglright „quotedblbase ‚quotesinglbase ąk{a} Ąk{A} ęk{e} Ęk{E} įk{i} ųk{u}",
-    ),
-    **_commands(
-        r"\ensuremath{\NAME}",
-        "αalpha βbeta γgamma δdelta εvarepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi "
-        "πpi ρrho σsigma ςvarsigma τtau υupsilon φvarphi ϕphi χchi ψpsi ωomega ΓGamma ΔDelta "
-        "ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega ≤leq ≥geq ≠neq ≈approx ∼sim ≡equiv ∝propto "
-        "∞infty ∂partial ∇nabla √surd ∑Sigma ∈in ⋅cdot →rightarrow ←leftarrow ↑uparrow ↓downarrow "
-        "☉odot ⊙odot ℓell",
-    ),
-    **{chr(0x2080 + digit): rf"\textsubscript{{{digit}}}" for digit in range(10)},
-    **{c: rf"\textsuperscript{{{d}}}" for c, d in zip("⁰⁴⁵⁶⁷⁸⁹⁺⁻", "0456789+-", strict=True)},
-    **dict.fromkeys("─━═", "-"),
-    **dict.fromkeys("│┃║┆", r"\textbar{}"),
-    **dict.fromkeys("┌┐└┘├┤┬┴┼╞╡╪╭╮╰╯", "+"),
-    "\u2212": r"\ensuremath{-}",
-}
 _NUMBER = re.compile(r"[<>]?[-+\u2212]?(\d[\d,]*\.?\d*|\.\d+)%?", re.ASCII)
 _IN_NUMBER = {
     **{char: rf"\ensuremath{{{char}}}" for char in "<>-"},
@@ -136,4 +105,4 @@ def _character(char: str) -> str:
     letter, *accents = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
-    return rf"\VTGlyph{{{char}}}{{{_SUBSTITUTES.get(char, f'U+{ord(char):04X}')}}}"
+    return rf"\VTGlyph{{{char}}}{{{SUBSTITUTES.get(char, f'U+{ord(char):04X}')}}}"

@@ -49,6 +49,7 @@ class Index:
     pictures: set[Path] = field(default_factory=set)
     stamps: dict[tuple[str, str], str] = field(default_factory=dict)
     chapters: dict[str, str] = field(default_factory=dict)
+    old_packages: list[str] = field(default_factory=list)
     traceable: bool = True  # Results get labels.
     _lists: set[str] = field(default_factory=set)  # The names of those among `lines`.
     _is_placed: bool = False  # The body in hand has enclosed something that it shows.
@@ -101,6 +102,11 @@ class Index:
     def add_chapters(self, reading: Reading) -> None:
         self.chapters = reading.chapters
         self.lines.update(command("Chapter", *chapter) for chapter in reading.chapters.items())
+
+    def add_old_packages(self, names: list[str]) -> None:
+        """Those that the paper expects us to load, as the original package did."""
+        self.old_packages = names
+        self.lines.update(map(need, names))
 
     def outdated(self, reading: Reading) -> list[Request]:
         """The requests for which that pass had something other than what this index holds."""

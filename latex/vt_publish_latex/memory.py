@@ -7,16 +7,18 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from vt_publish import __version__
 from vt_publish.files import write_if_changed
-from vt_publish.project import PRIVATE_FOLDER, RESULTS_FOLDER, private_folder
-from vt_publish.results import digest
-from vt_publish.stamps import Signature, signature
+from vt_publish.project import RESULTS_FOLDER, private_folder
+from vt_publish.stamps import Signature, signature, unchanged
+from vt_publish_latex.head_start import memory_file, memory_heading, read_memory
 
-_FORMAT = 1
+if TYPE_CHECKING:
+    from vt_publish_latex.head_start import Opening
+
 _SEARCHED = re.compile(
     r"\.(tex|sty|cls|cfg|def|bib|bst|tikz|pgf|pdf|png|jpe?g|eps)$", re.IGNORECASE
 )
@@ -27,10 +29,6 @@ Signatures = dict[str, Signature]
 
 def signatures(paths: Iterable[str | Path]) -> Signatures:
     return {str(path): signature(str(path)) for path in paths}
-
-
-def unchanged(known: Signatures) -> bool:
-    return signatures(known) == known
 
 
 def neighbours(folders: Iterable[str]) -> dict[str, list[str]]:
@@ -51,7 +49,7 @@ def named_folders(sources: Iterable[Path], base: Path) -> set[str]:
     return {os.path.normpath(base / name) for name in names if RESULTS_FOLDER not in name}
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(kw_only=True)
 class Seen:
     """A pass's report, with what TeX read to make it."""
 
@@ -65,7 +63,7 @@ class Seen:
         return same and neighbours(self.folders) == self.folders
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(kw_only=True)
 class Memory:
     whole: Seen = field(default_factory=Seen)  # The last pass that skipped no chapter.
     typeset: Seen = field(default_factory=Seen)  # The pass that finished the PDF.
@@ -78,23 +76,20 @@ class Memory:
     engine: str = ""
     habits: dict[str, object] = field(default_factory=dict)
     rc: Signatures = field(default_factory=dict)
+    opening: Opening | None = None
 
     def save(self, project: Path, document: Path) -> None:
         with contextlib.suppress(OSError):
             private_folder(project, "cache", "latex")
-            write_if_changed(_path(project, document), json.dumps(asdict(self)))
+            text = json.dumps([memory_heading(str(document)), self], default=vars)
+            write_if_changed(Path(memory_file(project, str(document))), text)
 
 
 def recall(project: Path, document: Path) -> Memory:
     try:
-        data = json.loads(_path(project, document).read_bytes())
+        data = read_memory(project, str(document))
         return Memory(
             **{**data, "whole": Seen(**data["whole"]), "typeset": Seen(**data["typeset"])}
         )
     except (OSError, ValueError, TypeError, KeyError):
         return Memory()
-
-
-def _path(project: Path, document: Path) -> Path:
-    name = digest(_FORMAT, __version__, str(document))
-    return project / PRIVATE_FOLDER / "cache" / "latex" / f"{name}.json"

@@ -11,14 +11,24 @@ from typing import Any
 
 from vt_publish.answers import Answer, Report, Target
 from vt_publish.errors import Location, VtError
+from vt_publish.project import within
 from vt_publish.references import Reference
 from vt_publish.results import digest
+from vt_publish.stamps import unchanged
 from vt_publish_client import Build
 from vt_publish_latex import legacy, package
-from vt_publish_latex.index import Index, InputLists, need, stored_text
-from vt_publish_latex.memory import Seen, named_folders, neighbours, recall, signatures, unchanged
+from vt_publish_latex.index import Index, InputLists, stored_text
+from vt_publish_latex.memory import Seen, Signatures, named_folders, neighbours, recall, signatures
 from vt_publish_latex.passes import Pass, Tex
-from vt_publish_latex.requests import Reading, Request, parse_reading, refusal, to_reference
+from vt_publish_latex.requests import (
+    Reading,
+    Request,
+    is_shouted,
+    locate,
+    parse_reading,
+    refusal,
+    to_reference,
+)
 from vt_publish_latex.toolchain import RC_FILES, Habits, choose_engine, read_habits
 
 TARGET = Target(formats=("pdf", "png", "jpg"))
@@ -49,12 +59,13 @@ class Paper:
         opening: Sequence[str] = (),
         typesetting: bool = False,
     ) -> None:
-        self.document, self.run = document, run
+        self.document, self.run, self.engine_option = document, run, engine
         self.folder = run.results_folder(document)
         self.memory = recall(run.settings.project, document)
         self.traceable = run.settings.provenance != "none"
         self.notes: list[str] = []
         self._news: dict[str, Answer] = {}  # By alias: the answers that told of a change.
+        self._expected: tuple[Results, Signatures] | None = None  # With what they depend on.
         habits = self._habits()
         self.tex = Tex(
             document=document,
@@ -86,8 +97,8 @@ class Paper:
             self.notes += package.install(self.document.parent, done.styles)
         sources, now = signatures(done.inputs), time.time_ns()
         edited = any(status and started < status[2] <= now for status in sources.values())
-        project = self.run.settings.project
-        own = [path for path in done.inputs if project in path.parents]
+        project = str(self.run.settings.project)
+        own = [path for path in done.inputs if within(str(path), project)]
         folders = {str(path.parent) for path in own}
         folders |= named_folders(
             (path for path in own if path.name not in package.STYLES), self.document.parent
@@ -108,7 +119,6 @@ class Paper:
         """All the document's references. TeX is asked only if a file that it reads has changed."""
         if self.memory.whole.holds(self.how):
             return parse_reading(self.memory.whole.report)
-        self.run.prepare(self.document)
         return self.survey()
 
     def refresh(self, *, prune: bool = True) -> Results:
@@ -158,28 +168,76 @@ class Paper:
 
     def resolve(self, reading: Reading, *, prune: bool = True) -> Results:
         """Answer the whole document, and store what TeX needs to show it."""
+        if expected := self._as_expected(reading):
+            return expected
         results = self.answer(reading, prune=prune)
         if self.run.look or results.faults:
             return results
-        index, stored = results.index, stored_text(self.folder)
+        stored = stored_text(self.folder)
+        self._fill_index(results, stored)
+        if (results.answers or stored) and not (self.run.frozen and results.errors):
+            results.index.write(self.document, self.folder, prune=prune and not results.errors)
+        return results
+
+    def expect(self) -> None:
+        """While TeX reads an edited paper, check the results that its last draft asked for.
+
+        It may no longer want them, so nothing runs, and no result changes.
+        """
+        reading = parse_reading(self.memory.whole.report)
+        wanted, faults = self.references(reading)
+        if faults or not wanted:
+            return
+        with legacy.environment(reading):
+            answers = self.run.confirm(self.document, [item for _, item in wanted], TARGET)
+        if answers is None:
+            return
+        pairs = tuple(zip(reading.wanted(), answers, strict=True))
+        results = Results(reading=reading, answers=pairs, index=Index(traceable=self.traceable))
+        stored = stored_text(self.folder)
+        self._fill_index(results, stored)
+        if results.index.text() == stored:
+            results.index.write(self.document, self.folder, prune=True)  # Lost files come back.
+            self._expected = results, dict(self.run.disk.watched)
+
+    def _as_expected(self, reading: Reading) -> Results | None:
+        """If at most their lines have moved. TeX itself may have written a file that they read."""
+        expected, self._expected = self._expected, None
+        if expected is None:
+            return None
+        results, files = expected
+        if reading.gist() != results.reading.gist() or not unchanged(files):
+            return None
+        if self._old_packages(reading) != results.index.old_packages:
+            return None
+        answers = []
+        for request, (earlier, answer) in zip(reading.wanted(), results.answers, strict=True):
+            origin, reference = locate(request, self.document), answer.reference
+            if origin.file != reference.origin.file or is_shouted(earlier):
+                return None
+            answers.append((request, replace(answer, reference=replace(reference, origin=origin))))
+        return replace(results, reading=reading, answers=tuple(answers))
+
+    def _fill_index(self, results: Results, stored: str) -> None:
+        index = results.index
         inputs = InputLists(index, self.document, self.run, stored)
         for request, answer in results.answers:
             index.add(request, answer, inputs.name(answer), answer.link or "")
             index.add_workflow(answer, self.run, self.folder)
-        index.add_chapters(reading)
-        index.lines.update(map(need, legacy.packages(reading, self.own_sources())))
-        if (results.answers or stored) and not (self.run.frozen and results.errors):
-            index.write(self.document, self.folder, prune=prune and not results.errors)
-        return results
+        index.add_chapters(results.reading)
+        index.add_old_packages(self._old_packages(results.reading))
+
+    def _old_packages(self, reading: Reading) -> list[str]:
+        return legacy.packages(reading, self.own_sources())
 
     def styles(self) -> tuple[str, ...]:
         """Those of our packages that the document loads."""
         return package.among(self.memory.whole.sources)
 
     def own_sources(self) -> list[Path]:
-        project = self.run.settings.project
-        paths = map(Path, self.memory.whole.sources)
-        return [path for path in paths if project in path.parents or path == self.document]
+        project, document = str(self.run.settings.project), str(self.document)
+        names = self.memory.whole.sources
+        return [Path(name) for name in names if within(name, project) or name == document]
 
     def _with_news(self, request: Request, answer: Answer) -> Answer:
         """A change is told once, perhaps to an earlier pass of this build."""

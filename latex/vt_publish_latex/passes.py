@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
-import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vt_publish import leftovers
 from vt_publish.errors import Location, VtError
 from vt_publish_latex import logs, package
 from vt_publish_latex.auxiliary import carried, forget_times
 from vt_publish_latex.index import command
+from vt_publish_latex.launch import Launch
 from vt_publish_latex.requests import Reading, confirm_echoes, parse_reading
 from vt_publish_latex.toolchain import DRIVEN, Habits, program
+
+if TYPE_CHECKING:
+    from vt_publish_latex.launch import Command
 
 # Gets the reading so far, whose last request TeX is waiting for. Returns lines of the index that
 # answer it, or None if TeX should carry on without asking again.
@@ -61,14 +64,39 @@ class Tex:
     def job(self, suffix: str) -> Path:
         return self.aux_folder / f"{self.document.stem}{suffix}"
 
-    def typeset(self, oracle: Oracle | None = None) -> Pass:
-        return self._engine(self.aux_folder, self._flags(), "", oracle)
+    def command(self, *, asks: bool) -> Command:
+        """For a pass that typesets."""
+        return self._engine(self.aux_folder, self._flags(), command("Ask") * asks, asks=asks)
+
+    def begin(self, *, asks: bool) -> Launch:
+        self._make_folders(self.aux_folder)
+        return Launch(self.command(asks=asks))
+
+    def finish(self, launch: Launch, oracle: Oracle | None = None) -> Pass:
+        """See a pass of the engine to its end."""
+        folder = Path(launch.command["report"]).parent
+        while True:
+            with launch:
+                status, output, report = launch.finish(
+                    oracle and (lambda report: oracle(parse_reading(report)))
+                )
+            done = self._collect(folder, report, launch.driver)
+            if status and done.error is None:
+                raise self.failure(self.engine, output)
+            # TeX makes no folders, and \include writes beside the chapter's own name.
+            chapter = _UNWRITABLE.search(done.log)
+            needed = Path(os.path.normpath(folder / chapter[1])).parent if chapter else folder
+            if needed.exists() or folder == self.document.parent or folder not in needed.parents:
+                return done
+            needed.mkdir(parents=True)
+            launch = Launch(launch.command)
 
     def survey(self) -> Pass:
         """Read the whole document for its references, without touching the author's folder."""
         flags = ["-no-shell-escape", "-no-pdf" if self.engine == "xelatex" else "-draftmode"]
         with tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as scratch:
-            done = self._engine(Path(scratch), flags, command("EveryChapter"), None)
+            self._make_folders(Path(scratch))
+            done = self.finish(Launch(self._engine(Path(scratch), flags, command("EveryChapter"))))
         if not done.finished:
             raise done.error or self.failure(self.engine, done.log)
         return done
@@ -88,14 +116,16 @@ class Tex:
         if bibliography.exists() and not bibliography.stat().st_size:
             bibliography.unlink()  # A failed Biber leaves it so, and latexmk takes it for done.
         forget_times(self.job(".fdb_latexmk"))
-        with self._driver("") as driver:
-            status, output, report = self._run(arguments, driver, self.job(".vtr"), None)
-        done = self._collect(self.aux_folder, report, driver)
+        with Launch(self._command(arguments, self.aux_folder, "")) as launch:
+            status, output, report = launch.finish()
+        done = self._collect(self.aux_folder, report, launch.driver)
         if status and done.error is None:
             said = logs.read_log(self.job(".blg")) + output
             error = logs.bibliography_error(said, self.document)
             raise error or self.failure("latexmk", output)
-        return done if report or not done.styles else self.typeset()  # It saw no need of a pass.
+        if done.styles and not report:  # It saw no need of a pass.
+            return self.finish(self.begin(asks=False))
+        return done
 
     def failure(self, name: str, output: str) -> VtError:
         ending = "\n".join(output.strip().splitlines()[-12:])
@@ -115,90 +145,55 @@ class Tex:
         name = self.document.name
         return f"./{name}" if name.startswith(("-", "&")) else name
 
-    def _engine(self, folder: Path, flags: list[str], orders: str, oracle: Oracle | None) -> Pass:
-        arguments = [program(self.engine, self.document), *_FLAGS, *self._eight_bit(), *flags]
+    def _make_folders(self, folder: Path) -> None:
         if folder != self.document.parent:
             folder.mkdir(parents=True, exist_ok=True)
-            arguments.append(f"-output-directory={folder}")
             text = self.document.read_text(encoding="utf-8", errors="replace")
-            for name in _CHAPTER_FOLDER.findall(text):  # Any others are found by trying, below.
+            for name in _CHAPTER_FOLDER.findall(text):  # Any others are found by trying.
                 (folder / name).mkdir(parents=True, exist_ok=True)
+
+    def _engine(
+        self, folder: Path, flags: list[str], orders: str, *, asks: bool = False
+    ) -> Command:
+        arguments = [program(self.engine, self.document), *_FLAGS, *self._eight_bit(), *flags]
+        if folder != self.document.parent:
+            arguments.append(f"-output-directory={folder}")
         if self.opening:
             arguments.append(f"-jobname={self.document.stem}")
         arguments += self.opening or [self._file_argument()]
-        job = folder / self.document.name
-        job.with_suffix(".log").unlink(missing_ok=True)
-        while True:
-            with self._driver(orders + (command("Ask") if oracle else "")) as driver:
-                status, output, report = self._run(
-                    arguments, driver, job.with_suffix(".vtr"), oracle
-                )
-            done = self._collect(folder, report, driver)
-            if status and done.error is None:
-                raise self.failure(self.engine, output)
-            # TeX makes no folders, and \include writes beside the chapter's own name.
-            chapter = _UNWRITABLE.search(done.log)
-            needed = Path(os.path.normpath(folder / chapter[1])).parent if chapter else folder
-            if needed.exists() or folder == self.document.parent or folder not in needed.parents:
-                return done
-            needed.mkdir(parents=True)
+        log = folder / f"{self.document.stem}.log"
+        return {**self._command(arguments, folder, orders), "asks": asks, "spent": [str(log)]}
 
-    @contextlib.contextmanager
-    def _driver(self, orders: str) -> Iterator[Path]:
-        """The file whose presence on the search path tells vistrails.sty that we are listening."""
-        with tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as folder:
-            driver = Path(folder, "vistrails-driver.tex")
-            where = command("Folder", self.results.name)
-            driver.write_text(f"{command('Mode', 'driven')}{where}{orders}\n", encoding="utf-8")
-            yield driver
+    def _command(self, arguments: list[str], folder: Path, orders: str) -> Command:
+        search = self.habits.paths.get("TEXINPUTS", os.environ.get("TEXINPUTS", ""))
+        mode = command("Mode", "driven") + command("Folder", self.results.name)
+        return {
+            "arguments": arguments,
+            "folder": str(self.document.parent),
+            "variables": {
+                **self.habits.paths,
+                "TEXINPUTS": os.pathsep.join([str(package.FOLDER), search]),
+                DRIVEN: "1",
+                "max_print_line": "100000",
+            },
+            "orders": f"{mode}{orders}\n",
+            "asks": False,
+            "report": str(folder / f"{self.document.stem}.vtr"),
+            "spent": [],
+        }
 
-    def _run(
-        self, arguments: list[str], driver: Path, report: Path, oracle: Oracle | None
-    ) -> tuple[int, str, str]:
-        """Returns the exit status, the terminal's text, and what vistrails.sty reported."""
-        env = {**os.environ, **self.habits.paths, DRIVEN: "1", "max_print_line": "100000"}
-        search = (str(driver.parent), str(package.FOLDER), env.get("TEXINPUTS", ""))
-        env["TEXINPUTS"] = os.pathsep.join(search)
-        env.pop("TEXMF_OUTPUT_DIRECTORY", None)  # Set if a TeX pass has started us.
-        output, reported = [], ""
-        report.unlink(missing_ok=True)  # A build that was killed leaves it.
-        with subprocess.Popen(
-            arguments,
-            cwd=self.document.parent,
-            env=env,
-            stdin=subprocess.PIPE if oracle else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        ) as process:
-            assert process.stdout is not None
-            try:
-                for line in process.stdout:
-                    output.append(line)
-                    if oracle and process.stdin and line.strip() == b"vistrails:waiting":
-                        reported += _read_report(report)
-                        lines = oracle(parse_reading(reported))
-                        reported = reported[: reported.rfind("begin reference\n")]
-                        driver.write_text(lines or "", encoding="utf-8")
-                        process.stdin.write(b"stop\n" if lines is None else b"read\n")
-                        process.stdin.flush()
-                reported += _read_report(report)
-            except BaseException:
-                process.kill()
-                raise
-            finally:
-                with contextlib.suppress(OSError):
-                    report.unlink()
-        return process.returncode, b"".join(output).decode(errors="replace"), reported
-
-    def _collect(self, folder: Path, report: str, driver: Path) -> Pass:
+    def _collect(self, folder: Path, report: str, driver: str) -> Pass:
         log_path = folder / f"{self.document.stem}.log"
         log = logs.read_log(log_path)
+        home, results = str(self.document.parent), f"{self.results}{os.sep}"
         recorded: dict[str, set[Path]] = {"INPUT": set(), "OUTPUT": set()}
         for line in set(logs.read_log(log_path.with_suffix(".fls")).splitlines()):
             verb, _, name = line.partition(" ")
-            recorded.get(verb, set()).add(Path(os.path.normpath(self.document.parent / name)))
+            path = os.path.normpath(os.path.join(home, name))
+            if verb in recorded and not path.startswith(results):
+                recorded[verb].add(Path(path))
         missing = {self.document.parent / name for name in re.findall(r"\nNo file (.+)\.\n", log)}
-        inputs = {self.document, *recorded["INPUT"], *missing} - recorded["OUTPUT"] - {driver}
+        inputs = {self.document, *recorded["INPUT"], *missing} - recorded["OUTPUT"] - {Path(driver)}
         kept = log_path if folder == self.aux_folder else None
         if kept is None:  # The copies that the author's own passes left are no sources.
             own = (path for path in recorded["OUTPUT"] if folder in path.parents)
@@ -208,16 +203,9 @@ class Tex:
             inputs.discard(self.document.parent / f"{name.strip().removesuffix('.tex')}.tex")
         return Pass(
             reading=reading,
-            inputs=frozenset(path for path in inputs if self.results not in path.parents),
+            inputs=frozenset(inputs),
             outputs=frozenset(recorded["OUTPUT"]),
             log=log,
             error=logs.first_error(log, self.document, kept),
             styles=package.among(inputs),
         )
-
-
-def _read_report(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8", errors="surrogateescape")
-    except FileNotFoundError:
-        return ""

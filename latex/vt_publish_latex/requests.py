@@ -151,12 +151,14 @@ def switch(reference: Reference, name: str) -> bool | None:
     )
 
 
+def is_shouted(request: Request) -> bool:
+    """Whether it may be a value that TeX has put into capitals."""
+    return request.kind in ("value", "moved") and (request.options + request.expression).isupper()
+
+
 def as_typed(request: Request, document: Path) -> Request:
     r"""Undo the \uppercase of a class's headings, which changes a value before we can see it."""
-    if (
-        request.kind not in ("value", "moved")
-        or not (request.options + request.expression).isupper()
-    ):
+    if not is_shouted(request):
         return request
     options, expression = (
         r"\s*".join(map(re.escape, text.split())) for text in (request.options, request.expression)

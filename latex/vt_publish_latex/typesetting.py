@@ -7,20 +7,21 @@ waits while that one is made. Another pass follows only if the last one saw some
 
 from __future__ import annotations
 
-import contextlib
 import re
-import shutil
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from vt_publish.answers import Report
 from vt_publish.errors import VtError
-from vt_publish.files import move_over, temporary_beside, write_if_changed
-from vt_publish.project import relative
+from vt_publish.files import write_if_changed
+from vt_publish.project import SETTINGS_FILE, relative
+from vt_publish.stamps import unchanged
 from vt_publish_latex import auxiliary, logs, package
+from vt_publish_latex.head_start import HeadStart
 from vt_publish_latex.index import INDEX, Index, stored_needs, stored_text
-from vt_publish_latex.memory import Seen, signatures, unchanged
+from vt_publish_latex.launch import SparePdf, content
+from vt_publish_latex.memory import Seen, signatures
 from vt_publish_latex.paper import MOST_PASSES, Paper, Results
 from vt_publish_latex.passes import Pass
 from vt_publish_latex.requests import Reading, parse_reading
@@ -31,7 +32,7 @@ _MOST_WAITS = 8  # More results than this are quicker to make side by side, with
 
 
 class Typesetting:
-    def __init__(self, paper: Paper, output: Path | None) -> None:
+    def __init__(self, paper: Paper, output: Path | None, ahead: HeadStart | None = None) -> None:
         self.paper, self.tex, self.memory = paper, paper.tex, paper.memory
         self.made = self.tex.job(".pdf")
         self.output = output or paper.document.parent / self.tex.habits.out / self.made.name
@@ -42,6 +43,7 @@ class Typesetting:
             raise VtError(message, "output", "Give -o a name that ends in .pdf.")
         self.results: Results | None = None
         self.waits = 0
+        self.ahead = ahead
 
     def build(self) -> Report:
         """A build that fails leaves the earlier PDF as it was."""
@@ -49,21 +51,24 @@ class Typesetting:
             return self._report(written=False)
         if self.results is not None and self.results.errors:
             return self._report()
-        earlier = self._copy_earlier()
+        earlier = self.ahead.take() if self.ahead else SparePdf(str(self.made))
         last, self.memory.typeset = self.memory.typeset, Seen()
         finished = False
         try:
             self._passes(last)
             self._spare_inputs()
-            if finished := not (self.results and self.results.errors):
+            finished = not self.answered().errors
+            if finished and self.output != self.made:
                 write_if_changed(self.output, self.made.read_bytes())
         except VtError as error:
             return self._report(error)
         finally:
+            if self.ahead:
+                self.ahead.launch.close()
             if not finished or self.output != self.made:
-                self._restore(earlier)
-            elif earlier:
-                earlier.unlink()
+                earlier.restore()
+            else:
+                earlier.discard()
         if not finished:
             return self._report()
         self.memory.products = signatures([self.output])
@@ -79,30 +84,10 @@ class Typesetting:
             message = f"the PDF would replace {self.output.name}, which the paper includes"
             raise VtError(message, "output", "Give -o another name.")
 
-    def _copy_earlier(self) -> Path | None:
-        """Made before TeX runs, since it may leave no room on the disk to write the PDF back."""
-        if not self.made.exists():
-            return None
-        copy = temporary_beside(self.made.resolve())
-        try:
-            shutil.copy2(self.made, copy)
-        except OSError as error:
-            with contextlib.suppress(OSError):
-                copy.unlink()
-            raise OSError(error.errno, error.strerror, str(self.made)) from None
-        return copy
-
-    def _restore(self, copy: Path | None) -> None:
-        if copy is None:
-            self.made.unlink(missing_ok=True)
-        else:
-            move_over(copy, self.made.resolve())
-
     def _is_finished(self) -> bool:
         """If the references are known, answer them, and see whether the PDF shows those answers."""
         paper, memory = self.paper, self.memory
         if not memory.whole.holds(paper.how):
-            paper.run.prepare(paper.document)
             return False
         self.results = paper.resolve(parse_reading(memory.whole.report))
         if self.results.errors or not memory.typeset.holds(paper.how):
@@ -119,12 +104,9 @@ class Typesetting:
         paper, memory = self.paper, self.memory
         due = self.results is not None and not unchanged(memory.bibliographies)
         for number in range(MOST_PASSES):
-            stored, started = stored_text(paper.folder), time.time_ns()
+            stored = stored_text(paper.folder)
             needs = sorted(stored_needs(stored))
-            before = auxiliary.snapshot(self._carried())
-            pages = auxiliary.page_count(self.tex.job(".aux"))
-            asks = self.results is None and (paper.folder / INDEX).exists()
-            done = self.tex.latexmk() if due else self.tex.typeset(self._answer if asks else None)
+            done, started, before = self._pass(by_latexmk=due)
             made = not self.answered().errors and self._make_missing(done)
             if self.answered().errors:
                 return
@@ -146,8 +128,8 @@ class Typesetting:
             last = seen
             current = results.index.shown_by(done.reading) and needs == self._needs()
             current &= seen.how == paper.how and unchanged(seen.sources)
-            current &= due or auxiliary.snapshot(carried).items() <= before.items()
-            if current and not due and pages != auxiliary.page_count(self.tex.job(".aux")):
+            current &= due or auxiliary.as_before(carried, before)
+            if current and not due and auxiliary.has_other_page_count(self.tex.job(".aux"), before):
                 current = not auxiliary.uses_page_count(done.inputs, done.log)
             if done.error is not None and not number:  # It may have met results since mended.
                 current &= stored == stored_text(paper.folder) and not self._blames_results(done)
@@ -159,8 +141,41 @@ class Typesetting:
                     raise VtError("the document has no pages", "tex", "Add some text to it.")
                 memory.typeset, memory.needs = seen, needs
                 memory.engine, memory.notes = self.tex.engine, logs.notes(done.log)
+                if not self.tex.frozen:
+                    self._note_opening()
                 return
         raise done.error or paper.unsettled()
+
+    def _pass(self, *, by_latexmk: bool) -> tuple[Pass, int, dict[str, bytes]]:
+        """With the time of its start, and the auxiliary files as they then were."""
+        asks = self.results is None and (self.paper.folder / INDEX).exists()
+        ahead = self.ahead
+        if ahead and not by_latexmk and ahead.launch.command == self.tex.command(asks=asks):
+            launch, started, before = ahead.launch, ahead.started, ahead.before
+        else:
+            if ahead:  # Cut short, it would leave its files half written.
+                with ahead.launch:
+                    ahead.launch.finish()
+            started, before = time.time_ns(), {str(path): content(path) for path in self._carried()}
+            launch = None if by_latexmk else self.tex.begin(asks=asks)
+        self.ahead = None
+        if launch is None:
+            return self.tex.latexmk(), started, before
+        with launch:
+            if asks:
+                self.paper.expect()
+            return self.tex.finish(launch, self._answer), started, before
+
+    def _note_opening(self) -> None:
+        """For the next build's head start."""
+        settings = str(self.paper.run.settings.project / SETTINGS_FILE)
+        self.memory.opening = {
+            "engine": self.paper.engine_option,
+            "settings": {**self.memory.rc, settings: self.paper.run.disk.watched[settings]},
+            "command": self.tex.command(asks=(self.paper.folder / INDEX).exists()),
+            "pdf": str(self.made),
+            "carried": sorted(map(str, self._carried())),
+        }
 
     def _resolve(self, reading: Reading, seen: Seen, last: Seen) -> Results:
         """Answer the whole document, unless this pass asks for what has been answered."""

@@ -79,11 +79,30 @@ class Build:
         attempt = functools.partial(self._resolve, document, references, target, prune)
         return attempt() if self.look else answer_despite_damage(self.store, attempt)
 
+    def confirm(
+        self, document: Path, references: Sequence[Reference], target: Target
+    ) -> list[Answer] | None:
+        """As `resolve`, if all is as it was last delivered. Otherwise nothing runs or is stored."""
+        if self.settings.server or self.force or self.rerun:
+            return None
+        try:
+            answers = self._resolve(document, references, target, prune=True, idle=True)
+        except VtError:  # `resolve` will mend it, or report it.
+            return None
+        return answers if all(map(_is_settled, answers)) else None
+
     def _resolve(
-        self, document: Path, references: Sequence[Reference], target: Target, prune: bool
+        self,
+        document: Path,
+        references: Sequence[Reference],
+        target: Target,
+        prune: bool,
+        *,
+        idle: bool = False,
     ) -> list[Answer]:
         folder = ResultsFolder(self.results_folder(document), self.disk)
         resolution = Resolution(self, folder, target)
+        resolution.idle = idle
         outcomes = sweeps.resolve(resolution, references)
         verdicts = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
         verdicts += [point for verdict in verdicts for point in verdict.points]
@@ -99,6 +118,8 @@ class Build:
             self._sources[verdict.plan.reference] = verdict.plan.source or (
                 entry.served if entry else None
             )
+        if idle and not all(map(_is_settled, answers)):
+            return answers
         if not self.look:  # A failed reference may be a slip of the pen, so it costs no result.
             built = document.parent if document.name == "conf.py" else document
             name = relative(built, self.settings.project)
@@ -210,3 +231,8 @@ class Build:
             self.executed.append(event["label"])
         if self.listener is not None:
             self.listener(event)
+
+
+def _is_settled(answer: Answer) -> bool:
+    has_news = answer.before is not None or (answer.reasons and answer.state != "unchecked")
+    return not (answer.error or has_news)

@@ -57,6 +57,7 @@ class Resolution:
         self.failures: dict[int, tuple[VtError, list[str]]] = {}  # With the paths that it tried.
         self.regenerated: set[str] = set()
         self.asked: set[str] = set()  # The roots of the trees that --force or --rerun name.
+        self.idle = False  # Then what is stale is an error, as if frozen, but is judged as usual.
         self.had: Collection[int] = ()
         self.offline: VtError | None = None  # Why code that is to run on a server cannot.
         self.feeds = Feeds({}, self.lookup)
@@ -95,7 +96,7 @@ class Resolution:
                 for index, verdict in verdicts.items()
                 if verdict.must_run and self._may_run(verdict)
             ]
-            if not due:
+            if not due or self.idle:
                 break
             self._run(self._with_company(self.feeds.first_wave(due), verdicts))
             verdicts = self._judge_all()

@@ -16,13 +16,14 @@ from vt_publish.stamps import Signature, Stamp, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from contextlib import ExitStack
     from typing import Any
 
     from vt_publish_client import Build
 
-_SPHINX = "vt_publish_sphinx"
+_LATEX, _SPHINX = "vt_publish_latex", "vt_publish_sphinx"
 _ADAPTERS = {
-    "vt_publish_latex": "tex ltx",
+    _LATEX: "tex ltx",
     f"{_SPHINX}.markup": "md markdown html htm wiki mediawiki",
     "vt_publish_office": "docx docm dotx dotm pptx pptm potx potm ppsx ppsm doc ppt",
 }
@@ -41,35 +42,37 @@ def adapter(document: str) -> tuple[Any, Any]:
     """The adapter, and the document's path as it takes it."""
     from pathlib import Path
 
+    if (path := _path_of(document)) is None:
+        raise _refusal(document)
+    return import_module(str(adapter_name(document))), Path(path)
+
+
+def _path_of(document: str) -> str | None:
+    """None if it cannot be built."""
+    folder, base = os.path.split(os.path.abspath(document))
+    path, name = os.path.join(os.path.realpath(folder), base), adapter_name(document)
+    if name is None or not os.path.exists(path):
+        return None
+    if name != "vt_publish_office" and os.path.getsize(path) > MOST_TEXT_BYTES:
+        return None
+    return os.path.dirname(path) if base == "conf.py" else path
+
+
+def _refusal(document: str) -> Exception:
     from vt_publish.errors import Location, VtError, suggest
 
-    path, name = Path(os.path.abspath(document)), adapter_name(document)
-    path = Path(os.path.realpath(path.parent), path.name)
-    if not path.exists():
-        nearby = (
-            [item for item in os.listdir(path.parent) if adapter_name(item)]
-            if path.parent.is_dir()
-            else []
-        )
-        raise VtError(
-            "there is no such document",
-            "missing-file",
-            suggest(path.name, nearby, "documents there"),
-            Location(document),
-        )
-    if name is None:
+    folder, base = os.path.split(os.path.abspath(document))
+    if not os.path.exists(os.path.join(folder, base)):
+        nearby = filter(adapter_name, os.listdir(folder) if os.path.isdir(folder) else ())
+        remedy = suggest(base, nearby, "documents there")
+        return VtError("there is no such document", "missing-file", remedy, Location(document))
+    if adapter_name(document) is None:
+        message = "this is not a kind of document that can be built"
         remedy = "Name a .tex, Word, PowerPoint, Markdown or HTML file, or a folder with conf.py.\n"
         remedy += "To run a script, use: vt-publish run"
-        raise VtError(
-            "this is not a kind of document that can be built",
-            "unknown-document",
-            remedy,
-            Location(document),
-        )
-    if name != "vt_publish_office" and path.is_file() and path.stat().st_size > MOST_TEXT_BYTES:
-        message = f"the document is larger than {MOST_TEXT_BYTES >> 20} MB"
-        raise VtError(message, "too-large", "Split it.", Location(document))
-    return import_module(name), path.parent if path.name == "conf.py" else path
+        return VtError(message, "unknown-document", remedy, Location(document))
+    message = f"the document is larger than {MOST_TEXT_BYTES >> 20} MB"
+    return VtError(message, "too-large", "Split it.", Location(document))
 
 
 def make_build(
@@ -167,11 +170,15 @@ class Documents:
             for key, value in vars(args).items()
             if key not in ("documents", "json", "parser")
         }
-        stamp = Stamp(args.project or find_project(name), self.look, os.getcwd(), name, options)
+        project = args.project or find_project(name)
+        stamp = Stamp(project, self.look, os.getcwd(), name, options)
         stamped = self.look or adapter_name(name) != _SPHINX  # Sphinx knows more than we do.
         if self.recall and stamped and (report := stamp.recall()):
             return dict(report)
-        report, build = self._work(name)
+        from contextlib import ExitStack
+
+        with ExitStack() as stack:
+            report, build = self._work(name, self._begin(name, project, stack))
         if build and stamped and report["ok"] and not build.always and not report["messages"]:
             settled = {
                 **report,
@@ -186,13 +193,31 @@ class Documents:
             stamp.keep(build.disk.watched, build.variables, settled)
         return report
 
-    def _work(self, name: str) -> tuple[dict[str, Any], Build | None]:
+    def _begin(self, name: str, project: str, stack: ExitStack) -> object:
+        """What need not wait for the imports: start a server, take our turn, and start TeX."""
+        args, path = self.args, _path_of(name)
+        if self.look or path is None:
+            return None
+        if not args.frozen:
+            from vt_publish_client.starting import prepare
+
+            prepare(project, os.path.join(path, "conf.py") if os.path.isdir(path) else path)
+        from vt_publish.locks import turn
+
+        waiting = f"{name}: waiting for another build of it"
+        stack.enter_context(turn(project, path, lambda: print(waiting, file=sys.stderr)))
+        if adapter_name(name) != _LATEX or args.frozen or args.results_only:
+            return None
+        from vt_publish_latex.head_start import head_start
+
+        return stack.enter_context(head_start(project, path, args.engine))
+
+    def _work(self, name: str, head_start: object) -> tuple[dict[str, Any], Build | None]:
         from pathlib import Path
 
         from vt_publish.answers import Options, Report
         from vt_publish.cli.reports import summarise
         from vt_publish.errors import Location, VtError, as_vt_error
-        from vt_publish.locks import turn
 
         args, build = self.args, None
         settings = os.path.join(args.project or find_project(name), SETTINGS_FILE)
@@ -212,12 +237,11 @@ class Documents:
                     output=output,
                     results_only=args.results_only,
                     engine=args.engine,
+                    head_start=head_start,
                     overwrite=args.overwrite,
                     track=args.track,
                 )
-                waiting = f"{name}: waiting for another build of it"
-                with turn(build.store.project, str(path), lambda: print(waiting, file=sys.stderr)):
-                    report = module.build(path, build, options)
+                report = module.build(path, build, options)
         except (VtError, OSError) as error:
             known = as_vt_error(error)
             report = Report(document=Path(name), errors=(known.at(Location(name)),))
