@@ -18,16 +18,10 @@ from vt_publish.errors import VtError as VtError
 from vt_publish.files import write_if_changed
 from vt_publish.html_tables import html_table
 from vt_publish.images import data_address
+from vt_publish.literals import python_literal
 from vt_publish.outputs import Image, Table, Text, plain_value
 from vt_publish.project import find_project, private_folder
-from vt_publish.references import (
-    FIGURES,
-    PRINTED,
-    Display,
-    Reference,
-    make_reference,
-    python_literal,
-)
+from vt_publish.references import FIGURES, PRINTED, Display, Reference, make_reference
 from vt_publish.results import Result
 from vt_publish.store.folder import image_name
 from vt_publish.workflows.versions import public_version

@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
-from vt_publish.project import relative, within
+from vt_publish.project import relative
 from vt_publish.runtime.flow import registry
 from vt_publish.runtime.flow.authoring import BASIC
 from vt_publish.runtime.flow.graphs import VALUE, Spec
 from vt_publish.runtime.flow.upgrades import upgraded
-from vt_publish.runtime.values import Refused
-from vt_publish.sources import vistrails
+from vt_publish.sources import packages, vistrails
 from vt_publish.sources.edits import PIPE, PipelineEdit
-from vt_publish.stamps import Signature, signature
 from vt_publish.workflows.drawings import pipeline_dot, tree_dot
 from vt_publish.workflows.pipelines import Module, Pipeline
 from vt_publish.workflows.versions import Change, History, pipeline_version, public_version
 
 Name = int | str | None
-
-_as_loaded: dict[str, Signature] = {}  # The files of the modules that pipelines name.
 
 
 class Drawing:
@@ -87,7 +81,7 @@ class WorkflowHistory:
         if "dialect" in old:
             return Edit(self, self._find(version), old)
         parent = self._find(version) if old["modules"] or version else self._tree.head
-        with _refusals(self._catalogue.settings.project):
+        with packages.loading(self._catalogue.settings.project):
             new = upgraded(old)
         if new != old:
             parent = self.commit(new, parent, "Upgrade")
@@ -193,7 +187,7 @@ class Edit(PipelineEdit):
 
     def _new(self, module: Any) -> dict[str, Any]:
         package, name = self._identify(module)
-        with _refusals(self._project):
+        with packages.loading(self._project):
             found = registry.find(package)
             if package != BASIC or name not in ("InputPort", "OutputPort"):
                 found.spec(name)
@@ -220,26 +214,6 @@ class Edit(PipelineEdit):
             return super()._ports(module, side)
         if module["package"] == BASIC and module["name"] in ("InputPort", "OutputPort"):
             return ["name", "Default", PIPE]
-        with _refusals(self._project):
+        with packages.loading(self._project):
             spec = registry.find(module["package"]).spec(module["name"])
         return None if spec.open_ended and side == "inputs" else list(getattr(spec, side))
-
-
-@contextlib.contextmanager
-def _refusals(project: Path) -> Iterator[None]:
-    """Load packages here as a kernel would, and raise the runtime's errors as our own."""
-
-    def is_outdated(path: str) -> bool:
-        now = signature(path)
-        return not within(path, str(project)) or _as_loaded.setdefault(path, now) != now
-
-    registry.forget_local(is_outdated)
-    sys.path.insert(0, str(project))
-    try:
-        yield
-    except Refused as refusal:
-        raise VtError(str(refusal), refusal.code, refusal.remedy) from None
-    finally:
-        sys.path.remove(str(project))
-        _as_loaded.clear()
-        registry.forget_local(is_outdated)  # It notes the files as they are now.

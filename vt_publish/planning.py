@@ -11,19 +11,13 @@ from pathlib import Path
 from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
 from vt_publish.project import relative, within
-from vt_publish.references import (
-    EVERYTHING,
-    FIGURES,
-    PRINTED,
-    Reference,
-    port_expression,
-    value_path,
-)
+from vt_publish.references import EVERYTHING, FIGURES, PRINTED, Reference
 from vt_publish.results import digest
 from vt_publish.sources.declared import declared_inputs
 from vt_publish.sources.files import Source, kernel_name
 from vt_publish.sources.flows import chosen_workflow, flow_steps
 from vt_publish.sources.graphs import static_pipeline
+from vt_publish.value_paths import port_expression, value_path
 from vt_publish.workflows.jobs import Job
 from vt_publish.workflows.steps import Context, Step, StepKind, essence, make_step
 from vt_publish.workflows.versions import Version, version_id

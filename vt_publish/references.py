@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-import os
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +9,7 @@ from typing import Any, Literal
 
 from vt_publish import grammar
 from vt_publish.errors import Location, VtError, suggest
+from vt_publish.literals import literal
 from vt_publish.option_values import (
     arguments_of,
     choice_of,
@@ -21,6 +19,7 @@ from vt_publish.option_values import (
     pairs_of,
     text_of,
 )
+from vt_publish.value_paths import value_path
 
 Kind = Literal["source", "cell", "figure", "value"]
 Dimension = tuple[str, tuple[str, ...]]  # Of a sweep: a name, and its values as Python literals.
@@ -198,68 +197,6 @@ def make_reference(
     except VtError as error:
         raise error.at(origin) from None
     return reference
-
-
-def literal(text: str) -> str:
-    """A parameter's value as a Python literal. Text that is no literal is a string."""
-    text = text.strip()
-    if text.casefold() in ("true", "false", "none"):
-        return text.capitalize()
-    for candidate in (text, grammar.straighten(text)):
-        try:
-            tree = ast.parse(candidate, mode="eval")
-            value = ast.literal_eval(tree)
-            # The repr of a list may not read back, or have its sets in another order each time.
-            is_compound = isinstance(value, list | tuple | dict | complex)
-            written = ast.unparse(tree) if is_compound else repr(value)
-        except (ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError):
-            continue
-        if value is not ... and not isinstance(value, set):  # {5} is a braced value.
-            return re.sub(r"^(-?)inf$", r"\g<1>1e999", written)
-    inner = grammar.unbrace(text)
-    return repr(text) if inner == text else literal(inner)
-
-
-def python_literal(name: str, value: Any) -> str:
-    """A parameter's value that was given in Python."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    text = repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
-    text = re.sub(r"^(-?)inf$", r"\g<1>1e999", text)
-    try:
-        ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        remedy = "Pass numbers, strings, or lists and dicts of them."
-        message = f"the parameter {name} is not a literal: {text[:80]}"
-        raise VtError(message, "bad-option", remedy) from None
-    return text
-
-
-def port_expression(text: str) -> str:
-    """A vistrail's output, `5.value`, as Python: `module_5.value`. Other text is unchanged."""
-    if spaced := re.fullmatch(r"(\d+)\.([^\W\d]\w*(?: \w+)+)", text):
-        return f"module_{spaced[1]}[{spaced[2]!r}]"
-    return re.sub(r"""(?<![\w."'])(\d+)\.(?![eE][-+]?\d|[jJ]\b)(?=[^\W\d])""", r"module_\1.", text)
-
-
-def value_path(expression: str) -> list[tuple[str, Any]] | None:
-    """Break `fit.params["slope"]` into ("name" | "attribute" | "index", key) parts.
-
-    Returns None for anything but a name with public attributes and literal indexes.
-    """
-    parts: list[tuple[str, Any]] = []
-    try:
-        node = ast.parse(port_expression(expression), mode="eval").body
-        while not isinstance(node, ast.Name):
-            if isinstance(node, ast.Attribute) and not node.attr.startswith("_"):
-                parts.append(("attribute", node.attr))
-            elif isinstance(node, ast.Subscript):
-                parts.append(("index", ast.literal_eval(node.slice)))
-            else:
-                return None
-            node = node.value
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return None
-    return None if node.id.startswith("_") else [("name", node.id), *reversed(parts)]
 
 
 def check_reference(reference: Reference) -> None:

@@ -15,8 +15,9 @@ from vt_publish.errors import VtError
 from vt_publish.files import write_if_changed
 from vt_publish.html_tables import html_table
 from vt_publish.images import data_address
+from vt_publish.literals import python_literal
 from vt_publish.outputs import Text, Value
-from vt_publish.references import FIGURES, PRINTED, Dimension, Display, Reference, python_literal
+from vt_publish.references import FIGURES, PRINTED, Dimension, Display, Reference
 from vt_publish.results import Result, plain_literal
 from vt_publish.sweeps import dimensions, tables
 from vt_publish.sweeps.exports import Export, Outcome

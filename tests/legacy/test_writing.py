@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
@@ -47,6 +48,22 @@ def test_every_real_history_survives_a_server_and_being_written():
             assert {etree.fromstring(archive.read(n)).get("version") for n in documents} == {
                 "1.0.4"
             }
+
+
+@pytest.mark.parametrize("name", ["spx.vt", "head.vt", "primes.vt", "tests_dummy_new.vt"])
+def test_written_connections_have_the_signatures_that_the_original_gave_them(name):
+    def signatures(bundle):
+        root = etree.fromstring(zipfile.Path(io.BytesIO(bundle), "vistrail").read_bytes())
+        return {
+            (*map(port.get, ("type", "moduleId", "name")), port.get("signature", port.get("spec")))
+            for port in root.iter("port")
+        }
+
+    original = signatures((shared("vistrails/files") / name).read_bytes())
+
+    written = signatures(vistrails.write_bundle(sample(name)))
+
+    assert written and written <= original
 
 
 @st.composite

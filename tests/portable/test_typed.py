@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from vt_publish.errors import Location, VtError
-from vt_publish.references import literal
+from vt_publish.literals import literal
 from vt_publish.settings import load_settings
 from vt_publish.sources.notebook import notebook_cells
 from vt_publish_office.placeholders import find_placeholders, to_reference

@@ -21,6 +21,8 @@ from vt_publish.results import digest
 from vt_publish_client import Build
 from vt_publish_office import editing
 
+_SELECTORS = ("cell", "workflow", "kernel", "diff", "query", "example")
+
 
 def main() -> None:
     document, project = sys.argv[1:]
@@ -49,8 +51,7 @@ def _entry(number: int, answer: Answer, build: Build) -> dict[str, Any]:
     drawing = reference.flags & {"showworkflow", "showtree"}
     options = {
         "output": reference.code if reference.kind == "value" else reference.output,
-        "cell": reference.cell,
-        "workflow": reference.workflow,
+        **{name: getattr(reference, name) for name in _SELECTORS},
         **dict.fromkeys(drawing, "true"),
     }
     return {

@@ -7,17 +7,17 @@ import contextlib
 import os
 import re
 import sys
+from pathlib import Path
 
 from vt_publish.cli import drafts
 from vt_publish.cli.arguments import file_of
-from vt_publish.cli.documents import make_build
 from vt_publish.cli.output import print_json
 from vt_publish.cli.pictures import drawing_file, write_drawing
 from vt_publish.cli.progress import Progress
 from vt_publish.errors import VtError
+from vt_publish.project import find_project
 from vt_publish.provenance.differences import differences
 from vt_publish.results import Result
-from vt_publish_client import Build
 
 _RESULT_ID = re.compile("[0-9a-f]{6,16}")
 
@@ -46,9 +46,11 @@ def main(args: argparse.Namespace) -> int:
         return drafts.diff_document(args, args.source, args.a)
     names = (args.source, args.a)
     if args.b is None and all(map(_RESULT_ID.fullmatch, names)) and not os.path.exists(args.source):
-        build = make_build(args, ".", look=True)
-        if first := _result(build, args.source):
-            return _diff_results(args, first, _result(build, args.a))
+        from vt_publish.tracing.records import Records
+
+        records = Records(Path(args.project or find_project(".")))
+        if first := records.result(args.source):
+            return _diff_results(args, first, records.result(args.a))
     return _diff_versions(args)
 
 
@@ -76,18 +78,6 @@ def _diff_versions(args: argparse.Namespace) -> int:
     else:
         print("\n".join(lines))
     return int(bool(errors))
-
-
-def _result(build: Build, start: str) -> Result | None:
-    """Any result that was handed out here, or that a document or a draft holds."""
-    from vt_publish.store import ledger
-    from vt_publish.store.drafts import draft_folders
-    from vt_publish.store.folder import all_results_folders
-
-    tops = all_results_folders(build.store, build.disk)
-    folders = [*tops, *(draft for top in tops for draft in draft_folders(top))]
-    entries = (e for f in (*folders, ledger.read(build.store, build.disk)) for e in f.entries)
-    return next((entry.result for entry in entries if entry.result.id.startswith(start)), None)
 
 
 def _diff_results(args: argparse.Namespace, old: Result, new: Result | None) -> int:

@@ -7,7 +7,7 @@ import argparse
 from vt_publish.answers import Options
 from vt_publish.cli.insert import edit
 from vt_publish.grammar import split_options
-from vt_publish.references import literal
+from vt_publish.literals import literal
 from vt_publish_office import documents, editing
 
 

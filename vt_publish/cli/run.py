@@ -13,7 +13,8 @@ from vt_publish.cli.output import print_json
 from vt_publish.cli.progress import Progress
 from vt_publish.errors import shorten
 from vt_publish.grammar import split_words
-from vt_publish.references import IMAGE_FORMATS, literal
+from vt_publish.literals import literal
+from vt_publish.references import IMAGE_FORMATS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

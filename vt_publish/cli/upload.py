@@ -11,7 +11,7 @@ from typing import Any
 from vt_publish import grammar
 from vt_publish.api import source_reference
 from vt_publish.cli.output import count, print_json
-from vt_publish.references import literal
+from vt_publish.literals import literal
 from vt_publish_client import Build
 from vt_publish_client.remote.calls import configured_server
 from vt_publish_client.remote.publishing import Publication, Receipt

@@ -48,13 +48,16 @@ def read_bundle(data: bytes, workflow: str) -> History:
 def write_bundle(history: History, *, anonymous: bool = False) -> bytes:
     """The same history always gives the same bytes. `anonymous` leaves out users and dates."""
     subworkflows = Subworkflows(history.attachments)
-    writer = Writer(subworkflows, anonymous=anonymous)
-    members = {_DOCUMENT: writer.vistrail(history)}
+
+    def document(own: History) -> bytes:
+        return Writer(own, subworkflows, anonymous=anonymous).vistrail()
+
+    members = {_DOCUMENT: document(history)}
     for name in sorted(filter(_MEMBER.fullmatch, history.attachments)):
         if name.startswith("thumbs/"):
             members[name] = history.attachments[name]
         elif name != _DOCUMENT:
-            members[name] = writer.vistrail(subworkflows.history(name))
+            members[name] = document(subworkflows.history(name))
     output = io.BytesIO()
     with zipfile.ZipFile(output, "w") as archive:
         for name, content in members.items():

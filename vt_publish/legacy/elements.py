@@ -97,6 +97,23 @@ def connection(ends: Iterable[Element]) -> list[Any] | None:
     ]
 
 
+def signature_keys(side: str, module: object, name: str, port: str) -> tuple[str, str]:
+    """For the type of a connection's end: at that very module, and at any of that name."""
+    return f"{side} {name}.{port} {module}", f"{side} {name}.{port}"
+
+
+def signatures(root: Element) -> dict[str, str]:
+    """The types that a file gives its connections' ends. Only the original has a use for them."""
+    found = {}
+    for end in root.iter("port"):
+        if signature := end.get("signature") or end.get("spec"):
+            where = (end.get(name, "") for name in ("moduleId", "moduleName", "name"))
+            own, general = signature_keys(end.get("type", "").casefold(), *where)
+            if found.setdefault(general, signature) != signature:
+                found[own] = signature
+    return found
+
+
 def port_name(signature: str) -> str:
     return signature.partition("(")[0]
 

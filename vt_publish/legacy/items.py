@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from vt_publish.legacy.elements import LABEL, VARIABLE, literal
+from vt_publish.legacy.elements import LABEL, VARIABLE, literal, signature_keys
 from vt_publish.legacy.reading import Subworkflows
 from vt_publish.workflows.pipelines import Module, Pipeline
 
@@ -30,8 +31,8 @@ class Item:
 class Items:
     """A subworkflow that is not among `subworkflows` becomes a group."""
 
-    def __init__(self, subworkflows: Subworkflows) -> None:
-        self._subworkflows = subworkflows
+    def __init__(self, subworkflows: Subworkflows, signatures: Mapping[str, str]) -> None:
+        self._subworkflows, self._signatures = subworkflows, signatures
         self._connection_ids = itertools.count()
 
     def pipeline(self, pipeline: Pipeline, old: dict[Any, Item]) -> dict[Any, Item]:
@@ -71,7 +72,7 @@ class Items:
         self, pipeline: Pipeline, old: dict[Any, Item], ids: itertools.count[int]
     ) -> dict[Any, Item]:
         """Their ids give their order at a module, so one is kept only if that order holds."""
-        names = {module["id"]: module["name"] for module in pipeline["modules"]}
+        modules = {module["id"]: module for module in pipeline["modules"]}
         items: dict[Any, Item] = {}
         repeats: Counter[tuple[Any, ...]] = Counter()
         highest: dict[int, int] = {}  # By destination.
@@ -82,10 +83,21 @@ class Items:
             if item is None or item.attributes["id"] < highest.get(target, 0):
                 item = Item("connection", {"id": next(ids)})
                 for side, end, name in (("source", source, out), ("destination", target, into)):
-                    given = {"moduleId": end, "moduleName": names.get(end, ""), "name": name}
-                    item.children[side] = Item("port", {**given, "signature": "", "type": side})
+                    item.children[side] = self._end(side, modules.get(end, {"id": end}), name)
             items[ends, repeats[ends]], highest[target] = item, item.attributes["id"]
         return items
+
+    def _end(self, side: str, module: Module, port: str) -> Item:
+        """The original upgrades a module only if the signatures of its connections fit."""
+        name, wanted = module.get("name", ""), (port, "output" if side == "source" else "input")
+        own = (item for item in module.get("ports", ()) if (item["name"], item["side"]) == wanted)
+        keys = signature_keys(side, module["id"], name, port)
+        known = [
+            *(f"({','.join(item['types'])})" for item in own),
+            *filter(None, map(self._signatures.get, keys)),
+        ]
+        given = {"moduleId": module["id"], "moduleName": name, "name": port}
+        return Item("port", {**given, "signature": next(iter(known), ""), "type": side})
 
 
 def annotation(key: str, value: str) -> Item:

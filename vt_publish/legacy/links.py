@@ -99,6 +99,7 @@ def _link(root: Element, name: str) -> Link:
 def single(history: History, version: str) -> History:
     """One version alone, with no user, date or note."""
     alone = History(workflow=history.workflow)
+    alone.facts["signatures"] = history.facts.get("signatures", {})
     alone.head = alone.add(pipeline_version(alone.workflow, pipeline_of(history, version)), None).id
     alone.tags[IMPORTED] = Tag(alone.head)
     return alone

@@ -90,7 +90,12 @@ def read_document(root: Element, workflow: str, subworkflows: Subworkflows) -> H
         workflow=workflow,
         nodes={ROOT: Change(id=ROOT, parent=None, actions=LazyActions(replayer, 0), number=0)},
         attachments=subworkflows.attachments,
-        facts={"schema": schema, "variables": variables, "annotations": annotations},
+        facts={
+            "schema": schema,
+            "variables": variables,
+            "annotations": annotations,
+            "signatures": elements.signatures(root),
+        },
     )
     for number, (parent, action) in steps.items():
         name = str(number)

@@ -23,11 +23,12 @@ from vt_publish.workflows.versions import Change, History
 
 def write_xml(history: History) -> bytes:
     """With no bundle to hold them, subworkflows become groups."""
-    return Writer(Subworkflows({})).vistrail(history)
+    return Writer(history, Subworkflows({})).vistrail()
 
 
-def write_workflow(pipeline: Pipeline) -> bytes:
-    return _text(Writer(Subworkflows({})).workflow(pipeline))
+def write_workflow(pipeline: Pipeline, history: History | None = None) -> bytes:
+    """The `history` that it comes from knows its ports' types."""
+    return _text(Writer(history or History(workflow=""), Subworkflows({})).workflow(pipeline))
 
 
 def numbers(history: History) -> dict[str, int]:
@@ -58,11 +59,15 @@ def element(parent: Element | None, tag: str, /, **attributes: object) -> Elemen
 
 
 class Writer:
-    def __init__(self, subworkflows: Subworkflows, *, anonymous: bool = False) -> None:
-        self._items, self._anonymous = Items(subworkflows), anonymous
+    def __init__(
+        self, history: History, subworkflows: Subworkflows, *, anonymous: bool = False
+    ) -> None:
+        self._history, self._anonymous = history, anonymous
+        self._items = Items(subworkflows, history.facts.get("signatures", {}))
         self._ids: dict[str, Iterator[int]] = defaultdict(itertools.count)
 
-    def vistrail(self, history: History) -> bytes:
+    def vistrail(self) -> bytes:
+        history = self._history
         for node in history.nodes.values():
             len(node.actions)  # A version that cannot be built is an error here, never a gap.
         if history.head is not None:

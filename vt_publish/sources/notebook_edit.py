@@ -187,7 +187,7 @@ def update(path: Path, change: Callable[[Notebook], T]) -> T:
     for _ in range(_SAVE_ATTEMPTS):
         notebook = Notebook.read(path)
         if not os.access(path, os.W_OK):
-            raise VtError("the file is read-only", "unwritable", "Make it writable.", place)
+            raise VtError("the file is read-only", "read-only", "Make it writable.", place)
         outcome = change(notebook)
         try:
             _save(notebook)
@@ -196,7 +196,7 @@ def update(path: Path, change: Callable[[Notebook], T]) -> T:
         except OSError as error:
             message = f"the file cannot be saved: {error.strerror}"
             remedy = "It is as it was. Check the folder's permissions and free space."
-            raise VtError(message, "unwritable", remedy, place) from None
+            raise VtError(message, "system", remedy, place) from None
         return outcome
     raise VtError("another program keeps saving the file", "busy", "Try again.", place)
 

@@ -15,8 +15,8 @@ from fractions import Fraction
 
 from vt_publish import grammar
 from vt_publish.errors import VtError
+from vt_publish.literals import literal
 from vt_publish.references import Dimension as Dimension
-from vt_publish.references import literal
 
 MOST_POINTS = 2000
 MOST_DIMENSIONS = 4

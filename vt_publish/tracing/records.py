@@ -64,6 +64,11 @@ class Records:
         known = (entry for _, entry in self.entries.get(label.result, ()))
         return min(known, key=unfitness, default=None)
 
+    def result(self, start: str) -> Result | None:
+        """By the start of its id: one that was handed out here, or that a folder holds."""
+        known = (held for name, held in self.entries.items() if name.startswith(start))
+        return next((entry.result for held in known for _, entry in held), None)
+
     def papers(self, label: Label) -> list[Path]:
         """The LaTeX documents that show this result, or else all of them."""
         own = [top for top, _ in self.entries.get(label.result, ()) if top in self.documents]

@@ -116,13 +116,19 @@ def find(identifier: str) -> Package:
     return _loaded[identifier]
 
 
-def forget_local(is_outdated: Callable[[str], bool]) -> None:
-    """Have the author's modules imported anew, if that says so of their files."""
-    for identifier in [name for name in _loaded if name.startswith(LOCAL)]:
-        name = identifier[len(LOCAL) :]
-        if is_outdated(getattr(sys.modules.get(name), "__file__", None) or ""):
-            del _loaded[identifier]
-            sys.modules.pop(name, None)
+def local_files() -> dict[str, str]:
+    """The files of the author's own modules that have been found, by identifier."""
+    return {
+        identifier: getattr(sys.modules.get(identifier.removeprefix(LOCAL)), "__file__", None) or ""
+        for identifier in _loaded
+        if identifier.startswith(LOCAL)
+    }
+
+
+def forget(identifier: str) -> None:
+    """Have one of the author's modules imported anew."""
+    del _loaded[identifier]
+    sys.modules.pop(identifier.removeprefix(LOCAL), None)
 
 
 def with_requirements(packages: Sequence[Package]) -> list[Package]:
