@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import logging
+import os
 from dataclasses import dataclass
 
 from vt_publish.errors import VtError, as_vt_error
 
 RIGHTS = ("read", "run", "publish")  # Each includes those before it.
 _MISSING = ("unknown-version", "unknown-tag", "unknown-workflow")
+_OWN_FAULTS = ("damaged-history", "store", "system", "internal")
 
 
 class Refusal(VtError):
@@ -69,9 +72,15 @@ def not_found(visitor: Visitor, noun: str) -> Refusal:
     return Refusal(404, f"the server has no such {noun}", code=f"unknown-{noun}")
 
 
+def disk_is_full() -> Refusal:
+    return Refusal(413, "the server's disk is full", "Its operator can make room.", "quota")
+
+
 def status_of(error: VtError) -> int:
     if isinstance(error, Refusal):
         return error.status
+    if error.code in _OWN_FAULTS:
+        return 500
     return 404 if error.code in _MISSING else 409 if error.code.endswith("-taken") else 400
 
 
@@ -82,3 +91,15 @@ def explain(error: Exception) -> VtError:
     logging.getLogger(__name__).error("A call failed", exc_info=error)
     remedy = "Please report it, with the server's log. vt-publish doctor names the local one."
     return VtError(f"the server failed: {error!r}", "internal", remedy)
+
+
+def explain_to_visitors(error: Exception) -> VtError:
+    """As `explain`, on a server whose folders are nobody's business. Its own faults are logged."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return disk_is_full()
+    known = explain(error)
+    if known.location and os.path.isabs(known.location.file):
+        if status_of(known) == 500:
+            logging.getLogger(__name__).warning(known.message, extra={"facts": known.to_json()})
+        known.location = None
+    return known

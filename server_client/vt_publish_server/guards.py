@@ -20,6 +20,7 @@ from vt_publish.errors import VtError
 from vt_publish_server.access import Refusal, status_of
 
 MOST_BYTES = 64 << 20
+LIMIT = "most_bytes"  # In a request's scope. A route may lower it before it reads the body.
 _OWN_SITE = ("same-origin", "none")  # Values of Sec-Fetch-Site.
 
 _DEFAULTS = (
@@ -42,13 +43,14 @@ class Guards:
         self.app, self.hosts, self.limit = app, hosts, limit
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, most, received = Headers(scope=scope), self.limit(scope["path"]), 0
+        headers, received = Headers(scope=scope), 0
+        scope[LIMIT] = self.limit(scope["path"])
 
         async def limited() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            check_size(received, most)
+            check_size(received, scope[LIMIT])
             return message
 
         async def marked(message: Message) -> None:
@@ -61,7 +63,7 @@ class Guards:
             _check_host(headers.get("host"), self.hosts)
             if scope["method"] not in ("GET", "HEAD"):
                 _check_origin(headers)
-            check_size(int(headers.get("content-length", "0").partition(",")[0]), most)
+            check_size(int(headers.get("content-length", "0").partition(",")[0]), scope[LIMIT])
         except Refusal as refusal:
             await refusal_response(refusal)(scope, receive, marked)
         else:
@@ -101,7 +103,9 @@ def is_from_own_site(headers: Headers) -> bool:
 
 def check_size(size: int, most: int) -> None:
     if size > most:
-        raise Refusal(413, f"the request is larger than {most >> 20} MB", code="too-large")
+        remedy = "Send less at once. Without a token, the limit is lower; for a file of data, the"
+        remedy += " server's operator sets it."
+        raise Refusal(413, f"the request is larger than {most >> 20} MB", remedy, "too-large")
 
 
 def refusal_response(error: VtError) -> Response:

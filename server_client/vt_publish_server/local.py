@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
 import secrets
+import sqlite3
+import threading
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from vt_publish.engine.engine import Engine
+from vt_publish.errors import VtError
 from vt_publish.project import private_folder
+from vt_publish.store.mending import copy_tables, keep_aside
 from vt_publish.workflows.jobs import Caller
 from vt_publish_client.remote.checks import convert
 from vt_publish_server.access import Refusal
 from vt_publish_server.portal import make_portal
-from vt_publish_server.registry import REGISTRY_FILE, Registry
+from vt_publish_server.registry import DAMAGED, REGISTRY_FILE, Registry
 from vt_publish_server.service import Service
 from vt_publish_server.service.running import KernelRunner
 from vt_publish_server.service.site import Site
@@ -32,8 +38,47 @@ _TICKET_SECONDS = 300
 
 
 def local_portal(engine: Engine, token: str, lifetime: Lifetime) -> ASGIApp:
+    """It starts anew if its registry is damaged or deleted."""
+    portal = _portal(engine, token, lifetime)
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        nonlocal portal
+        if not (service := portal.state.service).registry.is_sound:
+            threading.Thread(target=service.queue.close, daemon=True).start()
+            portal = _portal(engine, token, lifetime)
+        await portal(scope, receive, send)
+        if "visitor" in scope and not scope["visitor"].anonymous:
+            lifetime.touch()
+
+    return serve
+
+
+def _registry(path: Path) -> Registry:
+    """From a damaged one, what the project cannot tell again is saved: comments and sheets."""
+    try:
+        with contextlib.ExitStack() as undo:
+            registry = Registry(path, in_project=True)
+            undo.callback(registry.close)
+            registry.check()
+            undo.pop_all()
+            return registry
+    except VtError as error:
+        if error.code != DAMAGED:
+            raise
+    kept = keep_aside(path)
+    path.unlink()
+    registry = Registry(path, in_project=True)
+    with contextlib.closing(sqlite3.connect(kept)) as old, registry.writing() as new:
+        new.execute("PRAGMA defer_foreign_keys = ON")
+        copy_tables(old, new, ("workflows", "comments", "spreadsheets"))
+        new.execute("UPDATE workflows SET opened = '{}', outputs = '[]', thumbnail = NULL")
+        new.execute("DELETE FROM comments WHERE workflow NOT IN (SELECT id FROM workflows)")
+    return registry
+
+
+def _portal(engine: Engine, token: str, lifetime: Lifetime) -> Starlette:
     project = engine.services.store.project
-    registry = Registry(Path(private_folder(project, "web"), REGISTRY_FILE), in_project=True)
+    registry = _registry(Path(private_folder(project, "web"), REGISTRY_FILE))
     runner = KernelRunner(engine.services.pool, lambda project: engine)
     service = Service(Site(folder=project, registry=registry, local=True), runner, lifetime.call)
     service.tokens.forget_all()
@@ -60,11 +105,4 @@ def local_portal(engine: Engine, token: str, lifetime: Lifetime) -> ASGIApp:
         return response
 
     own = [Route("/api/tickets", make_ticket, methods=["POST"]), Route("/enter", enter)]
-    portal = make_portal(service, own)
-
-    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        await portal(scope, receive, send)
-        if "visitor" in scope and not scope["visitor"].anonymous:
-            lifetime.touch()
-
-    return serve
+    return make_portal(service, own)

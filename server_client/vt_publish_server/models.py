@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +36,7 @@ class Workflow:
     versions: int
     thumbnail: str | None
     project: Path = field(repr=False)
+    is_local: bool = field(repr=False)  # The project is an author's own.
 
     @property
     def page(self) -> str:
@@ -51,7 +52,7 @@ class Workflow:
         return terms == "" or terms == self.terms
 
     def to_json(self) -> dict[str, Any]:
-        shown = {name: getattr(self, name) for name in self.__slots__ if name != "project"}
+        shown = {item.name: getattr(self, item.name) for item in fields(self) if item.repr}
         return {**shown, "page": self.page}
 
 

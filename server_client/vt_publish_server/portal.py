@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import errno
-import os
 import sqlite3
 from collections.abc import Sequence
 
@@ -15,7 +13,7 @@ from starlette.routing import BaseRoute
 
 from vt_publish.errors import VtError
 from vt_publish_server import api, old, pages
-from vt_publish_server.access import Refusal, status_of
+from vt_publish_server.access import Refusal, explain, explain_to_visitors, status_of
 from vt_publish_server.guards import refusal_response, retry_header
 from vt_publish_server.service import Service
 from vt_publish_server.web import service_of
@@ -32,9 +30,7 @@ def make_portal(service: Service, own: Sequence[BaseRoute]) -> Starlette:
 
 
 def _refuse(request: Request, failure: Exception) -> Response:
-    error = _as_refusal(failure)
-    if error.location and os.path.isabs(error.location.file) and not service_of(request).local:
-        error.location = None  # The server's folders are nobody's business.
+    error = (explain if service_of(request).local else explain_to_visitors)(_as_refusal(failure))
     if request.scope["path"].startswith("/api/"):
         return refusal_response(error)
     page = pages.error_page(request, error, status_of(error))
@@ -42,9 +38,7 @@ def _refuse(request: Request, failure: Exception) -> Response:
     return page
 
 
-def _as_refusal(failure: Exception) -> VtError:
-    if isinstance(failure, VtError):
-        return failure
+def _as_refusal(failure: Exception) -> Exception:
     if isinstance(failure, HTTPException):
         said = {404: "there is nothing at this address", 405: "this address takes other methods"}
         return Refusal(failure.status_code, said.get(failure.status_code, failure.detail))
@@ -52,6 +46,4 @@ def _as_refusal(failure: Exception) -> VtError:
         return Refusal(400, "the request broke off")
     if isinstance(failure, FileNotFoundError | sqlite3.IntegrityError):
         return Refusal(409, "the workflow was changed or removed meanwhile", "Ask again.")
-    if isinstance(failure, OSError) and failure.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Refusal(413, "the server's disk is full", "Tell its operator.", "quota")
-    raise failure
+    return failure

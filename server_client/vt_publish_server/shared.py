@@ -60,6 +60,7 @@ def serve(options: Options, announce: Callable[[str, str | None], None]) -> None
         site = open_store(options.store, create=True)
         stack.callback(site.registry.close)
         stack.enter_context(only_server(site))
+        site.registry.check()
         check_paths(site.settings, site.folder)
         start_logging()
         runner = _runner(options, site.folder, site.settings)

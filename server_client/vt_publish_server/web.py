@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
 from vt_publish_server.access import Visitor, unauthorised
-from vt_publish_server.guards import is_from_own_site
+from vt_publish_server.guards import LIMIT, is_from_own_site
 from vt_publish_server.service import Service
 from vt_publish_server.service.queue import Job
 from vt_publish_server.service.tokens import VISIT_SECONDS
@@ -30,6 +30,7 @@ _SANDBOXED_SVG = {
     "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline';"
     " img-src data:; font-src data:"
 }
+_MOST_PUBLIC = 1 << 20  # Bytes of a request from someone who may not run everything.
 _SMALL = 1 << 19  # Bytes that are quicker to read at once than to hand to a thread.
 
 
@@ -44,6 +45,12 @@ def visitor_of(request: Request) -> Visitor:
         request.scope["visitor"] = _identify(request)
     visitor: Visitor = request.scope["visitor"]
     return visitor
+
+
+def limit_for(request: Request, visitor: Visitor) -> None:
+    """Call it before the body is read."""
+    if not visitor.may("run"):
+        request.scope[LIMIT] = _MOST_PUBLIC
 
 
 def _identify(request: Request) -> Visitor:

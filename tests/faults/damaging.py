@@ -42,13 +42,17 @@ WAYS = {
 }
 
 
-def damage(study, kind, way):
-    found = study.root.glob(KINDS[kind]) if KINDS[kind] else state_folder().rglob("*")
-    paths, pick = sorted(path for path in found if path.is_file()), random.Random(kind)
+def spoil(paths, way, seed):
+    paths, pick = sorted(path for path in paths if path.is_file()), random.Random(seed)
     for path in paths:
         content = WAYS[way](path.read_bytes(), pick)
         path.unlink() if content is None else path.write_bytes(content)
     return paths
+
+
+def damage(study, kind, way):
+    found = study.root.glob(KINDS[kind]) if KINDS[kind] else state_folder().rglob("*")
+    return spoil(found, way, kind)
 
 
 def damage_and_recover(study, kinds, way):

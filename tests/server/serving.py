@@ -15,12 +15,12 @@ TOKEN = "the-first-token-of-the-tests"
 class Server:
     """Use it in a `with` block. `http` has the first token, and `anyone` has none."""
 
-    def __init__(self, folder, settings="", *, arguments=(), env=None):
+    def __init__(self, folder, settings="", *, arguments=(), env=None, prefix=()):
         self.store, self.log = folder / "store", folder / "server.log"
         self.store.mkdir(parents=True, exist_ok=True)
         if settings:
             (self.store / "server.toml").write_text(textwrap.dedent(settings))
-        self.arguments, self.token, self.port = arguments, TOKEN, 0
+        self.arguments, self.token, self.port, self.prefix = arguments, TOKEN, 0, prefix
         self.env = {**os.environ, "VT_PUBLISH_TOKEN": TOKEN, **(env or {})}
         self.http, self.anyone = self.client(TOKEN), self.client(None)
 
@@ -37,7 +37,7 @@ class Server:
         command = [BIN / "vt-publish", "serve", "--json", "--store", self.store]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [*command, "--port", str(self.port), *self.arguments],
+                [*self.prefix, *command, "--port", str(self.port), *self.arguments],
                 env=self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,

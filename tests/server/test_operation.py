@@ -12,6 +12,7 @@ from core.helpers import is_gone
 from server.helpers import PICTURE, query, refusal, replies, starts, value, waiting_for
 from server.serving import Server
 from support import BIN, eventually, need
+from vt_publish_server.registry import Registry
 
 SMALL = """
     runs = 1
@@ -125,6 +126,14 @@ def test_a_full_store_drops_what_browsers_asked_for_and_stops_a_run_that_overfil
         assert job["error"]["code"] == "quota"
 
 
+def test_the_files_that_a_run_writes_count_against_the_quota(small):
+    code = "import time\nopen('out.bin', 'wb').write(bytes(4 << 20))\ntime.sleep(100)"
+
+    job = small.http.wait(small.http.start(small.upload("writer.py", code)).json())
+
+    assert job["error"]["code"] == "quota"
+
+
 def test_what_was_acknowledged_survives_a_kill_a_stop_and_a_restore(tmp_path):
     def assert_kept(server):
         assert server.http.start(wfid, tag="final").status_code == 200  # It need not run.
@@ -179,6 +188,8 @@ def test_a_server_does_not_start_in_the_clear_twice_or_with_bad_settings(small, 
     assert "--behind-proxy" in refused_start("--store", tmp_path, "--host", "0.0.0.0")
     assert "using this store" in refused_start("--store", small.store)
     (tmp_path / "workflows/1").mkdir(parents=True)
+    assert "empty or gone" in refused_start("--store", tmp_path)
+    Registry(tmp_path / "server.sqlite").close()
     assert "newer than" in refused_start("--store", tmp_path)
     (tmp_path / "server.toml").write_text("quota = 3")
     assert 'Did you mean "quota_mb"?' in refused_start("--store", tmp_path)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import tomlkit
 
-from vt_publish import __version__, environment
+from vt_publish import __version__, environment, leftovers
 from vt_publish.api import Session
 from vt_publish.cli.documents import make_build
 from vt_publish.cli.output import print_json
@@ -66,7 +66,9 @@ def _project(build: Build) -> Iterator[Check]:
             yield "workflows", "failed", f"{name} names {path}, which is not there"
     yield "server log", "ok", str(address_file(project).with_suffix(".log"))
     # In a folder of its own, so that the project is left as it is.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(
+        prefix=leftovers.prefix(), ignore_cleanup_errors=True
+    ) as folder:
         Path(folder, SETTINGS_FILE).write_text(tomlkit.dumps({"python": python}), encoding="utf-8")
         try:
             (cell,) = Session(folder=folder, mode="per-call").run(_PROBE)

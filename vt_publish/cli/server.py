@@ -109,5 +109,5 @@ def _workflows(site: Site, action: str, wfid: str, args: argparse.Namespace) -> 
 
 
 def _back_up(site: Site, action: str, target: str, args: argparse.Namespace) -> Report:
-    number = backup.back_up(site.folder, Path(target))
+    number = backup.back_up(site, Path(target))
     return {"workflows": number}, [f"Wrote {count(number, 'workflow')} to {target}"]

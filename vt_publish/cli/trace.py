@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vt_publish import tracing
+from vt_publish import leftovers, tracing
 from vt_publish.cli.output import count, print_json
 from vt_publish.errors import Location, VtError, shorten
 from vt_publish.project import PRIVATE_FOLDER, RESULTS_FOLDER, find_project
@@ -80,7 +80,8 @@ def _traced(path: Path, project: str | None) -> tuple[list[Found], list[dict[str
         from vt_publish.provenance.bundles import is_bundle, open_bundle
 
         if is_bundle(path):
-            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            prefix = leftovers.prefix()
+            with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as folder:
                 bundle = open_bundle(path, Path(folder))
                 return _traced(bundle.published, str(bundle.project))
     results = tracing.read(path)

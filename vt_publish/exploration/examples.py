@@ -73,12 +73,18 @@ class _Search:
     def __init__(self, example: Example, graph: Pipeline) -> None:
         self.example, self.steps = example, 0
         self.candidates = {
-            wanted["id"]: [module["id"] for module in graph["modules"] if _fits(wanted, module)]
+            wanted["id"]: {
+                module["id"]: place
+                for place, module in enumerate(graph["modules"])
+                if _fits(wanted, module)
+            }
             for wanted in example.modules
         }
-        self.between = defaultdict(list)
+        self.between, self.neighbours = defaultdict(list), defaultdict(set)
         for source, out, target, into in graph["connections"]:
             self.between[source, target].append((out, into))
+            self.neighbours[source].add(target)
+            self.neighbours[target].add(source)
 
     def first(self) -> dict[int, int] | None:
         return next(self._extend({}), None) if all(self.candidates.values()) else None
@@ -89,7 +95,10 @@ class _Search:
             return
         wanted = self.example.modules[len(found)]["id"]
         links = [link for link in self.example.links if wanted in link[::2]]
-        for candidate in self.candidates[wanted]:
+        fitting = self.candidates[wanted]
+        placed = (self.neighbours[found[id]] for link in links for id in link[::2] if id in found)
+        near = min(placed, key=len, default=fitting.keys())
+        for candidate in sorted(fitting.keys() & near, key=fitting.__getitem__):
             self.steps += 1
             if self.steps > _MOST_STEPS:
                 remedy = "Name more of its modules, or connect them."

@@ -7,6 +7,7 @@ right place wins, and a module of another kind matches if all around it does.
 
 from __future__ import annotations
 
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -16,8 +17,10 @@ from vt_publish.errors import VtError
 from vt_publish.workflows.pipelines import Module, Pipeline
 
 Pair = tuple[int, int]
+End = tuple[int, int]  # 0 for the one pipeline or 1 for the other, and a module's id.
 
 MOST_PAIRS = 100_000
+MOST_CONNECTION_PAIRS = 2_000_000
 WEAKEST = 0.38  # A module of the same kind in a strange place has 0.4.
 
 _DAMPING = 0.5  # The share that comes from the neighbours.
@@ -49,42 +52,43 @@ def match(
     edges = _edges(one), _edges(other)
     own = _likenesses(left, right, edges, same_kind=same_kind)
     scores = _spread(own, dict.fromkeys(known.items(), 1.0), edges)
-    found = dict(known)
-    while candidates := [pair for pair in own if pair[0] not in found and pair[1] not in taken]:
-        best = max(candidates, key=lambda pair: (round(scores[pair], 6), pair[0] == pair[1]))
+    found, free = dict(known), defaultdict[End, dict[Pair, float]](dict)
+    for pair in own:
+        free[0, pair[0]][pair] = free[1, pair[1]][pair] = scores[pair]
+    for best in sorted(own, key=lambda pair: (-round(scores[pair], 6), pair[0] != pair[1])):
+        if best[0] in found or best[1] in taken:
+            continue
         if scores[best] < WEAKEST:
             break
         # Twin branches score alike, so each match goes on along its own branch.
-        own = {pair: own[pair] for pair in candidates}
-        waiting = [best]
+        waiting, used = [best], list[End]()
         for first, second in waiting:
             if first not in found and second not in taken:
                 found[first] = second
                 taken.add(second)
-                waiting += _next_to((first, second), edges, own, scores)
+                used += [(0, first), (1, second)]
+                waiting += _next_to((first, second), edges, free)
+        for side, module in used:
+            for pair in free.pop((side, module)):
+                del free[1 - side, pair[1 - side]][pair]
     return found
 
 
 def _next_to(
-    pair: Pair,
-    edges: tuple[dict[int, list[_Edge]], ...],
-    free: Mapping[Pair, float],
-    scores: Mapping[Pair, float],
+    pair: Pair, edges: tuple[dict[int, list[_Edge]], ...], free: Mapping[End, Mapping[Pair, float]]
 ) -> list[Pair]:
     """The pairs of its neighbours that are as good as either of the two could do elsewhere."""
     near = {
-        (mine.neighbour, theirs.neighbour): _fit(mine, theirs)
+        far: (free[0, mine.neighbour][far], _fit(mine, theirs))
         for mine in edges[0][pair[0]]
         for theirs in edges[1][pair[1]]
-        if mine.outgoing == theirs.outgoing and (mine.neighbour, theirs.neighbour) in free
+        if mine.outgoing == theirs.outgoing
+        and (far := (mine.neighbour, theirs.neighbour)) in free.get((0, mine.neighbour), ())
     }
-    best: dict[tuple[int, int], float] = defaultdict(lambda: WEAKEST)
-    ends = {(side, item[side]) for item in near for side in (0, 1)}
-    for item in free if near else ():
-        for end in ends.intersection(enumerate(item)):
-            best[end] = max(best[end], scores[item] - _SETTLED)
-    good = [item for item in near if scores[item] >= max(best[0, item[0]], best[1, item[1]])]
-    return sorted(good, key=lambda item: (-scores[item], -near[item], item))
+    ends = {end for item in near for end in enumerate(item)}
+    best = {end: max(WEAKEST, max(free[end].values()) - _SETTLED) for end in ends}
+    good = [item for item in near if near[item][0] >= max(best[0, item[0]], best[1, item[1]])]
+    return sorted(good, key=lambda item: (-near[item][0], -near[item][1], item))
 
 
 def _edges(pipeline: Pipeline) -> dict[int, list[_Edge]]:
@@ -106,11 +110,15 @@ def _likenesses(
     for module in right:
         groups[same_kind and kind(module)].append(_Traits.of(module, edges[1]))
     rivals = [(_Traits.of(module, edges[0]), groups[same_kind and kind(module)]) for module in left]
-    if (count := sum(len(group) for _, group in rivals)) > MOST_PAIRS:
-        message = f"matching the modules needs {count:,} comparisons; the limit is {MOST_PAIRS:,}"
-        raise VtError(message, "too-large", "Choose closer versions, or group modules.")
+    _check_size("modules", sum(len(group) for _, group in rivals), MOST_PAIRS)
     found = {(mine.id, its.id): mine.likeness(its) for mine, group in rivals for its in group}
     return {pair: likeness for pair, likeness in found.items() if likeness}
+
+
+def _check_size(what: str, count: int, most: int) -> None:
+    if count > most:
+        message = f"matching the {what} needs {count:,} comparisons; the limit is {most:,}"
+        raise VtError(message, "too-large", "Choose closer versions, or group modules.")
 
 
 class _Traits(NamedTuple):
@@ -152,30 +160,38 @@ def _spread(
     own: dict[Pair, float], fixed: dict[Pair, float], edges: tuple[dict[int, list[_Edge]], ...]
 ) -> dict[Pair, float]:
     """Each connection of either module votes with the best counterpart that it has."""
-    scores = own | fixed
-    votes: dict[Pair, list[list[tuple[Pair, float]]]] = {}
-    for first, second in own:
-        table = [
-            [
-                (far, _fit(mine, theirs) * (mine.outgoing == theirs.outgoing))
-                for theirs in edges[1][second]
-                for far in [(mine.neighbour, theirs.neighbour)]
-            ]
-            for mine in edges[0][first]
-        ]
-        lines = [*table, *zip(*table, strict=True)] if table else [()] * len(edges[1][second])
-        votes[first, second] = [
-            [(far, fit) for far, fit in line if fit and far in scores] for line in lines
-        ]
+    count = sum(len(edges[0][first]) * len(edges[1][second]) for first, second in own)
+    _check_size("connections", count, MOST_CONNECTION_PAIRS)
+    places = {pair: place for place, pair in enumerate(own | fixed)}
+    scores = [*(own | fixed).values()]
+    voters = [_votes(edges[0][first], edges[1][second], places) for first, second in own]
     moved = 1.0
     while moved > _SETTLED:
-        new = {}
-        for pair, lines_of_pair in votes.items():
-            total = sum(
-                max(scores[far] * fit for far, fit in line) for line in lines_of_pair if line
-            )
-            around = total / len(lines_of_pair) if lines_of_pair else own[pair]
-            new[pair] = (1 - _DAMPING) * own[pair] + _DAMPING * around
-        moved = max((abs(score - scores[pair]) for pair, score in new.items()), default=0.0)
-        scores |= new
-    return scores
+        new = []
+        for likeness, (count, votes) in zip(own.values(), voters, strict=True):
+            total = 0.0
+            for vote in votes:
+                best = 0.0
+                for far, fit in vote:  # Calling max here would take three times as long.
+                    if scores[far] * fit > best:
+                        best = scores[far] * fit
+                total += best
+            around = total / count if count else likeness
+            new.append((1 - _DAMPING) * likeness + _DAMPING * around)
+        moved = max(map(abs, map(operator.sub, new, scores)), default=0.0)
+        scores[: len(new)] = new
+    return dict(zip(places, scores, strict=True))
+
+
+def _votes(
+    one: list[_Edge], other: list[_Edge], places: Mapping[Pair, int]
+) -> tuple[int, list[list[tuple[int, float]]]]:
+    """How many connections two modules have, and the counterparts of those that have any."""
+    votes = defaultdict(list)
+    for row, mine in enumerate(one):
+        for column, theirs in enumerate(other, len(one)):
+            far = places.get((mine.neighbour, theirs.neighbour))
+            if far is not None and mine.outgoing == theirs.outgoing:
+                votes[row].append(counterpart := (far, _fit(mine, theirs)))
+                votes[column].append(counterpart)
+    return len(one) + len(other), [*votes.values()]

@@ -3,27 +3,34 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 
 from vt_publish.errors import VtError
 
 _DPI = 150
 _MOST_LINES = 5000
+_MANY_LINES = 500  # Beyond these, a neat layout takes minutes.
+_HASTY = {"nslimit": "0.2", "nslimit1": "1", "mclimit": "0.05", "splines": "line"}
+_SIMPLIFY = "Group modules, or prune versions."
 _DATE = re.compile(rb"/CreationDate \(D:[^)]*\)")
 _MOST_SECONDS = 60
+_MOST_PIXELS = 100_000_000
+_VECTORS = ("pdf", "svg")
 _MOST_LIVE_DRAWINGS = 500  # Of one process, which keeps a little memory for each.
 # In a process of its own: Graphviz and its font library write to stderr, and keep global state.
 _PROGRAM = """\
 import json, sys, pygraphviz
 for line in sys.stdin.buffer:
-    dot, kind, dpi = json.loads(line)
+    dot, kind, attributes = json.loads(line)
     graph = pygraphviz.AGraph(string=dot)
-    graph.graph_attr["dpi"] = dpi
+    graph.graph_attr.update(attributes)
     content = graph.draw(format=kind, prog="dot")
     graph.close()
     sys.stdout.buffer.write(b"%d\\n%b" % (len(content), content))
@@ -37,8 +44,24 @@ def draw(dot: str, renditions: Sequence[str]) -> tuple[dict[str, bytes], tuple[f
     svg = _render(dot, "svg")
     size = re.search(rb'width="([\d.]+)pt" height="([\d.]+)pt"', svg)
     assert size is not None
-    files = {name: svg if name == "svg" else _render(dot, name) for name in renditions}
-    return files, (round(float(size[1]) / 72, 2), round(float(size[2]) / 72, 2))
+    width, height = float(size[1]) / 72, float(size[2]) / 72
+    files = {
+        name: svg if name == "svg" else _render(dot, *_form(name, width * height))
+        for name in renditions
+    }
+    return files, (round(width, 2), round(height, 2))
+
+
+def _form(rendition: str, area: float) -> tuple[str, int]:
+    """The format and the dpi. Unless that was chosen, a huge drawing gets a lower one."""
+    kind, _, dpi = rendition.partition("@")
+    if kind in _VECTORS:
+        return kind, 72
+    most = max(int(math.sqrt(_MOST_PIXELS / area)), 1)
+    if dpi and int(dpi) > most:
+        message = f"at {dpi} dpi the drawing has more than {_MOST_PIXELS:,} pixels"
+        raise VtError(message, "too-large", f"Give dpi={most} or less, or use PDF or SVG.")
+    return kind, int(dpi) if dpi else min(_DPI, most)
 
 
 class LiveDrawing:
@@ -66,7 +89,7 @@ class LiveDrawing:
             _COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
         assert process.stdin is not None and process.stdout is not None
-        timer = threading.Timer(_MOST_SECONDS, process.kill)
+        timer, start = threading.Timer(_MOST_SECONDS, process.kill), time.monotonic()
         timer.start()
         try:
             process.stdin.write(request)
@@ -74,7 +97,10 @@ class LiveDrawing:
             size = int(process.stdout.readline())
             content = process.stdout.read(size)
         except (OSError, ValueError):
-            return b""
+            if time.monotonic() - start < _MOST_SECONDS:
+                return b""
+            self._stop()
+            raise _too_slow() from None
         finally:
             timer.cancel()
         return content if len(content) == size else b""
@@ -86,18 +112,29 @@ class LiveDrawing:
             self._process = None
 
 
-def _request(dot: str, rendition: str) -> bytes:
+def _request(dot: str, kind: str, dpi: int = 72) -> bytes:
     if dot.count("\n") > _MOST_LINES:
         message = f"the drawing has more than {_MOST_LINES} boxes and lines"
-        raise VtError(message, "too-large", "Group modules, or prune versions.")
-    kind, _, dpi = rendition.partition("@")
-    dots = "72" if kind in ("pdf", "svg") else dpi or str(_DPI)
-    return json.dumps([dot, kind, dots]).encode() + b"\n"
+        raise VtError(message, "too-large", _SIMPLIFY)
+    effort = _HASTY if dot.count("\n") > _MANY_LINES else {}
+    return json.dumps([dot, kind, {"dpi": str(dpi), **effort}]).encode() + b"\n"
 
 
-def _render(dot: str, rendition: str) -> bytes:
-    request, environ = _request(dot, rendition), {**os.environ, "SOURCE_DATE_EPOCH": "0"}
-    done = subprocess.run(_COMMAND, input=request, capture_output=True, env=environ, check=False)
+def _render(dot: str, kind: str, dpi: int = 72) -> bytes:
+    request, environ = _request(dot, kind, dpi), {**os.environ, "SOURCE_DATE_EPOCH": "0"}
+    try:
+        done = subprocess.run(
+            _COMMAND,
+            input=request,
+            capture_output=True,
+            env=environ,
+            timeout=_MOST_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise _too_slow() from None
+    if done.returncode < 0:
+        raise VtError("Graphviz was killed, perhaps for want of memory", "too-large", _SIMPLIFY)
     if done.returncode:
         last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise VtError(
@@ -106,6 +143,11 @@ def _render(dot: str, rendition: str) -> bytes:
             'Install it: pip install "pygraphviz>=2"',
         )
     content = done.stdout.partition(b"\n")[2]
-    if rendition.startswith("pdf"):  # Cairo dates it. Blanks keep the file's offsets right.
+    if kind == "pdf":  # Cairo dates it. Blanks keep the file's offsets right.
         return _DATE.sub(lambda date: b" " * len(date[0]), content)
     return content
+
+
+def _too_slow() -> VtError:
+    message = f"laying out the drawing took more than {_MOST_SECONDS} seconds"
+    return VtError(message, "too-large", _SIMPLIFY)

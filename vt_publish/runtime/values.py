@@ -63,7 +63,8 @@ def describe(value: Any, specs: Iterable[str] = ()) -> dict[str, Any]:
             output["latex"] = __import__("sympy").latex(value)
         return {"value": output}
     if cells > tables.MOST_CELLS:
-        raise Refused(f"the table has {cells} cells, and the limit is {tables.MOST_CELLS}")
+        message = f"the table has {cells} cells, and the limit is {tables.MOST_CELLS}"
+        raise Refused(message, "too-large", "Take some of its rows, or a summary, in the code.")
     return {"table": tables.table(value)}
 
 

@@ -1,7 +1,6 @@
 """Replacing a damaged index with one that holds all that can still be read of it.
 
-The damaged file stays beside the new one. A shared server never does this: it has handed out
-numbers and links, so its operator restores a backup.
+The damaged file stays beside the new one.
 """
 
 from __future__ import annotations
@@ -12,7 +11,7 @@ import os
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -55,10 +54,7 @@ def mend(store: Store) -> str | None:
         try:
             if _salvage(path, new):
                 return None
-            kept = path.with_name(f"damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.sqlite")
-            shutil.copyfile(path, kept)
-            with contextlib.suppress(FileNotFoundError):
-                os.replace(f"{path}-journal", f"{kept}-journal")
+            kept = keep_aside(path)
             move_over(new, path)
         except sqlite3.DatabaseError as error:
             raise store.index.unusable(error) from None
@@ -71,24 +67,40 @@ def mend(store: Store) -> str | None:
     )
 
 
+def keep_aside(path: Path) -> Path:
+    """Copy a damaged database to a name of its own. Its journal goes with the copy."""
+    kept = path.with_name(f"damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.sqlite")
+    shutil.copyfile(path, kept)
+    with contextlib.suppress(FileNotFoundError):
+        os.replace(f"{path}-journal", f"{kept}-journal")
+    return kept
+
+
+def copy_tables(old: sqlite3.Connection, new: sqlite3.Connection, tables: Iterable[str]) -> bool:
+    """Copy every row that is whole. True if all were."""
+    faults: list[object] = []
+    old.text_factory = lambda text: text.decode(errors="replace")
+    old.execute("PRAGMA writable_schema = ON")  # Only so does SQLite read a file cut short.
+    for table in tables:
+        _copy_table(table, old, new, faults)
+    return not faults
+
+
 def _salvage(path: Path, to: Path) -> bool:
-    """Copy every row that is whole. True if nothing was wrong."""
+    """True if nothing was wrong."""
     faults: list[object] = []
     with (
         contextlib.closing(sqlite3.connect(path, timeout=60)) as old,
         contextlib.closing(sqlite3.connect(to)) as new,
     ):
-        old.text_factory = lambda text: text.decode(errors="replace")
         new.execute("PRAGMA journal_mode = MEMORY")
         create_tables(new)
         faults += [row for row in _rows(old, "PRAGMA integrity_check", faults) if row != ("ok",)]
-        old.execute("PRAGMA writable_schema = ON")  # Only so does SQLite read a file cut short.
         tables = new.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-        for (table,) in tables:
-            _copy_table(table, old, new, faults)
+        is_whole = copy_tables(old, new, (table for (table,) in tables))
         _drop_orphans(new)
         new.commit()
-    return not faults
+    return is_whole and not faults
 
 
 def _copy_table(

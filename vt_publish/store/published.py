@@ -1,13 +1,14 @@
 """The history that a shared server keeps for a workflow, in that workflow's own project.
 
 It is all there is: the source has no file there. It is replaced whole, so a reader sees every
-version with its number, or none of them.
+version with its number, or none of them. It ends with a checksum of what goes before.
 """
 
 from __future__ import annotations
 
 import functools
 import json
+import zlib
 from pathlib import Path
 
 from vt_publish.disk import Disk
@@ -17,6 +18,8 @@ from vt_publish.project import PRIVATE_FOLDER
 from vt_publish.workflows.versions import History
 
 FORMAT = 1
+
+_CHECKSUM = b', "checksum": '
 
 
 def published(disk: Disk) -> History | None:
@@ -28,7 +31,15 @@ def published(disk: Disk) -> History | None:
 
 def load_published(project: Path) -> History:
     """A copy of its own, to change and publish again."""
-    data = json.loads(_path(project).read_bytes())
+    try:
+        data = json.loads(content := _path(project).read_bytes())
+        checksum = zlib.crc32(content.rpartition(_CHECKSUM)[0])
+        if data["format"] <= FORMAT and data.get("checksum", checksum) != checksum:
+            raise ValueError
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        message = f"the server's history of workflow {project.name} is damaged or gone"
+        remedy = "Its operator can take the file from a backup, or remove the workflow."
+        raise VtError(message, "damaged-history", remedy, Location(str(_path(project)))) from None
     if data["format"] > FORMAT:
         message = f"the history has format {data['format']}, and this release reads up to {FORMAT}"
         raise VtError(message, "newer-format", "Upgrade vt-publish.", Location(str(_path(project))))
@@ -36,7 +47,8 @@ def load_published(project: Path) -> History:
 
 
 def publish(project: Path, history: History) -> None:
-    content = json.dumps({"format": FORMAT, **history.to_json()})
+    body = json.dumps({"format": FORMAT, **history.to_json()}).encode().removesuffix(b"}")
+    content = b"%b%b%d}" % (body, _CHECKSUM, zlib.crc32(body))
     write_if_changed(_path(project), content, durable=True)
 
 

@@ -221,6 +221,10 @@ class Server:
 
     def _trouble(self, reply: requests.Response) -> Unavailable:
         is_busy = reply.status_code in (429, 503)
+        if reply.status_code == 500:
+            with contextlib.suppress(VtError), checks.reading("the server's reply"):
+                error = read_error(self._json(reply)["error"])
+                return self._unavailable(f"cannot answer: {error.message}", error.remedy)
         return self._unavailable("is busy" if is_busy else f"answers {reply.status_code}")
 
     def _fault(self, error: requests.RequestException) -> Unavailable:

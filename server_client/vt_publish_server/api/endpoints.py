@@ -16,15 +16,14 @@ from starlette.routing import Route
 
 import vt_publish
 from vt_publish_server.access import Refusal, Visitor
-from vt_publish_server.guards import MOST_BYTES
 from vt_publish_server.schemas import Schema, check, record, text
 from vt_publish_server.service import Service
+from vt_publish_server.service.site import one_look
 from vt_publish_server.streams import read_json
-from vt_publish_server.web import json_response, service_of, visitor_of
+from vt_publish_server.web import json_response, limit_for, service_of, visitor_of
 
 JSON = "application/json"
 
-_MOST_PUBLIC = 1 << 20  # Bytes of a request from someone who may not run everything.
 _ERROR = record("error", error={"type": "object", "required": ["message", "code", "remedy"]})
 
 
@@ -84,6 +83,7 @@ class Api:
 
 def _served(endpoint: Endpoint, handler: Handler) -> Callable[[Request], Any]:
     is_async = inspect.iscoroutinefunction(handler)
+    work = handler if is_async or endpoint.right == "publish" else one_look()(handler)
 
     def parse(data: Any) -> Any:
         json.dumps(data, ensure_ascii=False, allow_nan=False).encode()  # Neither can be stored.
@@ -97,11 +97,10 @@ def _served(endpoint: Endpoint, handler: Handler) -> Callable[[Request], Any]:
         if endpoint.right:
             visitor.require(endpoint.right)
         if endpoint.body is not None and endpoint.takes == JSON:
-            body = await read_json(
-                request, parse, MOST_BYTES if visitor.may("run") else _MOST_PUBLIC
-            )
+            limit_for(request, visitor)
+            body = await read_json(request, parse)
         call = Call(request, service_of(request), visitor, body)
-        reply = await (handler(call) if is_async else run_in_threadpool(handler, call))
+        reply = await (handler(call) if is_async else run_in_threadpool(work, call))
         return reply if isinstance(reply, Response) else json_response(reply)
 
     return serve

@@ -13,7 +13,7 @@ from vt_publish.outputs import Image, Text
 from vt_publish.references import IMAGE_FORMATS, MAX_DPI, Reference
 from vt_publish_client import parts
 from vt_publish_client.remote.wire import Download, Query, Replies
-from vt_publish_server.access import Refusal, explain, not_found
+from vt_publish_server.access import Refusal, explain_to_visitors, not_found
 from vt_publish_server.api import shapes
 from vt_publish_server.api.endpoints import Api, Call
 from vt_publish_server.api.shapes import BYTES, EVENTS, JOB, RESULT, TEXT, VERSION, many
@@ -183,7 +183,7 @@ async def answer(call: Call) -> Response:
             try:
                 stops.append(started.result().follow(translate))
             except Exception as failure:
-                emit({"event": "failed", "error": explain(failure).to_json()})
+                emit({"event": "failed", "error": explain_to_visitors(failure).to_json()})
 
         def leave(started: asyncio.Future[Job]) -> None:
             for stop in stops:

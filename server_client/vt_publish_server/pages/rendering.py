@@ -26,7 +26,15 @@ from vt_publish_server.models import file_address
 from vt_publish_server.pages.assets import static
 from vt_publish_server.service import Service
 from vt_publish_server.service.queue import Job
-from vt_publish_server.web import base_url, finished, json_response, service_of, visitor_of
+from vt_publish_server.service.site import one_look
+from vt_publish_server.web import (
+    base_url,
+    finished,
+    json_response,
+    limit_for,
+    service_of,
+    visitor_of,
+)
 
 _POLICY = (
     "default-src 'none'; img-src 'self'; style-src 'self'; script-src 'self'; "
@@ -91,10 +99,13 @@ class After:
 
 
 def page(path: str, handler: Callable[[Visit], Response | After], method: str = "GET") -> Route:
+    work = one_look()(handler) if method == "GET" else handler
+
     async def endpoint(request: Request) -> Response:
+        limit_for(request, visitor := visitor_of(request))
         async with request.form(max_files=1) as form:
-            visit = Visit(request, service_of(request), visitor_of(request), form)
-            answer = await run_in_threadpool(handler, visit)
+            visit = Visit(request, service_of(request), visitor, form)
+            answer = await run_in_threadpool(work, visit)
             if not isinstance(answer, After):
                 return answer
             await finished(answer.job)

@@ -13,6 +13,7 @@ from vt_publish_server.service.cleaning import make_room
 from vt_publish_server.service.exploring import Exploring
 from vt_publish_server.service.inspecting import Inspecting
 from vt_publish_server.service.jobs import Jobs
+from vt_publish_server.service.projects import Projects
 from vt_publish_server.service.publishing import Publishing
 from vt_publish_server.service.queue import Around, Queue
 from vt_publish_server.service.results import Results
@@ -29,12 +30,13 @@ class Service:
     """`around` is entered for as long as a job runs, with the event that cancels it."""
 
     def __init__(self, site: Site, runner: Runner, around: Around = contextlib.nullcontext) -> None:
-        self.local, self.settings = site.local, site.settings
+        self.local, self.settings, self.registry = site.local, site.settings, site.registry
         self.id: str = site.registry.query("SELECT id FROM store")[0][0]  # A restore keeps it.
         self.tokens, self.storage = Tokens(site.registry), Storage(site)
         self.workflows, self.results = Workflows(site, self.storage), Results(site)
-        self.publishing = Publishing(site, self.workflows, self.storage, self.results)
-        self.running = Running(site, self.storage, self.results, runner)
+        projects = Projects(site, self.storage)
+        self.publishing = Publishing(site, self.workflows, self.storage, projects, self.results)
+        self.running = Running(site, self.storage, projects, self.results, runner)
         self.queue = Queue(site.registry, site.settings.runs, site.settings.queue, around)
         self.jobs = Jobs(site, self.workflows, self.storage, self.running, self.queue)
         self.inspecting = Inspecting(site, self.running)

@@ -24,7 +24,7 @@ from vt_publish_server.access import Refusal, Visitor, unauthorised
 from vt_publish_server.models import Workflow
 from vt_publish_server.service import public
 from vt_publish_server.service.parameters import check_value
-from vt_publish_server.service.workflows import offered, reference_to, require_history
+from vt_publish_server.service.workflows import history_of, offered, reference_to
 
 MOST_PUBLIC_DPI = 600
 _MOST_PUBLIC_VALUE = 1000  # Characters.
@@ -34,8 +34,7 @@ def pinned(
     visitor: Visitor, workflow: Workflow, asked: Reference, catalogue: Catalogue
 ) -> Reference:
     """The reference as the workflow's own project understands it, at one stored version."""
-    require_history(workflow)
-    history = catalogue.history(workflow.source)
+    history = history_of(catalogue, workflow)
     own = reference_to(workflow, history, history.find(asked.version, tag=asked.tag))
     if not visitor.may("publish"):
         _check_no_code(asked, workflow)

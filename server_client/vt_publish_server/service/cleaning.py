@@ -5,13 +5,12 @@ A result that a member's document or command has been given stays, since a paper
 
 from __future__ import annotations
 
-import contextlib
-
 from vt_publish.disk import Disk
 from vt_publish.store.cleaning import clean
 from vt_publish.store.database import Store
 from vt_publish_server.access import OPERATOR
 from vt_publish_server.models import Workflow
+from vt_publish_server.service.indexes import using
 from vt_publish_server.service.queue import Queue
 from vt_publish_server.service.results import Results
 from vt_publish_server.service.site import Site
@@ -36,6 +35,5 @@ def _clean(site: Site, workflow: Workflow) -> None:
     thumbnails = site.registry.query("SELECT file FROM thumbnails WHERE workflow = ?", workflow.id)
     names = {*(name for made in staying for name in made.files), *(row[0] for row in thumbnails)}
     records = {step.id for made in staying for step in made.entry.witnesses}
-    store = Store(workflow.project)
-    with contextlib.closing(store.index):
+    with using(Store(workflow.project)) as store:
         clean(store, Disk(workflow.project), records, {name.partition(".")[0] for name in names})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import threading
 import time
 from collections.abc import Collection
@@ -20,7 +19,9 @@ from vt_publish_client.trials import objector
 from vt_publish_server.access import Refusal, Visitor
 from vt_publish_server.models import WORKSPACE, Workflow
 from vt_publish_server.service.building.consulting import consulting
+from vt_publish_server.service.indexes import using
 from vt_publish_server.service.publishing import Publishing
+from vt_publish_server.service.rates import turn
 from vt_publish_server.service.running import Running
 from vt_publish_server.service.site import Site
 from vt_publish_server.service.workflows import Workflows, require_history
@@ -60,7 +61,7 @@ class Exploring:
         history = self._history(visitor, wfid)
         second = history.find(b)
         first = history.find(a) if a else history.nodes[second].parent or second
-        with _working:
+        with turn(visitor, _working):
             return compare(history, first, second, flow)
 
     def analogy(
@@ -107,7 +108,7 @@ class Exploring:
 
     def query(self, visitor: Visitor, wfid: str | int, query: Query) -> Findings:
         workflow, history = self._workflows.get(visitor, wfid), self._history(visitor, wfid)
-        with _working:
+        with turn(visitor, _working):
             return Findings(workflow, history, query.search(history, _log(visitor, workflow)))
 
     def query_all(self, visitor: Visitor, query: Query, after: str | None = None) -> Search:
@@ -134,7 +135,6 @@ class Exploring:
 
 def _log(visitor: Visitor, workflow: Workflow) -> list[dict[str, Any]]:
     """An error may quote the data, so without a token only the states of runs are searched."""
-    store = Store(workflow.project)
-    with contextlib.closing(store.index):
+    with using(Store(workflow.project)) as store:
         runs = store.log(workflow.source)
     return [run | {"error": None, "modules": []} for run in runs] if visitor.anonymous else runs

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import threading
 from dataclasses import replace
@@ -10,6 +9,7 @@ from dataclasses import replace
 from vt_publish.outputs import Image, Output
 from vt_publish.store.database import Store
 from vt_publish_server.models import Made, Workflow
+from vt_publish_server.service.indexes import using
 
 _DPI = 150
 _MOST_PIXELS_ACROSS = 4000
@@ -24,8 +24,8 @@ def completed(workflow: Workflow, made: Made) -> Made:
     """With every form of its pictures that the runs behind it have stored."""
     if all({"png", "pdf"} <= picture.keys() for picture in made.pictures):
         return made
-    store, steps = Store(workflow.project), (*made.entry.witnesses, *made.result.records)
-    with contextlib.closing(store.index):
+    steps = (*made.entry.witnesses, *made.result.records)
+    with using(Store(workflow.project)) as store:
         runs = [run for step in steps for run in store.runs_of_record(step.id)]
     return with_forms(made, [item["output"].get("files", {}) for run in runs for item in run.shown])
 

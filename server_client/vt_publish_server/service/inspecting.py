@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from dataclasses import replace
 from typing import Any
@@ -16,9 +15,10 @@ from vt_publish.store.database import Store
 from vt_publish_client.resolution import Resolution
 from vt_publish_server.access import Visitor
 from vt_publish_server.models import Made
+from vt_publish_server.service.indexes import using
 from vt_publish_server.service.running import Running
 from vt_publish_server.service.site import Site
-from vt_publish_server.service.workflows import reference_to, require_history
+from vt_publish_server.service.workflows import history_of, reference_to
 
 _DATA = ("file", "folder", "absent", "present", "link")
 
@@ -32,26 +32,24 @@ class Inspecting:
     ) -> dict[str, list[Any]] | None:
         """The figures, tables and values of a version, or None unless it has a fresh run."""
         workflow = self._site.workflow(visitor, wfid, "read")
-        require_history(workflow)
         build = self._running.build(workflow, lambda batch: None, look=True)
-        with contextlib.closing(build.store.index):
+        with using(build.store):
             resolution = Resolution(build, None, Target(), serving=True)
-            history = resolution.catalogue.history(workflow.source)
+            history = history_of(resolution.catalogue, workflow)
             reference = reference_to(workflow, history, history.find(version))
             plan = resolution.planner.plan(replace(reference, workflow=flow))
             return offers(plan.job, resolution.lookup(plan))
 
     def log(self, visitor: Visitor, wfid: str | int) -> list[dict[str, Any]]:
         workflow = self._site.workflow(visitor, wfid, "read")
-        store = Store(workflow.project)
-        with contextlib.closing(store.index):
+        with using(Store(workflow.project)) as store:
             return store.log(workflow.source)
 
     def changes(self, visitor: Visitor, made: Made) -> list[str]:
         """How the data differs from what a result was made of. Folders outside are not named."""
         project = self._site.workflow(visitor, made.workflow).project
-        store, steps = Store(project), ancestry([*made.entry.witnesses])
-        with contextlib.closing(store.index):
+        steps = ancestry([*made.entry.witnesses])
+        with using(Store(project)) as store:
             runs = [next(store.runs_of_record(step.id), None) for step in steps]
         freshness, found = Freshness(Disk(project), "", {}), []
         for step, run in zip(steps, runs, strict=True):

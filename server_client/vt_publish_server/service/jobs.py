@@ -211,7 +211,7 @@ class Jobs:
 
     def _workspace(self, visitor: Visitor, workspace: Workspace) -> Workflow:
         self._storage.admit(visitor)
-        self._storage.check_files("", workspace.files)
+        self._running.projects.check_files("", workspace.files)
         name = f"{visitor.name}/{workspace.id}"
         with self._site.lock(self._site.folder):
             with contextlib.suppress(Refusal):

@@ -12,10 +12,10 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from vt_publish import leftovers
 from vt_publish.disk import Disk
 from vt_publish.errors import Location, VtError
 from vt_publish.files import write_if_changed
-from vt_publish.settings import load_settings
 from vt_publish.sources import vistrails
 from vt_publish.sources.files import Source, load_source
 from vt_publish.store.published import load_published, publish
@@ -27,9 +27,10 @@ from vt_publish_server import schemas
 from vt_publish_server.access import Refusal, Visitor
 from vt_publish_server.models import Workflow
 from vt_publish_server.registry import now
+from vt_publish_server.service.projects import Projects
 from vt_publish_server.service.results import Results
 from vt_publish_server.service.site import Site, kind_of
-from vt_publish_server.service.storage import Storage, write_mirrors
+from vt_publish_server.service.storage import Storage
 from vt_publish_server.service.wellformed import check_changes
 from vt_publish_server.service.workflows import (
     OPENED,
@@ -42,9 +43,14 @@ from vt_publish_server.service.workflows import (
 
 class Publishing:
     def __init__(
-        self, site: Site, workflows: Workflows, storage: Storage, results: Results
+        self,
+        site: Site,
+        workflows: Workflows,
+        storage: Storage,
+        projects: Projects,
+        results: Results,
     ) -> None:
-        self._results = results
+        self._projects, self._results = projects, results
         self._site, self._workflows, self._storage = site, workflows, storage
 
     def publish(self, visitor: Visitor, package: Package, *, apart: bool = False) -> dict[str, Any]:
@@ -216,9 +222,9 @@ class Publishing:
         """All that can refuse it comes before anything is stored. Returns the workflow's kind."""
         source = _source_of(history, merged.names[package.history.head])
         check_opened(package.opened or {}, source, known.opened if known else {})
-        self._storage.check_files(history.workflow, package.data)
+        self._projects.check_files(history.workflow, package.data)
         for path in (history.workflow, *source.version.files):
-            self._storage.check_path(path, history.workflow)
+            self._projects.check_path(path, history.workflow)
         with checks.reading("the workflow"):
             checks.check_paths(history.workflow, *package.data)
         data = sum(self._storage.uploaded(name).stat().st_size for name in package.data.values())
@@ -231,8 +237,7 @@ class Publishing:
     ) -> Workflow:
         project = workflow.project
         (project / workflow.source).parent.mkdir(parents=True, exist_ok=True)
-        self._storage.place(workflow, package.data)
-        write_mirrors(project, load_settings(project).mirrors | package.mirrors)
+        self._projects.add(workflow, package.data, package.mirrors)
         history.hand_out_numbers()
         publish(project, history)
         self._results.keep_thumbnails(workflow, history)
@@ -269,7 +274,7 @@ def _source_of(history: History, name: str) -> Source:
 
 def _version_of(source: str, files: Mapping[str, str | bytes]) -> Version:
     """Read as a build reads them, so the version gets the id that it has at home."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix=leftovers.prefix()) as folder:
         project = Path(folder).resolve()
         for name, content in files.items():
             write_if_changed(project / name, content)

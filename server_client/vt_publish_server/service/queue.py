@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vt_publish.errors import VtError
-from vt_publish_server.access import Refusal, explain
+from vt_publish_server.access import Refusal, explain_to_visitors
 from vt_publish_server.models import Outcome
 from vt_publish_server.registry import Registry, now
 
@@ -136,6 +136,7 @@ class Queue:
         self._places = running + waiting
         self._threads = ThreadPoolExecutor(running, "job")
         self._active: dict[str, Job] = {}  # By what was asked.
+        self._unsaved: dict[str, Job] = {}  # They ended while the disk was full. By id.
         self._lock = threading.RLock()
         self._closing = threading.Event()
         self._usual = 5.0  # Seconds that a job takes.
@@ -180,7 +181,8 @@ class Queue:
         return job
 
     def find(self, name: str) -> Job | None:
-        return next((job for job in self._active.copy().values() if job.id == name), None)
+        active = (job for job in self._active.copy().values() if job.id == name)
+        return next(active, None) or self._unsaved.get(name)
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[set[int]]:
@@ -225,8 +227,9 @@ class Queue:
             with self._around(job.cancelled):
                 outcomes = work(job)
         except Exception as failure:
-            self._notice_cancellations()
-            error = job.why if job.cancelled.is_set() else explain(failure)
+            with contextlib.suppress(VtError):
+                self._notice_cancellations()
+            error = job.why if job.cancelled.is_set() else explain_to_visitors(failure)
         timer.cancel()
         self._usual += (time.monotonic() - start - self._usual) / 4
         self._finish(job, outcomes, error)
@@ -236,6 +239,8 @@ class Queue:
             job.conclude(outcomes, error)
             try:
                 self._save(job)
+            except VtError:
+                self._unsaved[job.id] = job
             finally:
                 self._active = {key: item for key, item in self._active.items() if item is not job}
                 job.emit(job.ending())
@@ -258,8 +263,12 @@ class Queue:
 
     def _keep_watch(self) -> None:
         while not self._closing.wait(0.25):
-            if self._active:
-                self._notice_cancellations()
+            with contextlib.suppress(VtError):
+                if self._active:
+                    self._notice_cancellations()
+                for job in self._unsaved.copy().values():
+                    self._save(job)
+                    del self._unsaved[job.id]
 
     def _notice_cancellations(self) -> None:
         """The operator's commands are another process, and cancel a job through the registry."""

@@ -1,4 +1,4 @@
-"""The limit on how often a visitor without the right to run may set the server to work."""
+"""The limits on how often a visitor without the right to run may set the server to work."""
 
 from __future__ import annotations
 
@@ -8,10 +8,14 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
 
 from vt_publish_server.access import Refusal, Visitor
 
 _MINUTE = 60
+_MOST_WAITING = 20  # Each holds a thread, of the 40 that answer requests.
+
+_places = threading.Semaphore(_MOST_WAITING)
 
 
 class RateLimit:
@@ -33,6 +37,19 @@ class RateLimit:
                 message = f"visitors may start {self._most} runs a minute"
                 raise Refusal(429, message, f"Try again in {wait} s.", "busy", wait)
             self._recent.append((now, who))
+
+
+@contextlib.contextmanager
+def turn(visitor: Visitor, workers: threading.Semaphore) -> Iterator[None]:
+    """Wait for one of the `workers`, for work that is no run: to draw, compare, search or print."""
+    with contextlib.ExitStack() as stack:
+        if not visitor.may("run"):
+            if not _places.acquire(blocking=False):
+                message = "too many visitors are waiting for the server"
+                raise Refusal(429, message, "Try again in 5 s.", "busy", 5)
+            stack.callback(_places.release)
+        with workers:
+            yield
 
 
 def _account(visitor: Visitor) -> str:

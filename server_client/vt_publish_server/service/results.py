@@ -8,6 +8,7 @@ if anyone could have asked for it, or else for the key in its link.
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import secrets
 import sqlite3
@@ -20,6 +21,7 @@ from pathlib import Path
 from vt_publish.errors import VtError
 from vt_publish.references import Display
 from vt_publish.results import Entry, Record, ancestry
+from vt_publish.stamps import signature
 from vt_publish.store.database import Store
 from vt_publish.workflows.versions import History
 from vt_publish_server.access import Refusal, Visitor, not_found
@@ -91,11 +93,14 @@ class Results:
     def file(self, visitor: Visitor, wfid: str | int, name: str) -> Path:
         workflow = self._site.workflow(visitor, wfid)
         query = "SELECT 1 FROM files WHERE workflow = ? AND name = ?"
-        if self._registry.query(query, workflow.id, name):
-            path = Store(workflow.project).path(name.partition(".")[0])
-            if path.exists():
-                return path
-        raise not_found(visitor, "file")
+        if not self._registry.query(query, workflow.id, name):
+            raise not_found(visitor, "file")
+        sha256 = name.partition(".")[0]
+        path = Store(workflow.project).path(sha256)
+        if not ((status := signature(str(path))) and _is_whole(workflow.project, sha256, *status)):
+            message = "the server's copy of this picture is damaged or gone"
+            raise Refusal(410, message, "Run the workflow again, to make it anew.", "damaged")
+        return path
 
     def viewable(self, visitor: Visitor, made: Made) -> Made:
         """With a form of each picture that a browser can show. Nothing runs."""
@@ -198,6 +203,12 @@ class Results:
                     " ?5 IS '' OR latest = ?2))",
                     row,
                 )
+
+
+@functools.lru_cache(10_000)
+def _is_whole(project: Path, sha256: str, *status: int) -> bool:
+    """A file is read once for each `status`. A damaged one is removed, so that it is made again."""
+    return Store(project).read(sha256) is not None
 
 
 def _as_seen(made: Made, visitor: Visitor) -> Made:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import json
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -20,12 +19,11 @@ from vt_publish.engine.attempts import Emit
 from vt_publish.engine.engine import Engine
 from vt_publish.environment import require_python
 from vt_publish.errors import VtError
-from vt_publish.files import write_if_changed
 from vt_publish.kernels.pool import Pool
-from vt_publish.project import PRIVATE_FOLDER
 from vt_publish.references import EVERYTHING, FIGURES
 from vt_publish.results import digest
 from vt_publish.stamps import Signature, settling_time, signature
+from vt_publish.store.index import DAMAGED
 from vt_publish.workflows.jobs import Batch, Caller
 from vt_publish_client.build import Build
 from vt_publish_client.remote.answering import answer
@@ -33,10 +31,12 @@ from vt_publish_client.remote.wire import Ask, Reply, Workspace
 from vt_publish_server.access import Visitor
 from vt_publish_server.models import Made, Outcome, Workflow
 from vt_publish_server.service import asking, public
+from vt_publish_server.service.indexes import Mended, using
+from vt_publish_server.service.projects import Projects
 from vt_publish_server.service.queue import Job
 from vt_publish_server.service.results import Results
 from vt_publish_server.service.site import Site
-from vt_publish_server.service.storage import Storage, write_mirrors
+from vt_publish_server.service.storage import Storage
 from vt_publish_server.service.workflows import source_at
 
 _MOST_RECALLED = 256
@@ -109,8 +109,11 @@ class Task:
 
 
 class Running:
-    def __init__(self, site: Site, storage: Storage, results: Results, runner: Runner) -> None:
-        self._site, self._storage, self._results, self.runner = site, storage, results, runner
+    def __init__(
+        self, site: Site, storage: Storage, projects: Projects, results: Results, runner: Runner
+    ) -> None:
+        self._site, self._storage, self._results = site, storage, results
+        self.projects, self.runner = projects, runner
         self.local_caller: Caller | None = None  # Whoever last opened the local pages.
         self._known: OrderedDict[str, Task] = OrderedDict()
         self._lock = threading.Lock()
@@ -157,9 +160,15 @@ class Running:
         workflow = task.workflow
         with self._furnished(task, job):
             sender = functools.partial(self._send, task, job)
-            build = self.build(workflow, sender, look=task.look, id=task.build)
-            with contextlib.closing(build.store.index):
-                replies = self._replies(task, build)
+            for is_last in (False, True):
+                build = self.build(workflow, sender, look=task.look, id=task.build)
+                try:
+                    with using(build.store):
+                        replies = self._replies(task, build)
+                    break
+                except Mended:
+                    if is_last:
+                        raise
             for (index, ask), reply in zip(task.asks.items(), replies, strict=True):
                 task.outcomes[index] = self._outcome(task, ask, reply, build)
             if job is not None:
@@ -176,8 +185,8 @@ class Running:
         look: bool = False,
         id: str | None = None,
     ) -> Build:
-        """A build of the workflow's project, whose batches go to `sender`. Close its index."""
-        self._storage.link_data(workflow)
+        """A build whose batches go to `sender`. Work with it while `using` its store."""
+        self.projects.prepare(workflow)
         build, site = _Build(workflow.project, look=look, id=id), self._site
         build.settings, build.frozen = replace(build.settings, server="", run="local"), False
         build.sender = sender
@@ -195,6 +204,9 @@ class Running:
             if instead := _instead(task, ask, replies[place]):
                 again = replace(ask, reference=replace(ask.reference, output=instead))
                 (replies[place],) = answer(build, [again], task.target, wfid=wfid)
+        for reply in replies:
+            if reply.error and reply.error.code == DAMAGED:
+                raise reply.error
         return replies
 
     def _send(self, task: Task, job: Job | None, batch: Batch) -> Any:
@@ -205,6 +217,8 @@ class Running:
             if event["event"] == "state" or not task.visitor.anonymous:
                 job.emit(event)
 
+        if task.workspace is None:
+            self.projects.verify(task.workflow)
         with self._storage.metered(task.workflow, job.stop):
             failures = self.runner.run(task.workflow.project, batch, emit, job.cancelled)
         if job.cancelled.is_set():
@@ -258,18 +272,12 @@ class Running:
         if task.workspace is None:
             yield
             return
-        project, files = task.workflow.project, task.workspace.files
-        lock, listing = self._site.lock(project), project / PRIVATE_FOLDER / "sent.json"
+        lock = self._site.lock(task.workflow.project)
         while not lock.acquire(timeout=0.1):
             if job is None or job.cancelled.is_set():
                 raise MustRun
         try:
-            for name in json.loads(listing.read_bytes()) if listing.exists() else ():
-                if name not in files:
-                    self._storage.take_away(task.workflow, name)
-            write_if_changed(listing, json.dumps(sorted(files)))
-            write_mirrors(project, task.workspace.mirrors)
-            self._storage.place(task.workflow, files)
+            self.projects.replace(task.workflow, task.workspace.files, task.workspace.mirrors)
             yield
         finally:
             lock.release()

@@ -37,7 +37,7 @@ class Scanner:
         site = self._site
         with site.lock(site.folder):
             if not self._seen or any(signature(path) != old for path, old in self._seen.items()):
-                with site.catalogue(site.folder) as catalogue:
+                with site.catalogue(site.folder, fresh=True) as catalogue:
                     catalogue.disk.status(str(catalogue.histories.store.marker))
                     self._scan(catalogue)
                     self._seen = dict(catalogue.disk.watched)

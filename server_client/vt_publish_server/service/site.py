@@ -12,13 +12,14 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vt_publish.catalogue import Catalogue
 from vt_publish.disk import Disk
 from vt_publish.errors import Location, VtError
-from vt_publish.settings import load_settings
+from vt_publish.settings import Settings, load_settings
 from vt_publish.sources.files import Source
 from vt_publish.sources.flows import workflow_names
 from vt_publish.sources.notebook import is_notebook
@@ -27,11 +28,13 @@ from vt_publish.store.database import Store
 from vt_publish.workflows.versions import History
 from vt_publish_server.access import OPERATOR, Visitor, not_found
 from vt_publish_server.models import Workflow
-from vt_publish_server.registry import REGISTRY_FILE, Registry, now
+from vt_publish_server.registry import REGISTRY_FILE, Registry, damaged, now
+from vt_publish_server.service.indexes import using
 from vt_publish_server.settings import ServerSettings, load_server_settings
 
 _locks: weakref.WeakValueDictionary[Path, threading.RLock] = weakref.WeakValueDictionary()
 _locking = threading.Lock()
+_last_opened: ContextVar[dict[Path, Catalogue]] = ContextVar("last_opened")
 
 
 @dataclass(kw_only=True)
@@ -58,7 +61,7 @@ class Site:
         del values["bytes"], values["listed"], values["thumbnail_terms"]
         values |= {name: json.loads(row[name]) for name in ("opened", "outputs")}
         values |= {"public": bool(row["public"]), "owner": row["owner"] * (not visitor.anonymous)}
-        workflow = Workflow(**values, project=self.project(row["id"]))
+        workflow = Workflow(**values, project=self.project(row["id"]), is_local=self.local)
         if visitor.may("read") or workflow.is_open_under(row["thumbnail_terms"]):
             return workflow
         return replace(workflow, thumbnail=None)
@@ -113,11 +116,20 @@ class Site:
             database.execute("DELETE FROM workflows WHERE id = ?", (number,))
 
     @contextlib.contextmanager
-    def catalogue(self, project: Path) -> Iterator[Catalogue]:
-        store = Store(project)
-        with contextlib.closing(store.index):
-            settings = replace(load_settings(project), server="", run="local")
-            yield Catalogue(settings, store, Disk(project), None if self.local else list)
+    def catalogue(self, project: Path, *, fresh: bool = False) -> Iterator[Catalogue]:
+        """Within `one_look`, it is the one that was last opened there, unless `fresh`."""
+        last = _last_opened.get({})
+        if fresh or project not in last:
+            last.clear()
+            last[project] = self._open(project)
+        with using((catalogue := last[project]).histories.store):
+            yield catalogue
+
+    def _open(self, project: Path) -> Catalogue:
+        if not self.local:
+            return Catalogue(Settings(project=project), Store(project), Disk(project), list)
+        settings = replace(load_settings(project), server="", run="local")
+        return Catalogue(settings, Store(project), Disk(project))
 
     @staticmethod
     def lock(path: Path) -> threading.RLock:
@@ -126,18 +138,31 @@ class Site:
             return _locks.setdefault(path, threading.RLock())
 
 
+@contextlib.contextmanager
+def one_look() -> Iterator[None]:
+    """Around a request that changes no history, so that it reads a project's sources only once."""
+    mark = _last_opened.set({})
+    try:
+        yield
+    finally:
+        _last_opened.reset(mark)
+
+
 def open_store(folder: Path, *, create: bool = False) -> Site:
     """A shared server's store. Only the server's own account may look into a new one."""
     folder = folder.resolve()
-    if not (folder / REGISTRY_FILE).exists():
+    path = folder / REGISTRY_FILE
+    if not (path.exists() and path.stat().st_size) and any(folder.glob("workflows/*")):
+        raise damaged(path, "it is empty or gone")
+    if not path.exists():
         if not create:
             remedy = "Name the folder with --store, as for vt-publish serve."
             raise VtError("there is no server's store here", "store", remedy, Location(str(folder)))
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (folder / REGISTRY_FILE).touch(mode=0o600)
+        path.touch(mode=0o600)
         (folder / "workflows").mkdir(mode=0o700, exist_ok=True)
     settings = load_server_settings(folder)
-    return Site(folder=folder, registry=Registry(folder / REGISTRY_FILE), settings=settings)
+    return Site(folder=folder, registry=Registry(path), settings=settings)
 
 
 def kind_of(source: Source) -> str:

@@ -1,4 +1,4 @@
-"""A shared server's disk: uploads by hash, the files of each workflow's project, and the quota."""
+"""A shared server's disk: uploads by hash, the quota, and what a crash leaves behind."""
 
 from __future__ import annotations
 
@@ -10,17 +10,14 @@ import re
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
-import tomlkit
-
-from vt_publish.disk import Disk
+from vt_publish import leftovers
+from vt_publish.engine.views import roots_of
 from vt_publish.errors import Location, VtError
-from vt_publish.files import replacing, write_if_changed
-from vt_publish.project import SETTINGS_FILE
-from vt_publish.runtime.view import is_link, link
-from vt_publish_server.access import Refusal, Visitor
+from vt_publish.files import replacing
+from vt_publish_server.access import Refusal, Visitor, explain
 from vt_publish_server.models import Workflow
 from vt_publish_server.schemas import SHA256
 from vt_publish_server.service.site import Site
@@ -76,55 +73,20 @@ class Storage:
             raise Refusal(409, "a file that the request names has not been uploaded", remedy)
         return path
 
-    def check_files(self, source: str, files: Mapping[str, str]) -> None:
-        """Refuse what `place` could not finish."""
-        for name, sha256 in files.items():
-            self.uploaded(sha256)
-            self.check_path(name, source)
-
-    def check_path(self, name: str, source: str) -> None:
-        for folder in self._links(source):
-            if f"{name}/".casefold().startswith(f"{folder}/".casefold()):
-                remedy = "The server's own files are used there. Leave this one out, or move it."
-                raise Refusal(409, f'"{name}" lies in the server\'s data folder "{folder}"', remedy)
-
-    def place(self, workflow: Workflow, files: Mapping[str, str]) -> None:
-        """Put uploads at these paths in a workflow's project."""
-        self.check_files(workflow.source, files)
-        disk = Disk(workflow.project)
-        for name, sha256 in files.items():
-            path = workflow.project / name
-            if (disk.hashes(str(path)) or ("",))[0] != sha256:
-                if os.path.realpath(path) != str(path) or path.is_dir() or _below_a_file(path):
-                    raise Refusal(409, f'something else is in the way of "{name}"', "Rename it.")
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with self.uploaded(sha256).open("rb") as old, replacing(path, durable=True) as new:
-                    shutil.copyfileobj(old, new)
-
-    def take_away(self, workflow: Workflow, name: str) -> None:
-        """Remove a file, with the folders that held nothing else."""
-        path = workflow.project / name
-        if os.path.realpath(path) == str(path):
-            with contextlib.suppress(OSError):
-                path.unlink()
-                for folder in PurePosixPath(name).parents[:-1]:
-                    (workflow.project / folder).rmdir()
-
-    def link_data(self, workflow: Workflow) -> None:
-        """Make the settings' data folders appear at the top of the project, and by the source."""
-        if self._site.local:
-            return
-        project = workflow.project
-        wanted = {project / name: folder for name, folder in self._links(workflow.source).items()}
-        with self._site.lock(project / "links"):
-            for parent in {project, (project / workflow.source).parent if wanted else project}:
-                for path in parent.iterdir() if parent.is_dir() else ():
-                    if is_link(str(path)) and _target(path) != wanted.get(path):
-                        path.unlink()
-            for path, folder in wanted.items():
-                if not os.path.lexists(path):
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    link(folder, str(path))
+    def copy(self, sha256: str, path: Path) -> None:
+        """An upload that is damaged is dropped, so that it is sent again."""
+        upload, digest = self.uploaded(sha256), hashlib.sha256()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path, durable=True) as new:
+            with upload.open("rb") as old:
+                while chunk := old.read(1 << 20):
+                    digest.update(chunk)
+                    new.write(chunk)
+            if digest.hexdigest() != sha256:
+                upload.unlink(missing_ok=True)
+                self._uploaded = None
+                message = "the server's copy of an uploaded file was damaged"
+                raise Refusal(409, message, "Run the command again, to send it anew.", "damaged")
 
     def weigh(self, workflow: Workflow) -> None:
         if not self._site.local:
@@ -154,19 +116,23 @@ class Storage:
 
     @contextlib.contextmanager
     def metered(self, workflow: Workflow, stop: Callable[[VtError], None]) -> Iterator[None]:
-        """Weigh a workflow during and after a run, and `stop` the run if it exceeds the quota."""
+        """Weigh a workflow during and after a run, and `stop` the run if it exceeds the quota.
+
+        The files in its scratch views count against that run alone, since they end with it.
+        """
         over = threading.Event()
 
         def watch() -> None:
             pause = _LEAST_PAUSE
             while not over.wait(pause):
                 start = time.monotonic()
-                self._site.change(workflow, bytes=_size(workflow.project))
+                size, written = _size(workflow.project), sum(map(_size, roots_of(workflow.project)))
                 pause = max(_LEAST_PAUSE, 20 * (time.monotonic() - start))
                 try:
-                    self.require_room(-self.margin)
-                except Refusal as full:
-                    stop(full)
+                    self._site.change(workflow, bytes=size)
+                    self.require_room(written - self.margin)
+                except (VtError, OSError) as error:
+                    stop(explain(error))
                     return
 
         if not self._site.local:
@@ -202,6 +168,7 @@ class Storage:
                 message = "this workflow is newer than the store's registry"
                 raise VtError(message, "store", "Move it aside, or restore a backup.", place)
             self.discard(number)
+        leftovers.sweep(self._uploads)
         self.sweep()
 
     def admit(self, visitor: Visitor) -> None:
@@ -209,11 +176,6 @@ class Storage:
         if self._site.local:
             remedy = "Add or delete the files in the project's folder."
             raise Refusal(409, "the local server shows the project as it is", remedy)
-
-    def _links(self, source: str) -> dict[str, str]:
-        folders = {PurePosixPath(), PurePosixPath(source).parent}
-        data = self._site.settings.data
-        return {str(folder / name): path for folder in folders for name, path in data.items()}
 
     def _upload(self, sha256: str) -> Path:
         if not re.fullmatch(SHA256["pattern"], sha256):
@@ -225,19 +187,7 @@ class Storage:
         return Refusal(413, message, "Its operator can remove workflows, or raise it.", "quota")
 
 
-def write_mirrors(project: Path, mirrors: Mapping[str, str]) -> None:
-    write_if_changed(project / SETTINGS_FILE, tomlkit.dumps({"mirrors": mirrors}), durable=True)
-
-
-def _below_a_file(path: Path) -> bool:
-    return any(folder.is_file() for folder in path.parents)
-
-
-def _target(path: Path) -> str:
-    return os.readlink(path).removeprefix("\\\\?\\")  # As Windows spells it.
-
-
-def _size(folder: Path, pattern: str = "*") -> int:
+def _size(folder: Path | str, pattern: str = "*") -> int:
     total = 0
     for parent, _, names in os.walk(folder):
         for name in fnmatch.filter(names, pattern):

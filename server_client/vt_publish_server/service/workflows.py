@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import re
-import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from vt_publish.catalogue import Catalogue
 from vt_publish.errors import Location, VtError, suggest
-from vt_publish.provenance.graphviz import draw
 from vt_publish.references import Reference
 from vt_publish.sources.files import Source
 from vt_publish.sources.flows import workflow_names
@@ -27,6 +24,7 @@ from vt_publish_server.models import WORKSPACE, Comment, Page, Parameter, Workfl
 from vt_publish_server.registry import now
 from vt_publish_server.schemas import NUMBER, array, mapping, record
 from vt_publish_server.service import public as publicly
+from vt_publish_server.service.drawing import Drawing
 from vt_publish_server.service.parameters import parameters_of
 from vt_publish_server.service.site import Site
 from vt_publish_server.service.storage import Storage
@@ -35,12 +33,11 @@ MOST_TEXT = 20_000
 OUTPUTS = array(schemas.text(200))
 OPENED = mapping(record(min=NUMBER, max=NUMBER, choices=array({})))
 
-_drawing = threading.Semaphore(2)  # Each drawing is a process, and anyone may ask for one.
-
 
 class Workflows:
     def __init__(self, site: Site, storage: Storage) -> None:
         self._site, self._registry, self._storage = site, site.registry, storage
+        self.drawer = Drawing()
 
     def search(
         self, visitor: Visitor, query: str = "", *, after: str | None = None, limit: int = 24
@@ -77,7 +74,7 @@ class Workflows:
         if workflow.kind == WORKSPACE:
             return History(workflow=workflow.name)
         with self._site.catalogue(workflow.project) as catalogue:
-            history = catalogue.history(workflow.source)
+            history = history_of(catalogue, workflow)
         return publicly.history(history) if visitor.anonymous else history
 
     def source(self, visitor: Visitor, wfid: str | int, version: str | None = None) -> Source:
@@ -111,10 +108,12 @@ class Workflows:
         format: str = "svg",
         flow: str | None = None,
     ) -> bytes:
-        if not tree:
-            return _drawn(pipeline_dot(self.pipeline(visitor, wfid, version, flow)), format)
-        history = self.history(visitor, wfid)
-        return _drawn(tree_dot(history, history.find(version)), format)
+        if tree:
+            history = self.history(visitor, wfid)
+            dot = tree_dot(history, history.find(version))
+        else:
+            dot = pipeline_dot(self.pipeline(visitor, wfid, version, flow))
+        return self.drawer.file(visitor, dot, format)
 
     def parameters(
         self, visitor: Visitor, wfid: str | int, version: str | None = None, flow: str | None = None
@@ -157,16 +156,13 @@ class Workflows:
         site = self._site
         workflow = site.workflow(visitor, wfid, "publish")
         require_history(workflow)
-        with site.lock(workflow.project), site.catalogue(workflow.project) as catalogue:
-            history = (
-                catalogue.history(workflow.source)
-                if site.local
-                else load_published(workflow.project)
-            )
+        project = workflow.project
+        with site.lock(project), site.catalogue(project, fresh=True) as catalogue:
+            history = catalogue.history(workflow.source) if site.local else load_published(project)
             yield catalogue, history
             if not site.local:
                 history.hand_out_numbers()
-                publish(workflow.project, history)
+                publish(project, history)
             site.describe(workflow, history)
 
     def configure(
@@ -244,6 +240,13 @@ def require_history(workflow: Workflow) -> None:
         raise Refusal(404, message, code="unknown-version")
 
 
+def history_of(catalogue: Catalogue, workflow: Workflow) -> History:
+    require_history(workflow)
+    history = catalogue.history(workflow.source)
+    # On a shared server, one without versions has been lost, and loading it says so.
+    return history if history.nodes or workflow.is_local else load_published(workflow.project)
+
+
 def reference_to(workflow: Workflow, history: History, version: str) -> Reference:
     """How the workflow's own project names this version."""
     name = str(history.public(version))
@@ -256,8 +259,7 @@ def reference_to(workflow: Workflow, history: History, version: str) -> Referenc
 
 
 def source_at(catalogue: Catalogue, workflow: Workflow, version: str | None) -> Source:
-    require_history(workflow)
-    history = catalogue.history(workflow.source)
+    history = history_of(catalogue, workflow)
     return catalogue.source(reference_to(workflow, history, history.find(version or None)))
 
 
@@ -288,9 +290,3 @@ def _typed(text: str) -> str:
     if len(text) > MOST_TEXT:
         raise Refusal(413, f"the text is longer than {MOST_TEXT} characters", code="too-large")
     return text.replace("\r\n", "\n").strip()
-
-
-@functools.lru_cache(64)
-def _drawn(dot: str, format: str) -> bytes:
-    with _drawing:
-        return draw(dot, [format])[0][format]

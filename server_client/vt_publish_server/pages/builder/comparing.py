@@ -75,7 +75,7 @@ def _drawing(visit: Visit, comparison: Comparison) -> Markup | None:
     is_code = any(module["package"] == "vt-publish" for module in graph.new.values())
     if len(graph.new) + len(graph.removed) <= is_code:
         return None
-    return Markup(visit.service.building.drawing.svg(comparison_dot(comparison)))
+    return Markup(visit.service.workflows.drawer.element(visit.visitor, comparison_dot(comparison)))
 
 
 def _diff(visit: Visit) -> Response:

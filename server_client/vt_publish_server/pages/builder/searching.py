@@ -75,7 +75,7 @@ def _asked(visit: Visit) -> dict[str, Any]:
 
 
 def _svg(visit: Visit, dot: str) -> Markup:
-    return Markup(visit.service.building.drawing.svg(dot))
+    return Markup(visit.service.workflows.drawer.element(visit.visitor, dot))
 
 
 def _render(visit: Visit, template: str, context: dict[str, Any]) -> Response:

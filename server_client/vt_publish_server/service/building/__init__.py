@@ -11,7 +11,6 @@ import re
 from typing import Any
 
 from vt_publish.errors import VtError
-from vt_publish.provenance.graphviz import LiveDrawing
 from vt_publish.sources.edits import PipelineEdit, junctions
 from vt_publish.workflows.drawings import pipeline_dot
 from vt_publish.workflows.pipelines import VISTRAILS, Module, Pipeline
@@ -34,7 +33,7 @@ class Building:
         self, site: Site, workflows: Workflows, publishing: Publishing, running: Running
     ) -> None:
         self._site, self._workflows, self._publishing = site, workflows, publishing
-        self._palettes, self.drawing = Palettes(running), LiveDrawing()
+        self._palettes = Palettes(running)
 
     def start(self, visitor: Visitor, name: str, *, vistrail: bool = False) -> Workflow:
         """An empty pipeline: of Python modules, or of those that a `vistrail` has."""
@@ -72,6 +71,7 @@ class Building:
         history = self._workflows.history(visitor, wfid)
         node = history.nodes[history.find(version)]
         stored = history.version(node.id)
+        pipeline = stored.pipeline
         return {
             "version": node.id,
             "name": str(history.public(node.id)),
@@ -79,7 +79,7 @@ class Building:
             "tags": history.tags_of(node.id),
             "is_latest": node.id == history.head,
             "may_be_latest": self._has_no_file(workflow),
-            **(texts.shown(stored) if stored.pipeline is None else self._drawn(stored.pipeline)),
+            **(texts.shown(stored) if pipeline is None else self._drawn(visitor, pipeline)),
         }
 
     def module(
@@ -135,12 +135,13 @@ class Building:
         with self._site.catalogue(self._site.folder) as catalogue:
             return name in catalogue.settings.workflows or (self._site.folder / name).is_file()
 
-    def _drawn(self, pipeline: Pipeline) -> dict[str, Any]:
+    def _drawn(self, visitor: Visitor, pipeline: Pipeline) -> dict[str, Any]:
         modules, connections = pipeline["modules"], pipeline["connections"]
         ids: dict[Any, str] = {item["id"]: f'id="module-{item["id"]}"' for item in modules}
         ids |= {tuple(item): f'id="link-{place}"' for place, item in enumerate(connections)}
+        dot = pipeline_dot(pipeline, ids)
         return {
-            "svg": self.drawing.svg(pipeline_dot(pipeline, ids)) if modules else "",
+            "svg": self._workflows.drawer.element(visitor, dot) if modules else "",
             "modules": [{"id": item["id"], "name": _shown_name(item)} for item in modules],
             "connections": connections,
         }

@@ -11,6 +11,7 @@ from vt_publish.errors import VtError
 from vt_publish.workflows.jobs import Batch
 from vt_publish_client.build import Build
 from vt_publish_server.models import Workflow
+from vt_publish_server.service.indexes import using
 from vt_publish_server.service.running import Running
 
 _MOST_SECONDS = 120
@@ -31,7 +32,7 @@ def consulting(running: Running, workflow: Workflow) -> Iterator[Build]:
     timer, build = threading.Timer(_MOST_SECONDS, overdue.set), running.build(workflow, send)
     timer.start()
     try:
-        yield build
+        with using(build.store):
+            yield build
     finally:
         timer.cancel()
-        build.store.index.close()

@@ -23,6 +23,7 @@ from vt_publish.sweeps.layout import Box, Cell, Label, Page, Picture, Sheet
 from vt_publish.sweeps.pdf import pdf
 from vt_publish_server.access import Visitor
 from vt_publish_server.models import Made
+from vt_publish_server.service.rates import turn
 
 if TYPE_CHECKING:
     from vt_publish_server.service import Service
@@ -41,7 +42,7 @@ def print_sheets(
 ) -> bytes:
     """A cell has a place, a `title` and a `caption`, and names its `result` or has an `error`."""
     admit(visitor, sum(len(sheet["cells"]) or 1 for sheet in sheets))
-    with composing:
+    with turn(visitor, composing):
         laid_out = [_page(service, visitor, sheet) for sheet in sheets]
         writer = PdfWriter(clone_from=io.BytesIO(pdf([page for page, _ in laid_out])))
         for number, (sheet, (page, links)) in enumerate(zip(sheets, laid_out, strict=True)):

@@ -11,6 +11,7 @@ from vt_publish.errors import VtError
 from vt_publish.sweeps import dimensions, layout
 from vt_publish.sweeps.exports import Export
 from vt_publish_server.access import Refusal, Visitor
+from vt_publish_server.service.rates import turn
 from vt_publish_server.service.spreadsheet import printing
 from vt_publish_server.service.spreadsheet.offers import Asked, Offer, offer
 
@@ -82,10 +83,9 @@ def file(
         else VtError(point.get("error", ""), "failed")
         for point in points
     ]
-    with printing.composing:
-        return Export(axes, outcomes, printing.reader(service, visitor, [*made.values()])).file(
-            kind
-        )
+    read = printing.reader(service, visitor, [*made.values()])
+    with turn(visitor, printing.composing):
+        return Export(axes, outcomes, read).file(kind)
 
 
 def _checked(found: Offer, name: str, value: str) -> str:
