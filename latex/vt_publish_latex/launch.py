@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         asks: bool  # They let it wait for a result.
         report: str  # The file that it writes.
         spent: list[str]  # Other files of an earlier pass, which must not be taken for this one's.
+        format: list[str]  # A copy that `variables` lead to and its original, or nothing.
 
 
 DRIVER = "vistrails-driver.tex"  # Its presence on the search path says that we are listening.
@@ -47,8 +48,6 @@ class Launch:
             env = {**os.environ, **command["variables"]}
             env["TEXINPUTS"] = os.pathsep.join([folder, env["TEXINPUTS"]])
             env.pop("TEXMF_OUTPUT_DIRECTORY", None)  # Set if a TeX pass has started us.
-            # TeX fills large arrays as it starts, which is a fifth quicker in large pages.
-            env.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
             self._process = stack.enter_context(
                 subprocess.Popen(
                     command["arguments"],

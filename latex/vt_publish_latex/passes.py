@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,7 @@ from vt_publish import leftovers
 from vt_publish.errors import Location, VtError
 from vt_publish_latex import logs, package
 from vt_publish_latex.auxiliary import carried, forget_times
+from vt_publish_latex.formats import Formats
 from vt_publish_latex.index import command
 from vt_publish_latex.launch import Launch
 from vt_publish_latex.requests import Reading, confirm_echoes, parse_reading
@@ -46,7 +49,7 @@ class Pass:
         return self.reading.complete if self.styles else self.error is None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Tex:
     """One way to run TeX on one document."""
 
@@ -60,6 +63,10 @@ class Tex:
     @property
     def aux_folder(self) -> Path:
         return self.document.parent / self.habits.aux
+
+    @cached_property
+    def formats(self) -> Formats:
+        return Formats(self.engine, self.document.parent, self.habits.paths)
 
     def job(self, suffix: str) -> Path:
         return self.aux_folder / f"{self.document.stem}{suffix}"
@@ -80,9 +87,12 @@ class Tex:
                 status, output, report = launch.finish(
                     oracle and (lambda report: oracle(parse_reading(report)))
                 )
-            done = self._collect(folder, report, launch.driver)
+            done = self._collect(folder, report, launch)
             if status and done.error is None:
-                raise self.failure(self.engine, output)
+                if not _discard_format(launch.command):
+                    raise self.failure(self.engine, output)
+                launch = Launch(launch.command)
+                continue
             # TeX makes no folders, and \include writes beside the chapter's own name.
             chapter = _UNWRITABLE.search(done.log)
             needed = Path(os.path.normpath(folder / chapter[1])).parent if chapter else folder
@@ -118,7 +128,7 @@ class Tex:
         forget_times(self.job(".fdb_latexmk"))
         with Launch(self._command(arguments, self.aux_folder, "")) as launch:
             status, output, report = launch.finish()
-        done = self._collect(self.aux_folder, report, launch.driver)
+        done = self._collect(self.aux_folder, report, launch)
         if status and done.error is None:
             said = logs.read_log(self.job(".blg")) + output
             error = logs.bibliography_error(said, self.document)
@@ -161,8 +171,12 @@ class Tex:
         if self.opening:
             arguments.append(f"-jobname={self.document.stem}")
         arguments += self.opening or [self._file_argument()]
-        log = folder / f"{self.document.stem}.log"
-        return {**self._command(arguments, folder, orders), "asks": asks, "spent": [str(log)]}
+        made = self._command(arguments, folder, orders)
+        made["asks"], made["spent"] = asks, [str(folder / f"{self.document.stem}.log")]
+        if unpacked := self.formats.unpacked():
+            made["format"] = [str(unpacked.copy), str(unpacked.original)]
+            made["variables"]["TEXFORMATS"] = f"{unpacked.copy.parent}{os.pathsep}"
+        return made
 
     def _command(self, arguments: list[str], folder: Path, orders: str) -> Command:
         search = self.habits.paths.get("TEXINPUTS", os.environ.get("TEXINPUTS", ""))
@@ -180,9 +194,10 @@ class Tex:
             "asks": False,
             "report": str(folder / f"{self.document.stem}.vtr"),
             "spent": [],
+            "format": [],
         }
 
-    def _collect(self, folder: Path, report: str, driver: str) -> Pass:
+    def _collect(self, folder: Path, report: str, launch: Launch) -> Pass:
         log_path = folder / f"{self.document.stem}.log"
         log = logs.read_log(log_path)
         home, results = str(self.document.parent), f"{self.results}{os.sep}"
@@ -193,7 +208,11 @@ class Tex:
             if verb in recorded and not path.startswith(results):
                 recorded[verb].add(Path(path))
         missing = {self.document.parent / name for name in re.findall(r"\nNo file (.+)\.\n", log)}
-        inputs = {self.document, *recorded["INPUT"], *missing} - recorded["OUTPUT"] - {Path(driver)}
+        inputs = {self.document, *recorded["INPUT"], *missing} - recorded["OUTPUT"]
+        inputs.discard(Path(launch.driver))
+        if launch.command["format"]:
+            copy, original = map(Path, launch.command["format"])
+            inputs = inputs - {copy} | {original}
         kept = log_path if folder == self.aux_folder else None
         if kept is None:  # The copies that the author's own passes left are no sources.
             own = (path for path in recorded["OUTPUT"] if folder in path.parents)
@@ -209,3 +228,12 @@ class Tex:
             error=logs.first_error(log, self.document, kept),
             styles=package.among(inputs),
         )
+
+
+def _discard_format(command: Command) -> bool:
+    """Whether TeX had a copy of its format, which may be why it failed without a word."""
+    for copy in command["format"][:1]:
+        with contextlib.suppress(OSError):
+            os.unlink(copy)
+            return True
+    return False

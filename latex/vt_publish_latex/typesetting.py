@@ -162,6 +162,7 @@ class Typesetting:
         if launch is None:
             return self.tex.latexmk(), started, before
         with launch:
+            self.tex.formats.unpack()  # For later passes.
             if asks:
                 self.paper.expect()
             return self.tex.finish(launch, self._answer), started, before
