@@ -31,6 +31,15 @@ def read_module(path: str | os.PathLike[str]) -> str:
         return ""
 
 
+def source_bytes(text: str) -> bytes:
+    """What `read_module` reads as this text: UTF-8, unless it declares another encoding."""
+    plain = text.encode()
+    try:
+        return text.encode(tokenize.detect_encoding(io.BytesIO(plain).readline)[0])
+    except (SyntaxError, UnicodeError):  # No Python file was read as this.
+        return plain
+
+
 def parse(code: str) -> tuple[ast.Module, str] | None:
     """The tree of some Python, and the text that it is of: IPython's magics become `pass`."""
     if code.lstrip().startswith("%%"):

@@ -26,8 +26,10 @@ from vt_publish.stamps import Signature, settling_time, signature
 
 _LARGE = 1 << 20
 _MOST_TEXT = 64 << 20
-_OURS = {RESULTS_FOLDER, SETTINGS_FILE, "vistrails.sty", "crowdlabs.sty", "_build", "__pycache__"}
+_OURS = {RESULTS_FOLDER, SETTINGS_FILE, "vistrails-images", "vistrails.sty", "crowdlabs.sty"}
+_OURS |= {"_build", "__pycache__"}
 _CLUTTER = re.compile(r"^(\.|~\$|#.*#$|Thumbs\.db$|desktop\.ini$)|~$")
+_BUILT_PAGE = re.compile(r"(.+)\.built(\.(md|markdown|html?|wiki|mediawiki))", re.IGNORECASE)
 _FROM_TEX = re.compile(
     r"(.+?)\.(aux|bbl|bcf|blg|dvi|fdb_latexmk|fls|glo|idx|ilg|ind|lof|log|lot|nav|out|pdf|run\.xml"
     r"|snm|spl|synctex(\.gz)?(\(busy\))?|toc|vrb|vt[\w.-]*|xdv)"
@@ -134,10 +136,11 @@ def listing(folder: str, names: Iterable[str], patterns: Sequence[str]) -> tuple
 
 
 def is_by_product(name: str, siblings: set[str]) -> bool:
-    from_tex = _FROM_TEX.fullmatch(name)
-    return bool(
-        name in _OURS or _CLUTTER.search(name) or (from_tex and f"{from_tex[1]}.tex" in siblings)
-    )
+    if from_tex := _FROM_TEX.fullmatch(name):
+        source = f"{from_tex[1]}.tex"
+    else:
+        source = page[1] + page[2] if (page := _BUILT_PAGE.fullmatch(name)) else ""
+    return name in _OURS or bool(_CLUTTER.search(name)) or source in siblings
 
 
 def _hash(path: str) -> tuple[str, str]:

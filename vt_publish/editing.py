@@ -162,8 +162,13 @@ class Edit(PipelineEdit):
             if source in inside and target in inside:
                 inner._connections.append([source, out, target, into])
             elif target in inside:
-                inner._connections.append([inner.input(f"{into}_{target}"), PIPE, target, into])
-                outer.append([source, out, number, f"{into}_{target}"])
+                port = f"{into}_{target}"
+                while any(
+                    item[2:] == [number, port] for item in outer
+                ):  # A vistrail's has several.
+                    port += "_"
+                inner._connections.append([inner.input(port), PIPE, target, into])
+                outer.append([source, out, number, port])
             elif source in inside:
                 if not any(item[:2] == [number, f"{out}_{source}"] for item in outer):
                     inner._connections.append(

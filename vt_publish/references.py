@@ -30,9 +30,9 @@ PRINTED = "stdout"  # As an output: only the printed text.
 IMAGE_FORMATS = ("pdf", "png", "svg", "jpg")
 MAX_DPI = 2400
 
-_TEXTS = (
+TEXTS = (
     *("filename", "wfid", "cell", "workflow", "version", "tag", "output", "session", "kernel"),
-    *("diff", "query", "example"),
+    *("diff", "query", "example", "name"),
 )
 _LEGACY_TEXTS = ("host", "db", "port", "user")
 _LEGACY_FLAGS = ("execute", "showspreadsheetonly", "getvtl", "includefulltree", "forcedb", "pdf")
@@ -41,8 +41,8 @@ FLAGS = (
     *_LEGACY_FLAGS,
 )
 OPTIONS = (
-    *_TEXTS,
-    *("vtid", "name", "params", "sweep", "args", "inputs", "timeout"),
+    *TEXTS,
+    *("vtid", "params", "sweep", "args", "inputs", "timeout"),
     *("columns", "index", "formats", "na", "show", "format", "dpi", "width", "height", "alt"),
     *FLAGS,
     *_LEGACY_TEXTS,
@@ -172,7 +172,7 @@ def make_reference(
         for key in sorted(given.keys() - {*OPTIONS, *extra}):
             remedy = suggest(key, [*OPTIONS, *extra], "options")
             raise VtError(f'there is no option "{key}"', "unknown-option", remedy)
-        texts: dict[str, Any] = {key: text_of(given, key) for key in (*_TEXTS, "name")}
+        texts: dict[str, Any] = {key: text_of(given, key) for key in TEXTS}
         texts["wfid"] = texts["wfid"] or text_of(given, "vtid")
         if texts["filename"]:
             texts |= {"filename": texts["filename"].replace("\\", "/"), "wfid": None}

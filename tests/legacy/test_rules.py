@@ -184,6 +184,7 @@ def test_python_2_source_behaves_as_it_did(project, flow):
         ("from __future__ import (with_statement,\n division)\nprint eval('1/2')", "0.5\n"),
         ("from __future__ import with_statement\ndivision = 1/2; print division", "0\n"),
         ("print '%s' % (.1 + .2), '{}'.format(1 / 3.)", "0.3 0.333333333333\n"),
+        ("a, i = [7, 9], iter([0, 1])\na[next(i)] /= 2\nprint a", "[3, 9]\n"),
         ("from math import floor; print floor(7.5) / 2", "3.5\n"),
         ("print eval('1/2'); exec 'print 3/2'", "0\n1\n"),
         ("print unicode('a', 'utf-8'), str(), 'b'.decode('ascii')", "a  b\n"),
@@ -296,3 +297,15 @@ def test_a_file_from_elsewhere_runs_with_this_projects_settings(project, flow, t
     assert project.json("run", outside, "--tag", "first")["stdout"] == "mirrored\n"
     assert project.json("tags", outside) == {"first": 1}
     assert not (tmp_path / ".vt-publish").exists()
+
+
+def test_grouping_keeps_each_of_a_ports_connections_once(project, flow):
+    one, two = (flow.add("Integer", value=number)["value"] for number in (1, 2))
+    gathered = flow.add("List", head=(one, two))
+    last = flow.add("List", value=gathered["value"])
+    path = flow.save(project, "grouped.xml")
+    edit = vt.history(path).edit()
+
+    edit.group([int(gathered.id)])
+
+    assert value(path, last.at("value"), version=edit.commit()) == [1, 2]

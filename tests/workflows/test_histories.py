@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import nbformat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -367,3 +368,35 @@ def test_an_edit_sees_a_module_that_was_written_after_the_last_one(make_project,
         edit.add(f"parts.py:{name}")
 
         assert [module["name"] for module in edit.pipeline["modules"]] == [name]
+
+
+def test_checking_out_over_a_source_loses_neither_comments_nor_encoding(project):
+    def script(word, more=""):
+        return f"# coding: latin-1\r\nword = '{word}'{more}\r\n".encode("latin-1")
+
+    project.write("a.py", script("Köln"))
+    project.vt("tag", "a.py", "old")
+    project.write("a.py", script("Zürich"))
+    project.vt("tag", "a.py", "new")
+    project.vt("checkout", "a.py", "--tag", "old", "-o", "a.py", "--force")
+    assert (project / "a.py").read_bytes() == script("Köln")
+    assert not list(project.root.glob("*.bak"))
+
+    project.write("a.py", commented := script("Köln", "  # A thought."))
+    project.vt("checkout", "a.py", "--tag", "new", "-o", ".", "--force")
+
+    assert [path.read_bytes() for path in project.root.glob("*.bak")] == [commented]
+
+
+def test_checking_out_over_a_notebook_keeps_its_prose(project):
+    def cells():
+        return [item.source for item in nbformat.read(project / "a.ipynb", 4).cells]
+
+    prose, code = nbformat.v4.new_markdown_cell("Why."), nbformat.v4.new_code_cell("x = 1")
+    nbformat.write(nbformat.v4.new_notebook(cells=[prose, code]), project / "a.ipynb")
+    project.vt("tag", "a.ipynb", "old")
+    project.edit("a.ipynb", "x = 1", "x = 2")
+
+    project.vt("checkout", "a.ipynb", "--tag", "old", "-o", "a.ipynb", "--force")
+
+    assert cells() == ["Why.", "x = 1"]

@@ -19,6 +19,8 @@ def style(): mpl.rcParams["font.size"] = NUMBER
 ROUTES = {
     "a constant in a top-level statement": f"N = NUMBER\nmpl.rc('font', size=N)\n{SIZE}{ALONE}",
     "a helper called at the top": f"from helper import style as s\ns()\n{SIZE}{ALONE}",
+    "a call that is only named like ours": "def my_command(): mpl.rc('font', size=NUMBER)\n"
+    f"done = my_command()\n{SIZE}{ALONE}",
     "a style set while wiring": f"{SIZE}\n@vt.workflow\ndef w():\n"
     "    mpl.rc('font', size=NUMBER)\n    return m()",
     "a decorator's argument": "@vt.module\n@mpl.rc_context({'font.size': NUMBER})\n"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import tomlkit
@@ -14,7 +13,7 @@ from vt_publish.cli.output import print_json
 from vt_publish.errors import Location, VtError
 from vt_publish.files import read_text, write_if_changed
 from vt_publish.project import SETTINGS_FILE, relative
-from vt_publish.references import make_reference
+from vt_publish.references import Reference
 from vt_publish.workflows.versions import public_version
 from vt_publish_client import Build
 
@@ -60,9 +59,10 @@ def main(args: argparse.Namespace) -> int:
 
 def _register(args: argparse.Namespace, build: Build) -> int:
     settings, file = build.settings, Path(args.file)
-    reference = make_reference({"wfid": "-"}, origin=Location(args.file), folder=Path.cwd())
-    catalogue = build.catalogue()
-    version = catalogue.source(replace(reference, filename=args.file, wfid=None)).version
+    reference = Reference(
+        kind="source", origin=Location(args.file), folder=Path.cwd(), filename=args.file
+    )
+    version = build.catalogue().source(reference).version
     workflow = relative(Path(os.path.realpath(file.parent), file.name), settings.project)
     known = [name for name, path in settings.workflows.items() if path == workflow]
     name = (args.name or next(iter(known), file.stem)).strip()

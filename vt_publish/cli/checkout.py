@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 from vt_publish.cli.histories import Opened, add_source, open_history
 from vt_publish.cli.output import print_json
+from vt_publish.code import read_module
 from vt_publish.errors import Location, VtError
 from vt_publish.files import write_if_changed
-from vt_publish.sources import vistrails
+from vt_publish.project import relative
+from vt_publish.sources import notebook, restoring, vistrails
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,42 +36,71 @@ def main(args: argparse.Namespace) -> int:
     opened = open_history(args)
     version = opened.history.version(opened.version)
     files = version.files or {f"{version.workflow}.json": json.dumps(version.pipeline, indent=1)}
-    main_text = next(iter(files.values()))
-    targets: dict[Path, bytes] = {}
-    is_folder = args.output and (os.path.isdir(args.output) or args.output.endswith(("/", os.sep)))
-    if is_folder and opened.history.is_vistrail:
-        path = Path(args.output, Path(version.workflow).with_suffix(".vt").name)
-        targets = {path: _vistrail(opened, path, alone=args.single)}
-    elif is_folder:
-        inside = {
-            name: [part for part in Path(name).parts if part not in ("..", Path(name).anchor)]
-            for name in files
-        }
-        targets = {Path(args.output, *inside[name]): text.encode() for name, text in files.items()}
-    elif args.output and vistrails.is_vistrail(args.output):
-        targets = {Path(args.output): _vistrail(opened, Path(args.output), alone=args.single)}
-    elif args.output:
-        targets = {Path(args.output): main_text.encode()}
-    for path, text in targets.items():
-        if path.exists() and not args.force and path.read_bytes() != text:
-            remedy = "Choose another name, or replace it with --force."
-            raise VtError("the file is already there", "exists", remedy, Location(str(path)))
-    for path, text in targets.items():
-        write_if_changed(path, text, durable=True)
+    targets = _targets(args, opened, files) if args.output else {}
+    replaced = [path for path, new in targets.items() if path.exists() and path.read_bytes() != new]
+    if replaced and not args.force:
+        remedy = "Choose another name, or replace it with --force."
+        raise VtError("the file is already there", "exists", remedy, Location(str(replaced[0])))
+    for path in _not_in_tree(replaced, opened):
+        fact = (
+            f"the tree does not hold all of it, so it is kept as {restoring.set_aside(path).name}"
+        )
+        print(f"{path}: warning: {fact}", file=sys.stderr)
+    for path, content in targets.items():
+        write_if_changed(path, content, durable=True)
     written = {path.resolve() for path in targets}
     if opened.source and not opened.shared and opened.source.path.resolve() in written:
         open_history(args)  # The file is now that version, so the next edit branches from it.
     if args.json:
-        print_json(
-            {
-                "version": opened.history.public(version.id),
-                "written": [str(path) for path in targets],
-                "files": files,
-            }
-        )
+        number = opened.history.public(version.id)
+        print_json({"version": number, "written": list(map(str, targets)), "files": files})
     else:
+        main_text = next(iter(files.values()))
         sys.stdout.write("".join(f"Wrote {path}\n" for path in targets) or main_text)
     return 0
+
+
+def _targets(args: argparse.Namespace, opened: Opened, files: dict[str, str]) -> dict[Path, bytes]:
+    out, history = Path(args.output), opened.history
+    if not (out.is_dir() or args.output.endswith(("/", os.sep))):
+        if vistrails.is_vistrail(out):
+            return {out: _vistrail(opened, out, alone=args.single)}
+        return {out: _content(next(iter(files.values())), out)}
+    if history.is_vistrail:
+        path = out / Path(history.workflow).with_suffix(".vt").name
+        return {path: _vistrail(opened, path, alone=args.single)}
+    paths = {
+        name: out.joinpath(
+            *(part for part in Path(name).parts if part not in ("..", Path(name).anchor))
+        )
+        for name in files
+    }
+    return {paths[name]: _content(text, paths[name]) for name, text in files.items()}
+
+
+def _content(text: str, path: Path) -> bytes:
+    """A notebook that is there keeps its prose, if all of that has a place in this version."""
+    if notebook.is_notebook(path) and path.is_file():
+        with contextlib.suppress(
+            ValueError, LookupError, TypeError, VtError
+        ):  # One is no notebook.
+            text = restoring.refilled(text, path) or text
+    return restoring.encoded(text, path)
+
+
+def _not_in_tree(paths: list[Path], opened: Opened) -> list[Path]:
+    """The source's own files that have what no version has: later comments, prose or run logs."""
+    project, history = opened.build.settings.project, opened.history
+    own = {path: relative(path.resolve(), project) for path in paths}
+    if history.is_vistrail:
+        return [path for path, name in own.items() if name == history.workflow]
+    held = defaultdict(set)
+    for node, objects in history.walk() if paths else ():
+        for name, text in history.version(node.id, objects).files.items():
+            held[name].add(text)
+    return [
+        path for path, name in own.items() if name in held and read_module(path) not in held[name]
+    ]
 
 
 def _vistrail(opened: Opened, path: Path, *, alone: bool) -> bytes:

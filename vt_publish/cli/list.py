@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import ast
+import functools
 import os
 from dataclasses import replace
 from typing import Any
@@ -15,9 +16,9 @@ from vt_publish.cli.histories import version_options
 from vt_publish.cli.output import print_json
 from vt_publish.engine.selection import offers
 from vt_publish.opening import catalogue_for
-from vt_publish.references import Reference
+from vt_publish.references import TEXTS, Reference
 from vt_publish.sources.files import Source
-from vt_publish.sources.flows import workflow_names
+from vt_publish.sources.flows import inputs_of, workflow_names
 from vt_publish.sources.parameters import assignments
 from vt_publish.workflows.pipelines import parameters
 from vt_publish_client import Build
@@ -55,8 +56,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _reference(number: int, reference: Reference) -> dict[str, Any]:
-    names = ("filename", "wfid", "cell", "version", "tag", "output", "session", "kernel", "name")
-    options = {name: getattr(reference, name) for name in names if getattr(reference, name)}
+    options = {name: getattr(reference, name) for name in TEXTS if getattr(reference, name)}
     params = ", ".join(f"{name}={value}" for name, value in reference.params)
     words = [f"{name}={value}" for name, value in options.items()]
     words += [f"params={{{params}}}"] * bool(params) + sorted(reference.flags)
@@ -115,27 +115,18 @@ def _source(args: argparse.Namespace, build: Build) -> dict[str, Any]:
 
 
 def _literals(source: Source) -> dict[str, str]:
-    nodes = {
-        name: assignments(cell.source)[name] for name, cell in sorted(source.parameters().items())
-    }
-    computed = {
-        name
+    """The parameters that are not computed from others."""
+    in_code = functools.cache(assignments)
+    nodes = {name: in_code(cell.source)[name] for name, cell in sorted(source.parameters().items())}
+    return {
+        name: ast.unparse(node)
         for name, node in nodes.items()
-        for part in ast.walk(node)
-        if isinstance(part, ast.Name)
+        if not any(isinstance(part, ast.Name) for part in ast.walk(node))
     }
-    return {name: ast.unparse(node) for name, node in nodes.items() if name not in computed}
 
 
 def _defaults(function: ast.FunctionDef) -> dict[str, str]:
-    given = function.args
-    values = [
-        *[None] * (len(given.args) - len(given.defaults)),
-        *given.defaults,
-        *given.kw_defaults,
-    ]
-    pairs = zip([*given.args, *given.kwonlyargs], values, strict=True)
-    return {item.arg: ast.unparse(value) if value else "" for item, value in pairs}
+    return {item.arg: ast.unparse(value) if value else "" for item, value in inputs_of(function)}
 
 
 def _describe(source: dict[str, Any], name: str) -> list[str]:

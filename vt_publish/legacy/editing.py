@@ -11,6 +11,7 @@ from vt_publish.errors import VtError
 from vt_publish.legacy import elements
 from vt_publish.legacy.items import BASIC, type_of
 from vt_publish.legacy.runtime import constants
+from vt_publish.legacy.runtime.constants import bare_type
 from vt_publish.workflows.pipelines import Module
 
 _OPEN = {"Variant", "List", "vtkObject"}  # A list is looped over, or made of one value.
@@ -72,7 +73,7 @@ def put_function(
             text = value if isinstance(value, str) else text
         try:
             constants.parse(text, kind)
-        except (ValueError, SyntaxError, TypeError):
+        except ValueError:
             message = f"{port} cannot be {text[:60]!r}"
             raise VtError(message, "bad-parameter", f"It must be of type {kind}.") from None
         stored.append((quote(text) if port == "source" else text, f"{BASIC}:{kind}", ""))
@@ -93,10 +94,6 @@ def new_port(name: str, side: str, kind: str) -> dict[str, Any]:
     """`kind` is a basic type's name, or a VTK class's."""
     package = new_module("vtk:" * kind.startswith("vtk") + kind)["package"]
     return elements.port(name, side, [f"{package}:{kind}"])
-
-
-def bare_type(stored: str) -> str:
-    return constants.bare_type(stored)
 
 
 def fits(given: str, wanted: str, lineages: Mapping[str, Sequence[str]]) -> bool:

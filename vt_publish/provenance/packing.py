@@ -19,6 +19,7 @@ from pathlib import Path, PurePosixPath
 
 from vt_publish import leftovers
 from vt_publish.catalogue import Catalogue
+from vt_publish.code import source_bytes
 from vt_publish.disk import is_by_product, listing
 from vt_publish.project import SETTINGS_FILE, within
 from vt_publish.provenance import bundles
@@ -126,7 +127,7 @@ class Packing:
             files = {workflow: _anonymous(history, path)}
         else:
             texts = history.version(history.head).files
-            files = {name: text.encode() for name, text in texts.items()}
+            files = {name: source_bytes(text) for name, text in texts.items()}
         for name, content in files.items() if path.is_file() else ():
             if self._may_take(name, self.project / name):
                 self.members[f"{PROJECT}/{name}"] = Member("code", content)

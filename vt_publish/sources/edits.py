@@ -57,15 +57,15 @@ class PipelineEdit:
         if self._dialect:
             vistrails.set_function(self._modules[module], port, value)
             return
-        self.unset(module, port)
-        text = os.fspath(value) if isinstance(value, str | os.PathLike) else repr(value)
         is_text = isinstance(value, str | os.PathLike)
+        text = os.fspath(value) if is_text else repr(value)
         if not is_text and not _is_literal(text):
             raise VtError(
                 f"{text[:80]} is not a literal",
                 "bad-option",
                 "Give its text, which the port's type then reads.",
             )
+        self.unset(module, port)
         self._modules[module]["functions"].append(
             {"name": port, "params": [text]}
             | ({"text": True} if is_text and _is_literal(text) else {})
@@ -136,6 +136,6 @@ def no_such_port(module: Module, side: str, port: str, ports: Sequence[str]) -> 
 def _is_literal(text: str) -> bool:
     try:
         ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         return False
     return True

@@ -231,4 +231,4 @@ def _read(path: Path, disk: Disk) -> str:
         raise VtError(f"{path.name} is not UTF-8", "encoding", "Save it as UTF-8.") from None
     except OSError as error:
         message = f"cannot read {shorten(path)}: {error.strerror}"
-        raise VtError(message, "missing-file", "Check its permissions.") from None
+        raise VtError(message, "system", "Check its permissions.") from None

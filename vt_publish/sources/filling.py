@@ -12,7 +12,7 @@ from vt_publish.code import parse
 from vt_publish.errors import VtError
 from vt_publish.sources import notebook, vistrails
 from vt_publish.sources.files import Source
-from vt_publish.sources.flows import chosen_workflow, workflow_names
+from vt_publish.sources.flows import chosen_workflow, inputs_of, workflow_names
 from vt_publish.sources.parameters import substitute
 from vt_publish.workflows.pipelines import Module, Pipeline, all_modules
 
@@ -60,11 +60,8 @@ def filled_pipeline(pipeline: Pipeline, literals: Mapping[str, str]) -> Pipeline
 
 
 def _with_defaults(code: str, function: ast.FunctionDef, literals: Mapping[str, str]) -> str:
-    given = function.args
-    lacking = [None] * (len(given.args) - len(given.defaults))
-    defaults = [*lacking, *given.defaults, *given.kw_defaults]
     lines = [line.encode() for line in code.split("\n")]  # The tree counts columns in bytes.
-    for item, old in reversed(list(zip([*given.args, *given.kwonlyargs], defaults, strict=True))):
+    for item, old in reversed(inputs_of(function)):
         if item.arg in literals:
             last, end = ((old or item).end_lineno or 1) - 1, (old or item).end_col_offset
             first, start = (old.lineno - 1, old.col_offset) if old else (last, end)

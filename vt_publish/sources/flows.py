@@ -32,6 +32,14 @@ def workflow_names(source: Source) -> dict[str, ast.FunctionDef]:
     }
 
 
+def inputs_of(function: ast.FunctionDef) -> list[tuple[ast.arg, ast.expr | None]]:
+    """A workflow's parameters in order, each with its default if it has one."""
+    given = function.args
+    places = [*given.posonlyargs, *given.args]
+    defaults = [*[None] * (len(places) - len(given.defaults)), *given.defaults, *given.kw_defaults]
+    return list(zip([*places, *given.kwonlyargs], defaults, strict=True))
+
+
 def chosen_workflow(source: Source, name: str | None) -> str | None:
     """The workflow that a reference means: "" for a stored pipeline, None for plain code."""
     if source.version.pipeline is not None:
@@ -55,7 +63,7 @@ def parameter_names(source: Source, name: str | None) -> set[str]:
     if source.version.pipeline is not None:
         return set(pipelines.parameters(source.version.pipeline))
     if function := workflow_names(source).get(chosen_workflow(source, name) or ""):
-        return {item.arg for item in (*function.args.args, *function.args.kwonlyargs)}
+        return {item.arg for item, _ in inputs_of(function)}
     return set(source.parameters())
 
 
@@ -110,7 +118,4 @@ def _vistrail(
 
 
 def _downloads(pipeline: pipelines.Pipeline) -> bool:
-    return any(
-        _downloads(module["pipeline"]) if "pipeline" in module else module["name"] in _DOWNLOADERS
-        for module in pipeline["modules"]
-    )
+    return any(module["name"] in _DOWNLOADERS for module in pipelines.all_modules(pipeline))

@@ -17,7 +17,6 @@ def is_vistrail(path: str | os.PathLike[str]) -> bool:
 
 if TYPE_CHECKING:
     from vt_publish.legacy.bundles import write_bundle as write_bundle
-    from vt_publish.legacy.editing import bare_type as bare_type
     from vt_publish.legacy.editing import fits as fits
     from vt_publish.legacy.editing import new_module as new_module
     from vt_publish.legacy.editing import new_port as new_port
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from vt_publish.legacy.links import single as single
     from vt_publish.legacy.links import write_link as write_link
     from vt_publish.legacy.parsing import load as load
+    from vt_publish.legacy.runtime.constants import bare_type as bare_type
     from vt_publish.legacy.runtime.packages import missing_packages as missing_packages
     from vt_publish.legacy.runtime.packages import package_identifiers as package_identifiers
     from vt_publish.legacy.writing import write_workflow as write_workflow
@@ -37,9 +37,10 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "write_bundle": "bundles",
-        **dict.fromkeys(("bare_type", "fits", "new_module", "new_port"), "editing"),
+        **dict.fromkeys(("fits", "new_module", "new_port"), "editing"),
         **dict.fromkeys(("put_function", "set_function"), "editing"),
         **dict.fromkeys(("missing_packages", "package_identifiers"), "runtime.packages"),
+        "bare_type": "runtime.constants",
         "load": "parsing",
         **dict.fromkeys(("Link", "link_to", "read", "read_link", "single", "write_link"), "links"),
         **dict.fromkeys(("write_workflow", "write_xml"), "writing"),

@@ -60,11 +60,17 @@ def is_constant(kind: str) -> bool:
 
 
 def parse(text: str, kind: str) -> Any:
-    """Empty text gives the type's default. The text of an unknown type is its value."""
+    """Empty text gives the type's default. The text of an unknown type is its value.
+
+    Raises ValueError.
+    """
     if kind not in _PARSERS:
         return text
     read, default = _PARSERS[kind]
-    return read(text if text.strip() or kind == "String" else default)
+    try:
+        return read(text if text.strip() or kind == "String" else default)
+    except (SyntaxError, TypeError, MemoryError, RecursionError) as error:
+        raise ValueError(error) from None
 
 
 def as_text(value: Any) -> str:

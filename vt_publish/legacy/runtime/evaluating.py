@@ -202,7 +202,7 @@ def _constant(module: Module, function: dict[str, Any]) -> _Arrival:
     for text, kind in zip(texts, types):
         try:
             values.append(constants.parse(text, kind))
-        except (ValueError, SyntaxError, TypeError):
+        except ValueError:
             fact = f'"{text[:60]}" on its input "{name}" is no {kind}'
             raise ModuleError(module, fact, "bad-workflow", "Give another value.") from None
     value = values[0] if len(values) == 1 else tuple(values)

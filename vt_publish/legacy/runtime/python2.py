@@ -94,14 +94,16 @@ class _Mender(ast.NodeTransformer):
             node.right = _call("_for_format_", node, node.right)
         return node
 
-    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST | list[ast.stmt]:
         self.generic_visit(node)
         if not (self.is_classic and isinstance(node.op, ast.Div)):
             return node
-        current = copy.copy(node.target)
+        hoister = _Hoister()
+        target = hoister.visit(node.target)
+        current = copy.copy(target)
         current.ctx = ast.Load()
         quotient = _call("_divide_in_place_", node, current, node.value)
-        return ast.copy_location(ast.Assign([node.target], quotient), node)
+        return [*hoister.assignments, ast.copy_location(ast.Assign([target], quotient), node)]
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
@@ -121,6 +123,23 @@ class _Mender(ast.NodeTransformer):
             return node
         call = _call("_import_all_", node, ast.Constant(node.module), _call("globals", node))
         return ast.copy_location(ast.Expr(call), node)
+
+
+class _Hoister(ast.NodeTransformer):
+    """Takes the calls out of a target that is both read and written, so each is made once."""
+
+    def __init__(self) -> None:
+        self.assignments: list[ast.stmt] = []
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        name = f"_part_{len(self.assignments)}_"
+        self.assignments.append(
+            ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], node), node)
+        )
+        return ast.Name(name, ast.Load())
+
+    def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
+        return node  # Its calls need its own variables.
 
 
 def _call(name: str, place: ast.AST, *arguments: ast.expr) -> ast.Call:

@@ -96,14 +96,13 @@ def _effects(statement: ast.stmt, used: set[str]) -> Sequence[ast.AST]:
             mark
             for node in ast.walk(statement)
             for mark in getattr(node, "decorator_list", ())
-            if isinstance(mark, ast.Call)
-            and not ast.unparse(mark.func).endswith(_HARMLESS_DECORATORS)
+            if isinstance(mark, ast.Call) and _called(mark) not in _HARMLESS_DECORATORS
         ]
     if isinstance(statement, ast.Import):  # One that is never used is there for what it does.
         return [alias for name, alias in _bindings(statement) if name not in used]
     if isinstance(statement, (ast.Assign, ast.AnnAssign)):
-        calls = [ast.unparse(n.func) for n in ast.walk(statement) if isinstance(n, ast.Call)]
-        inert = all(call.endswith(("command", "Path")) for call in calls) and all(
+        calls = {_called(node) for node in ast.walk(statement) if isinstance(node, ast.Call)}
+        inert = calls <= {"command", "Path"} and all(
             isinstance(target, ast.Name) for target in _targets(statement)
         )
     elif isinstance(statement, ast.If):
@@ -112,6 +111,10 @@ def _effects(statement: ast.stmt, used: set[str]) -> Sequence[ast.AST]:
         is_text = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
         inert = is_text or isinstance(statement, ast.ImportFrom)
     return [] if inert else [statement]
+
+
+def _called(call: ast.Call) -> str:
+    return ast.unparse(call.func).rpartition(".")[2]
 
 
 def _bindings(statement: ast.stmt) -> Sequence[tuple[str, ast.AST]]:

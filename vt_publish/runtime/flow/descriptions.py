@@ -191,7 +191,7 @@ def _parse(function: dict[str, Any], node: Node, port: str) -> Any:
             except ValueError as error:
                 message = f'{node.label} cannot read "{text}" for {port}: {error}'
                 raise Refused(message, "bad-workflow", "Set another value.") from None
-        with contextlib.suppress(ValueError, SyntaxError):
+        with contextlib.suppress(ValueError, SyntaxError, TypeError):
             return text if kind is str or function.get("text") else ast.literal_eval(text)
         return text
 
