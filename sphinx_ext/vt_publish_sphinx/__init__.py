@@ -24,10 +24,13 @@ def setup(app: Sphinx) -> ExtensionMetadata:
 
 
 def build(document: Path, run: Build, options: Options) -> Report:
+    from vt_publish_client import starting
+
     conf = _conf(document)
     text = conf.read_bytes() if conf.is_file() else b""
-    if __name__.encode() in text and b"vt_frozen" not in text and b"sys.path" not in text:
-        run.prepare(conf)  # conf.py has no say in the kernel, so that can start as Sphinx loads.
+    has_a_say = any(word in text for word in (b"vt_frozen", b"sys.path", b"environ"))
+    if __name__.encode() in text and not (run.frozen or has_a_say):
+        starting.prepare(run.settings.project, conf)  # A kernel starts while Sphinx loads.
     from vt_publish_sphinx.driver import build_site
 
     return build_site(conf, run, options)

@@ -85,8 +85,9 @@ class ResultDirective(SphinxDirective):
 
     @property
     def given(self) -> dict[str, str]:
-        """The options. Their lines are joined, and their names ignore letter case."""
-        return {name.casefold(): text.replace("\n", " ") for name, text in self.options.items()}
+        """The options. Their names ignore letter case."""
+        named = ((name.casefold(), text) for name, text in self.options.items())
+        return {name: sphinx_options.on_one_line(name, text) for name, text in named}
 
     @property
     def lines_to_content(self) -> int:

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.domains import Domain
+from sphinx.util.nodes import make_refnode
 
 from vt_publish_sphinx.nodes import ancestors, vt_result, vt_value
 
 if TYPE_CHECKING:
+    from sphinx.builders import Builder
     from sphinx.environment import BuildEnvironment
 
     from vt_publish_sphinx.batch import Entry, Key
@@ -28,6 +30,7 @@ class Page:
     labels: dict[str, list[str | Key]] = field(default_factory=dict)  # Link texts with values.
     conditions: dict[int, list[str]] = field(default_factory=dict)  # Of entries under `only`.
     quotes: set[str] = field(default_factory=set)  # The labels that this page refers to.
+    notebooks: list[str] = field(default_factory=list)  # The paths of those that it shows.
 
 
 class ResultsDomain(Domain):
@@ -51,12 +54,29 @@ class ResultsDomain(Domain):
     def merge_domaindata(self, docnames: Set[str], otherdata: dict[str, Any]) -> None:
         self.pages.update(item for item in otherdata["pages"].items() if item[0] in docnames)
 
+    def resolve_xref(  # type: ignore[override]
+        self,
+        env: BuildEnvironment,
+        fromdocname: str,
+        builder: Builder,
+        typ: str,
+        target: str,
+        node: addnodes.pending_xref,
+        contnode: nodes.Element,
+    ) -> nodes.Element:
+        """A notebook's link to a file leads to the page that shows it, or else is only text."""
+        showing = (name for name, page in sorted(self.pages.items()) if target in page.notebooks)
+        docname = env.path2doc(target)
+        if docname not in env.found_docs and not (docname := next(showing, None)):
+            return contnode
+        return make_refnode(builder, fromdocname, docname, node["anchor"] or None, contnode)
+
     def resolve_any_xref(self, *args: Any, **kwargs: Any) -> list[Any]:
         return []
 
     def process_doc(self, env: BuildEnvironment, docname: str, document: nodes.document) -> None:
         """Number the placeholders. Only now are substitutions and translations in place."""
-        page = Page()
+        page = Page(notebooks=env.temp_data.get("vt_notebooks") or [])
         keys: dict[int, Key] = {}
         copies = []
         for node in document.findall(_is_placeholder):
@@ -84,7 +104,7 @@ class ResultsDomain(Domain):
         for link in document.findall(addnodes.pending_xref):
             if link.get("reftype") in ("ref", "numref", "any", "myst"):
                 page.quotes.add(link["reftarget"].rpartition("#")[2].lower())
-        if page.entries or page.quotes:
+        if page.entries or page.quotes or page.notebooks:
             self.pages[docname] = page
 
 

@@ -6,6 +6,7 @@ changed is written again without being read again.
 
 from __future__ import annotations
 
+import re
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from sphinx.transforms.post_transforms import SphinxPostTransform
 from vt_publish.answers import Answer, Grid, Part, Picture
 from vt_publish.labels import FORMAT, LISTS, as_text, label_of
 from vt_publish.outputs import Text
+from vt_publish_sphinx import glyphs
 from vt_publish_sphinx.domain import ResultsDomain
 from vt_publish_sphinx.hosts import Host
 from vt_publish_sphinx.listings import listing
@@ -27,6 +29,8 @@ from vt_publish_sphinx.outline import is_table
 from vt_publish_sphinx.parts import PartWriter, raw_html, register_image, value_text
 
 _PLACEHOLDERS = (vt_result, vt_value, vt_html)
+_WIDGET = re.compile(r"<(script|details|input)\b", re.IGNORECASE)  # It hides much of its text.
+_NAMELESS = re.compile(r"<[\w.]+( object)?( at 0x\w+)?>")
 
 
 class EmbedResults(SphinxPostTransform):
@@ -36,8 +40,9 @@ class EmbedResults(SphinxPostTransform):
         self.site = ResultsDomain.of(self.env).site
         self.site.embedded.add(self.env.docname)
         found = list(self.document.findall(lambda node: isinstance(node, _PLACEHOLDERS)))
-        if (host := self.site.host) is None or not found:
+        if (host := self.site.host) is None or not (found or host.latex):
             return
+        self.shown: list[nodes.Node] = []
         self.host: Host = host
         for node in found:  # Values come first, since a caption is also its picture's alt text.
             if isinstance(node, vt_value) and "key" in node:
@@ -46,7 +51,12 @@ class EmbedResults(SphinxPostTransform):
             if isinstance(node, vt_result) and "key" in node:
                 self._result(node)
         for node in list(self.document.findall(vt_html)):
-            node.parent.replace(node, self._html(node))
+            written = self._html(node)
+            node.parent.replace(node, written)
+            self.shown += written
+        if host.latex:
+            self.shown += self.document.findall(_is_quoted)
+            glyphs.declare(self.site.app, "".join(node.astext() for node in self.shown))
 
     def _answer(self, node: nodes.Element) -> Answer:
         answer = self.site.resolved[node["key"]]
@@ -61,6 +71,7 @@ class EmbedResults(SphinxPostTransform):
             node[:] = [nodes.math(part.text, part.text.strip("$"))]
         else:
             node[:] = [nodes.Text(value_text(answer))]
+        self.shown.append(node)
         if self.host.latex and "label" in node:
             node["marks"] = Marks(node["label"], raw=isinstance(node[0], nodes.math))
 
@@ -99,6 +110,7 @@ class EmbedResults(SphinxPostTransform):
         if link and self.host.website and answer.parts:
             anchor = f'<a href="{escape(link)}" title="How this result was made">provenance</a>'
             body.append(raw_html(f'<p class="vt-link">{anchor}</p>'))
+        self.shown += body
         self._place(frame or node, node, body)
 
     def _captioned(
@@ -131,19 +143,23 @@ class EmbedResults(SphinxPostTransform):
                 block["label"] = node["label"]
             body = [block]
         elif not self.host.html:  # Other writers start a new paragraph only when they are told to.
-            body = [_paragraph(item) for item in body]
+            body = [_paragraph(item, latex=self.host.latex) for item in body]
         old.parent.replace(old, body)
 
     def _html(self, node: vt_html) -> list[nodes.Node]:
+        html, plain = node["html"], node.get("plain") or ""
         if self.host.target.interactive:
-            return [raw_html(node["html"] if node["inline"] else f"<div>{node['html']}</div>")]
+            is_output = "plain" in node  # In Markdown, an element may end in a later block.
+            return [raw_html(f'<div class="vt-html">{html}</div>' if is_output else html)]
         if node["inline"]:
-            return [nodes.Text(" ")] if node["html"].casefold().startswith("<br") else []
+            return [nodes.Text(" ")] if html.casefold().startswith("<br") else []
+        if plain and _WIDGET.search(html) and not _NAMELESS.fullmatch(plain):
+            return [listing(plain, "none", "vt-output")]
         from vt_publish_sphinx.markdown import from_html
 
-        written = from_html(node["html"])
+        written = from_html(html)
         self._adopt_images(written, Path(self.env.srcdir))
-        return written or [listing(node.get("plain") or "", "none")] * bool(node.get("plain"))
+        return written or [listing(plain, "none")] * bool(plain)
 
     def _adopt_images(self, written: list[nodes.Node], folder: Path) -> None:
         """Do for the images in displayed Markdown what Sphinx does for a page's when reading."""
@@ -182,6 +198,11 @@ def finish_page(app: Sphinx, doctree: nodes.document, docname: str) -> None:
         doctree += raw_html(f'<script type="application/json" class="vt-results">{text}</script>\n')
 
 
+def _is_quoted(node: nodes.Node) -> bool:
+    """Whether this is code or a notebook's prose, which were not written with LaTeX in mind."""
+    return isinstance(node, nodes.Element) and ("vt-code" in node["classes"] or "vt_prose" in node)
+
+
 def _marked(
     label: dict[str, Any], pieces: list[tuple[Part, list[nodes.Node]]], writer: PartWriter
 ) -> list[nodes.Node]:
@@ -198,10 +219,11 @@ def _default_alt(answer: Answer) -> str:
     return f"Figure: {reference.label}" if reference.name or reference.source else "Figure"
 
 
-def _paragraph(node: nodes.Node) -> nodes.Node:
-    return (
-        nodes.paragraph("", "", node) if isinstance(node, nodes.image | nodes.reference) else node
-    )
+def _paragraph(node: nodes.Node, *, latex: bool = False) -> nodes.Node:
+    """LaTeX would not align a picture that stands in one."""
+    image = node[0] if isinstance(node, nodes.reference) else node
+    is_loose = isinstance(image, nodes.image) and not (latex and "align" in image)
+    return nodes.paragraph("", "", node) if is_loose else node
 
 
 def _notice(answer: Answer) -> list[nodes.Node]:

@@ -6,13 +6,13 @@ builder is known, and only what Sphinx needs before that is imported before that
 
 from __future__ import annotations
 
-from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vt_publish import __version__
 from vt_publish.project import PRIVATE_FOLDER, RESULTS_FOLDER, find_project
+from vt_publish_client import starting
 from vt_publish_sphinx import nodes, search_path
 from vt_publish_sphinx.domain import ResultsDomain
 from vt_publish_sphinx.leaving import leave_quickly
@@ -42,7 +42,7 @@ def register(app: Sphinx) -> ExtensionMetadata:
     leave_quickly()
     return {
         "version": __version__,
-        "env_version": 2,  # Raise it when Page, Entry or Reference gain or lose a field.
+        "env_version": 3,  # Raise it when Page, Entry or Reference gain or lose a field.
         "parallel_read_safe": True,
         "parallel_write_safe": True,
     }
@@ -59,13 +59,9 @@ def _configure(app: Sphinx, config: Config) -> None:
 
 def _start_kernel(app: Sphinx) -> None:
     if app.builder.format and not (app.env.all_docs or app.config.vt_frozen or commanded.get()):
-        from vt_publish.errors import VtError
-        from vt_publish_client import Build
-
         conf = Path(app.confdir, "conf.py")
-        # An error will come up again, where there is a way to report it.
-        with suppress(VtError), search_path.shared_with_kernels(search_path.added_folders()):
-            Build(find_project(conf)).prepare(conf)
+        with search_path.shared_with_kernels(search_path.added_folders()):
+            starting.prepare(find_project(conf), conf)
 
 
 def _attach(app: Sphinx) -> None:

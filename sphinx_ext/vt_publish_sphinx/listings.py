@@ -8,8 +8,10 @@ from docutils import nodes
 
 
 def listing(code: str, language: str, *classes: str) -> nodes.literal_block:
-    """A block of code. `force` keeps the lexer quiet about magics and shell escapes."""
+    """A block of code. `force` keeps the lexer quiet about what it cannot read."""
     lexer = _lexer(language)
+    if lexer == "python" and re.search(r"^[ \t]*[%!]", code, re.MULTILINE):
+        lexer = "ipython3"
     return nodes.literal_block(code, code, language=lexer, force=True, classes=list(classes))
 
 

@@ -24,6 +24,8 @@ _DISPLAY_ENVIRONMENT = re.compile(
     r"\\begin\{(equation|align|alignat|flalign|gather|multline|eqnarray)\*?\}"
 )
 
+_ADDRESS = re.compile(r"""\b(https?://(?:[^\s<>()"]|\([^\s<>()"]*\))+(?<![.,;:!?']))""")
+
 _CONTAINERS: dict[str, Callable[[], nodes.Element]] = {
     "paragraph": nodes.paragraph,
     "blockquote": nodes.block_quote,
@@ -72,7 +74,7 @@ def _convert(token: SyntaxTreeNode) -> list[nodes.Node]:
         return _lift_formulas(_CONTAINERS[kind](), _children(token))
     match kind:
         case "text":
-            return [nodes.Text(token.content)]
+            return _with_links(token)
         case "softbreak":
             return [nodes.Text("\n")]
         case "hardbreak":
@@ -103,6 +105,19 @@ def _convert(token: SyntaxTreeNode) -> list[nodes.Node]:
         case "html_block" | "html_inline":
             return _html(token.content, inline=kind == "html_inline")
     return _children(token)
+
+
+def _with_links(token: SyntaxTreeNode) -> list[nodes.Node]:
+    """A bare web address is a link, unless it is in one."""
+    outer: SyntaxTreeNode | None = token
+    while outer and outer.type != "link":
+        outer = outer.parent
+    pieces = [token.content] if outer else _ADDRESS.split(token.content)
+    return [
+        nodes.reference(piece, piece, refuri=piece) if number % 2 else nodes.Text(piece)
+        for number, piece in enumerate(pieces)
+        if piece
+    ]
 
 
 def _lift_formulas(container: nodes.Element, children: list[nodes.Node]) -> list[nodes.Node]:

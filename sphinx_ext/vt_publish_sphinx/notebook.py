@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from docutils import nodes
+from sphinx import addnodes
 
 from vt_publish import grammar
 from vt_publish.errors import VtError, suggest
@@ -19,6 +21,7 @@ from vt_publish.references import EVERYTHING
 from vt_publish_sphinx.batch import Entry
 from vt_publish_sphinx.directives import ResultDirective, make_entry, placeholder
 from vt_publish_sphinx.listings import listing
+from vt_publish_sphinx.parts import raw_html
 
 if TYPE_CHECKING:  # The core's sources are imported late, since most builds read no notebook.
     from vt_publish.sources.notebook import Cell
@@ -51,25 +54,28 @@ class NotebookDirective(ResultDirective):
             cells = _choose(read_cells(path), chosen)
         except VtError as error:
             return [placeholder(self.mistake(entry, error))]
+        self.env.temp_data.setdefault("vt_notebooks", []).append(os.path.normpath(path))
         language = entry.reference.kernel or _language(path)
         body: list[nodes.Node] = []
         for cell in cells:
-            if cell.type == "markdown" and not _removed(cell, "cell"):
+            if _is_tagged(cell, "remove-cell"):
+                continue
+            if cell.type == "markdown":
                 body += self._markdown(cell, path.parent)
-            elif cell.type == "code" and cell.source.strip() and not _removed(cell, "cell"):
-                body += self._code(cell, entry, language)
+            elif cell.type == "code" and cell.source.strip():
+                body += _folded(cell, "cell", self._code(cell, entry, language))
         return self._sections(body) if self.state_machine.match_titles else body
 
     def _code(self, cell: Cell, entry: Entry, language: str) -> list[nodes.Node]:
         from vt_publish.sources.notebook import runs
 
         reference, shown = entry.reference, []
-        if reference.display.show in ("code", "both") and not _removed(cell, "input"):
-            shown.append(listing(cell.source.strip("\n"), language, "vt-code"))
+        if reference.display.show in ("code", "both") and not _is_tagged(cell, "remove-input"):
+            shown = _folded(cell, "input", [listing(cell.source.strip("\n"), language, "vt-code")])
         if (
             runs(cell)
             and reference.display.show in ("output", "both")
-            and not _removed(cell, "output")
+            and not _is_tagged(cell, "remove-output")
         ):
             reference = replace(
                 reference,
@@ -78,20 +84,34 @@ class NotebookDirective(ResultDirective):
                 name=f"{reference.filename} cell {cell.index}",
                 display=replace(reference.display, show="output"),
             )
-            return [*shown, placeholder(Entry(reference))]
-        return [*shown]
+            shown += _folded(cell, "output", [placeholder(Entry(reference))])
+        return shown
 
     def _markdown(self, cell: Cell, folder: Path) -> list[nodes.Node]:
         from vt_publish_sphinx.markdown import from_markdown
 
-        body = from_markdown(cell.source)
-        for node in (inner for outer in body for inner in outer.findall(nodes.Element)):
+        body = nodes.Element("", *from_markdown(cell.source))
+        for node in list(body.findall(nodes.Element, include_self=False)):
+            node["vt_prose"] = True
             node.source, node.line = self.get_source_info()
             if isinstance(node, nodes.image):
                 node["uri"] = self._image_uri(node["uri"], folder, cell.attachments)
-            elif isinstance(node, nodes.reference) and node["refuri"].startswith("#"):
-                node["refuri"] = "#" + nodes.make_id(unquote(node["refuri"]))
-        return body
+            elif isinstance(node, nodes.reference):
+                self._relink(node, folder)
+        return body.children
+
+    def _relink(self, link: nodes.reference, folder: Path) -> None:
+        """In the notebook it leads to a heading or a file; here, to where the site shows that."""
+        address, _, heading = link["refuri"].partition("#")
+        anchor = nodes.make_id(unquote(heading))
+        if not address:
+            link["refuri"] = f"#{anchor}"
+        elif os.path.isfile(path := os.path.normpath(folder / unquote(address))):
+            names = {"refdomain": "vt", "reftype": "file", "refdoc": self.env.docname}
+            text = nodes.inline("", "", *link.children)
+            link.replace_self(
+                addnodes.pending_xref("", text, reftarget=path, anchor=anchor, **names)
+            )
 
     def _image_uri(
         self, uri: str, folder: Path, attachments: Mapping[str, Mapping[str, str]]
@@ -110,7 +130,7 @@ class NotebookDirective(ResultDirective):
             if isinstance(node, nodes.rubric):
                 while stack[-1][0] >= node["level"]:
                     stack.pop()
-                section = nodes.section("", nodes.title("", "", *node.children))
+                section = nodes.section("", nodes.title("", "", *node.children, vt_prose=True))
                 section["names"].append(nodes.fully_normalize_name(node.astext()))
                 self.set_source_info(section)
                 stack[-1][1].append(section)
@@ -150,6 +170,14 @@ def _language(path: Path) -> str:
     return str(notebook_cells(read_text(path), path)[1].get("language", "python"))
 
 
-def _removed(cell: Cell, what: str) -> bool:
-    """Jupyter Book's and nbconvert's tags for what is not to be published."""
-    return f"remove-{what}" in cell.tags or f"remove_{what}" in cell.tags
+def _is_tagged(cell: Cell, tag: str) -> bool:
+    """With one of Jupyter Book's and nbconvert's tags, in either spelling."""
+    return tag in cell.tags or tag.replace("-", "_") in cell.tags
+
+
+def _folded(cell: Cell, what: str, body: list[nodes.Node]) -> list[nodes.Node]:
+    """A part that is tagged to be hidden opens on a click, in HTML."""
+    if not body or not _is_tagged(cell, f"hide-{what}"):
+        return body
+    opening = f'<details class="vt-folded"><summary>Show the {what}</summary>'
+    return [raw_html(opening), *body, raw_html("</details>")]

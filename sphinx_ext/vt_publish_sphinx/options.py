@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from docutils.parsers.rst import directives
 
+from vt_publish import grammar
 from vt_publish.errors import VtError, suggest
 from vt_publish.references import Kind
 
@@ -27,6 +30,9 @@ _LAYOUT: dict[str, tuple[Callable[[str], Any], str]] = {
 }
 EXTRA = (*_LAYOUT, "caption")
 
+_LISTS, _PAIRS = ("cells", "columns", "inputs"), ("formats", "params", "sweep")
+_YAML_KEY = re.compile(r"^([^=:]+):\s+(?![^\[{\"']*(=|:\s))")
+
 _FOR_RUNS = ("timeout", "inputs", "buildalways", "hold")
 _FOR_BLOCKS = (*_LAYOUT, "format", "dpi", "index", "na")
 
@@ -46,6 +52,19 @@ class AnyOption(dict[str, Callable[[str], Any]]):
 
     def __missing__(self, name: str) -> Callable[[str], Any]:
         return directives.unchanged
+
+
+def on_one_line(name: str, text: str) -> str:
+    """An option's text. Lists and pairs may be written as in YAML, as is natural in MyST."""
+    text = text.replace("\n", " ")
+    with suppress(VtError):  # It is reported when the option is read.
+        if name in _LISTS and re.fullmatch(r"\[[^][]*\]", text):
+            return text[1:-1]
+        if name in _PAIRS:
+            items = grammar.split_list(grammar.unbrace(text))
+            if any(map(_YAML_KEY.match, items)):
+                return ", ".join(_YAML_KEY.sub(r"\1=", item) for item in items)
+    return text
 
 
 def layout(options: Mapping[str, str]) -> dict[str, Any]:

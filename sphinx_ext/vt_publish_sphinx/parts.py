@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from docutils import nodes
-from sphinx import addnodes
 from sphinx.environment import BuildEnvironment
 from sphinx.util.images import get_image_size
 
@@ -23,7 +22,7 @@ from vt_publish_sphinx.batch import Key
 from vt_publish_sphinx.hosts import PIXELS_PER_INCH, Host
 from vt_publish_sphinx.listings import listing
 from vt_publish_sphinx.nodes import vt_html, vt_picture
-from vt_publish_sphinx.tables import grid_node, grid_text, latex_columns
+from vt_publish_sphinx.tables import for_latex, grid_node, grid_text
 
 _TREE_DEPTH = 20
 
@@ -70,11 +69,9 @@ class PartWriter:
         if self.in_table and not self.host.html:
             return [*written, listing(grid_text(grid), "none")]
         table = grid_node(grid, spans=self.host.spans)
-        table["classes"] += ["vt-table", *self.layout.get("class", [])]
+        table["classes"] += self.layout.get("class", [])
         table.attributes |= {k: v for k, v in self.layout.items() if k in ("align", "width")}
-        if self.host.latex:
-            written.append(addnodes.tabular_col_spec(spec=latex_columns(grid)))
-        return [*written, table]
+        return [*written, *(for_latex(table, grid) if self.host.latex else [table])]
 
     def _picture(self, picture: Picture, number: int) -> list[nodes.Node]:
         still: list[nodes.Node] = [self._image(picture, picture.path)] if picture.path else []

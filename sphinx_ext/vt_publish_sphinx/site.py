@@ -18,6 +18,7 @@ from vt_publish.errors import Location, VtError
 from vt_publish.files import write_if_changed
 from vt_publish.project import find_project
 from vt_publish.results import digest
+from vt_publish_client import starting
 from vt_publish_sphinx import editions, outline, provenance, search_path
 from vt_publish_sphinx.batch import Entry, Resolved, resolve_site, unanswered
 from vt_publish_sphinx.domain import ResultsDomain
@@ -38,7 +39,7 @@ class Site:
     def __init__(self, app: Sphinx) -> None:
         self.app = app
         self.conf = Path(app.confdir, "conf.py")
-        self.host = host_of(app.builder)
+        self.host = host_of(app)
         self.resolved = Resolved({}, [])
         self.embedded: set[str] = set()  # The pages that this build has written.
         self.error: VtError | None = None  # What kept the whole batch from being resolved.
@@ -72,8 +73,9 @@ class Site:
         if self.app.config.vt_frozen and not (run.force or run.rerun):
             run.frozen = True
         self.run, self._project, self._driven = run, str(run.settings.project), True
-        with search_path.shared_with_kernels(self._folders):
-            run.prepare(self.conf)
+        if not run.frozen:
+            with search_path.shared_with_kernels(self._folders):
+                starting.prepare(self._project, self.conf)
 
     def update(self) -> list[str]:
         """Resolve the batch. Returns the pages that now show something else than they did."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from docutils import nodes
 from docutils.utils import column_width
+from sphinx import addnodes
 
 from vt_publish.answers import Grid
 from vt_publish.html_tables import placed
@@ -48,9 +49,11 @@ def grid_node(grid: Grid, *, spans: bool) -> nodes.table:
 
     header = [[entry(h.text, at, h.span) for at, h in placed(row)] for row in grid.header]
     widths = _widths([*repeated_headings(grid), *grid.rows])
-    return table_node(
+    table = table_node(
         header if spans else plain(repeated_headings(grid)), plain(grid.rows), widths, grid.stubs
     )
+    table["classes"] += ["vt-table", *["vt-broad"] * (sum(_shares(grid)) > _LINE)]
+    return table
 
 
 def grid_text(grid: Grid) -> str:
@@ -60,22 +63,38 @@ def grid_text(grid: Grid) -> str:
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
 
 
-def latex_columns(grid: Grid) -> str:
-    """A column specification with numbers on the right. Long text wraps, in its share of a line.
+def for_latex(table: nodes.table, grid: Grid) -> list[nodes.Node]:
+    """The table with its numbers on the right, and in type small enough for the line.
 
-    Sphinx can span only columns of a known width, so a table with spans gives all of them one.
+    Long text wraps, in the room that the other columns leave. Sphinx can span only columns of a
+    known width, so a table with spans gives all of them one.
     """
-    shares = [width + _PADDING for width in _widths([*repeated_headings(grid), *grid.rows])]
+    shares = _shares(grid)
     spanned = any(heading.span > 1 for row in grid.header for heading in row)
-    line = max(sum(shares), _LINE)
+    line = max(sum(min(share, _LONG_TEXT) for share in shares), _LINE)
+    long = sum(share for share in shares if share > _LONG_TEXT)
+    room = min(line - (sum(shares) - long), long)
+    scale = _LINE / line
+    # Only in a cell that sets its own spacing does Sphinx 9 allow more than an even share.
+    font = rf"\fontsize{{{scale:.3f}em}}{{{1.2 * scale:.3f}em}}\selectfont"
 
     def column(share: int, numeric: bool) -> str:
-        if not spanned and share <= _LONG_TEXT:
-            return "r" if numeric else "l"
+        if share > _LONG_TEXT:
+            share = share * room // long
+        elif not spanned:
+            return f">{{{font}}}{'r' if numeric else 'l'}"
         side = "raggedleft" if numeric else "raggedright"
-        return rf">{{\{side}\arraybackslash}}\X{{{share}}}{{{line}}}"
+        return rf">{{{font}\{side}\arraybackslash}}\X{{{share}}}{{{line}}}"
 
-    return "".join(map(column, shares, grid.numeric))
+    columns = addnodes.tabular_col_spec(spec="".join(map(column, shares, grid.numeric)))
+    if scale == 1:
+        return [columns, table]
+    opening = nodes.raw("", rf"\begingroup\tabcolsep={scale:.3f}\tabcolsep\relax", format="latex")
+    return [opening, columns, table, nodes.raw("", r"\endgroup", format="latex")]
+
+
+def _shares(grid: Grid) -> list[int]:
+    return [width + _PADDING for width in _widths([*repeated_headings(grid), *grid.rows])]
 
 
 def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
