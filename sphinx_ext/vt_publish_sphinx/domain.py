@@ -104,6 +104,13 @@ class ResultsDomain(Domain):
         for link in document.findall(addnodes.pending_xref):
             if link.get("reftype") in ("ref", "numref", "any", "myst"):
                 page.quotes.add(link["reftarget"].rpartition("#")[2].lower())
+        for anchor in document.findall(nodes.reference):  # MyST has yet to resolve [](#label).
+            if anchor.get("id_link") and not anchor.children:
+                page.quotes.add(label := anchor["refuri"][1:].lower())
+                anchor += [
+                    nodes.Text(piece) if isinstance(piece, str) else vt_value(key=piece)
+                    for piece in page.labels.get(label, ())
+                ]
         if page.entries or page.quotes or page.notebooks:
             self.pages[docname] = page
 
@@ -123,9 +130,17 @@ def _repeats_others(node: nodes.Element) -> bool:
 
 
 def _link_texts(document: nodes.document) -> Iterator[tuple[str, list[str | Key]]]:
-    """For each label, the title or caption that links to it show, if that holds a value."""
+    """For each label, the text that links to it show, if that holds a value."""
     for name, identifier in document.nameids.items():
-        for title in document.ids[identifier].children if identifier in document.ids else ():
-            if isinstance(title, nodes.title | nodes.caption) and title.next_node(vt_value):
-                texts = title.findall(nodes.Text)
-                yield name, [text.parent.get("key") or text.astext() for text in texts]
+        target = document.ids.get(identifier)
+        if target is not None and (title := _title(target)) and title.next_node(vt_value):
+            texts = title.findall(nodes.Text)
+            yield name, [text.parent.get("key") or text.astext() for text in texts]
+
+
+def _title(node: nodes.Element) -> nodes.Node | None:
+    """What Sphinx names a labelled node by."""
+    if isinstance(node, nodes.definition_list | nodes.field_list):
+        return node.next_node(lambda item: isinstance(item, nodes.term | nodes.field_name))
+    titles = (item for item in node.children if isinstance(item, nodes.title | nodes.caption))
+    return node if isinstance(node, nodes.rubric) else next(titles, None)

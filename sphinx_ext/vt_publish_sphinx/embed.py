@@ -60,6 +60,8 @@ class EmbedResults(SphinxPostTransform):
 
     def _answer(self, node: nodes.Element) -> Answer:
         answer = self.site.resolved[node["key"]]
+        if node["key"][0] != self.env.docname:
+            self.site.borrowers.add(self.env.docname)
         if answer.result and answer.parts and self.site.traceable:
             node["label"] = label_of(answer.result, answer.reference.display)
         return answer
@@ -189,7 +191,7 @@ def finish_page(app: Sphinx, doctree: nodes.document, docname: str) -> None:
             result, lists = label["result"], {key: label[key] for key in LISTS}
             first = first_with.setdefault(as_text(lists), result)
             summaries[result] = {"result": result, **(lists if first == result else {"as": first})}
-            node["label"] = {key: value for key, value in label.items() if key not in LISTS}
+            node["without"] = LISTS
     # Older Sphinx loads MathJax only on the pages that are listed here.
     if maths and (listed := app.env.domaindata["math"].get("has_equations")) is not None:
         listed[docname] = True

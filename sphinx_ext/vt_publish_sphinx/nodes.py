@@ -88,4 +88,5 @@ def _identity(node: nodes.Element) -> dict[str, Any]:
         return {}
     from vt_publish.labels import as_text
 
-    return {"data-vt-result": node["label"]["result"], "data-vt-label": as_text(node["label"])}
+    label = {k: v for k, v in node["label"].items() if k not in node.get("without", ())}
+    return {"data-vt-result": label["result"], "data-vt-label": as_text(label)}

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
 from sphinx.application import Sphinx
@@ -25,11 +24,13 @@ from vt_publish_sphinx.domain import ResultsDomain
 from vt_publish_sphinx.hosts import Host, host_of
 from vt_publish_sphinx.inventory import SETTINGS, save_inventory
 from vt_publish_sphinx.ledger import Ledger
-from vt_publish_sphinx.meanwhile import preparing_to_write
+from vt_publish_sphinx.meanwhile import prepare_html
 from vt_publish_sphinx.memo import Memo
 from vt_publish_sphinx.nodes import STYLE_SHEET
 
 if TYPE_CHECKING:
+    from sphinx.builders.html import StandaloneHTMLBuilder
+
     from vt_publish_client import Build
 
 logger = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class Site:
         self.host = host_of(app)
         self.resolved = Resolved({}, [])
         self.embedded: set[str] = set()  # The pages that this build has written.
+        self.borrowers: set[str] = set()  # Those that copy from others, as a to-do list does.
         self.error: VtError | None = None  # What kept the whole batch from being resolved.
         self._project = find_project(self.conf)
         self._driven = False
@@ -110,7 +112,8 @@ class Site:
         if self.host.website and self.error is None:
             provenance.write_pages(self)
             editions.note_results_in_print(self)
-        self._ledger.enter({name: self._marks[name] for name in self.embedded & self._marks.keys()})
+        settled = (self.embedded - self.borrowers) & self._marks.keys()
+        self._ledger.enter({name: self._marks[name] for name in settled})
 
     def link(self, docname: str, answer: Answer) -> str | None:
         """Where a result on this page leads: into the site if there is one, else to the web."""
@@ -136,8 +139,9 @@ class Site:
         return resolved
 
     def _ask(self, entries: dict[str, list[Entry]], host: Host) -> Resolved:
-        with preparing_to_write(self.app.builder, self.run) if host.html else nullcontext():
-            return resolve_site(entries, self.app.config.vt_setup, self.conf, self.run, host.target)
+        if host.html:
+            self.run.chores.add(prepare_html(cast("StandaloneHTMLBuilder", self.app.builder)))
+        return resolve_site(entries, self.app.config.vt_setup, self.conf, self.run, host.target)
 
     def _mark(self, docname: str, quoted: object) -> str:
         """Changes whenever anything that we put into the page does."""
