@@ -157,7 +157,7 @@ class Edit(PipelineEdit):
             },
         )
         number = self.insert({"package": BASIC, "name": name, "kind": "group"})
-        outer = []
+        outer: list[list[Any]] = []
         for source, out, target, into in self._connections:
             if source in inside and target in inside:
                 inner._connections.append([source, out, target, into])

@@ -29,7 +29,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from vt_publish import environment
-from vt_publish.code import code_digest, read_module
+from vt_publish.code import code_digest, read_module, source_bytes
 from vt_publish.disk import Disk, listing
 from vt_publish.project import relative, within
 from vt_publish.results import Input, Record, digest
@@ -100,7 +100,7 @@ class Freshness:
         if item.kind == "module" and item.path in self.pinned:
             same = code_digest(self.pinned[item.path]) == item.detail
         elif item.kind == "present" and item.path in self.pinned:
-            same = item.detail in ("", str(len(self.pinned[item.path].encode())))
+            same = item.detail in ("", str(len(source_bytes(self.pinned[item.path]))))
         elif item.kind == "system" and item.path in self.pinned:
             same = True  # Its file is written anew for each run, so its time means nothing.
         elif item.kind in ("folder", "present") and (own := self._pinned_in(item.path)):

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import sys
+import zipfile
 
 import docx
 import nbformat
@@ -43,6 +44,9 @@ def test_the_latex_tutorial(reader, folder):
     reader.vt("build", "paper.tex", cwd=folder)
     text, figures = read_pdf(folder / "paper.pdf")
     assert "All 6 readings" in text and "peak is 1.9 m" in text and figures == 2
+
+    follow(reader, folder, *blocks("latex.md", "Send it", "console"))
+    assert "paper.tex" in zipfile.ZipFile(folder / "submission.zip").namelist()
 
 
 def test_the_sphinx_tutorial(reader, folder):
@@ -92,6 +96,29 @@ def test_the_same_placeholders_work_on_slides(reader, folder):
     value, figure, table = (s.shapes[0] for s in pptx.Presentation(folder / "talk.pptx").slides)
     assert value.text == "The mean height is 0.83 m."
     assert figure.image.ext == "png" and table.has_table
+
+
+def test_office_results_without_typing_placeholders(reader, folder):
+    commands, calls = blocks("office.md", "Without typing placeholders")
+    report, deck = docx.Document(), pptx.Presentation()
+    report.add_paragraph("{{vtvalue: [filename=tides.py] mean:.2f}}")
+    report.add_heading("Results")
+    report.save(folder / "report.docx")
+    for _ in range(4):
+        slide = deck.slides.add_slide(deck.slide_layouts[6])
+    box = slide.shapes.add_textbox(0, 0, deck.slide_width, deck.slide_height)
+    box.text = "{{vistrail: filename=tides.py, output=summary}}"
+    deck.save(folder / "talk.pptx")
+    version = reader.json("show", "tides.py", cwd=folder)["version"]
+
+    for command in commands.replace("3f9a1c20", version).splitlines():
+        reader.vt(*shlex.split(command, comments=True)[1:], cwd=folder)
+    write(folder, {"calls.py": calls})
+    listed = reader.call(sys.executable, "calls.py", cwd=folder).stdout
+
+    assert len(listed.splitlines()) == 3
+    assert docx.Document(folder / "report.docx").paragraphs[0].text == "1.10"
+    assert docx.Document(folder / "submitted.docx").inline_shapes[0].width.cm == 8
 
 
 def test_the_markdown_tutorial(reader, folder):

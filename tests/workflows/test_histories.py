@@ -388,6 +388,15 @@ def test_checking_out_over_a_source_loses_neither_comments_nor_encoding(project)
     assert [path.read_bytes() for path in project.root.glob("*.bak")] == [commented]
 
 
+def test_an_old_version_runs_in_the_encoding_that_its_modules_declare(project):
+    project.write("helper.py", "# coding: latin-1\nword = 'Köln'\n".encode("latin-1"))
+    project.write("a.py", "from helper import word")
+    project.vt("tag", "a.py", "old")
+    project.write("helper.py", "word = 'Bonn'")
+
+    assert project.json("run", "a.py", "--tag", "old", "--output", "word")["value"] == "Köln"
+
+
 def test_checking_out_over_a_notebook_keeps_its_prose(project):
     def cells():
         return [item.source for item in nbformat.read(project / "a.ipynb", 4).cells]

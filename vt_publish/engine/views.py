@@ -6,18 +6,24 @@ import os
 import shutil
 import tempfile
 import threading
+import weakref
 from collections.abc import Mapping
 from pathlib import Path
 
 from vt_publish import leftovers
+from vt_publish.code import source_bytes
 from vt_publish.project import within
 from vt_publish.runtime.view import View, is_link, link
+
+_live: weakref.WeakValueDictionary[str, View] = weakref.WeakValueDictionary()  # By root.
 
 
 class Views:
     def __init__(self, project: Path, pinned: Mapping[str, str]) -> None:
         self.project = project
-        self._files = {os.path.normpath(project / name): text for name, text in pinned.items()}
+        self._files = {
+            os.path.normpath(project / name): source_bytes(text) for name, text in pinned.items()
+        }
         self._views: dict[str, View] = {}
         self._lock = threading.Lock()
 
@@ -26,6 +32,7 @@ class Views:
             if root not in self._views:
                 scratch = os.path.realpath(tempfile.mkdtemp(prefix=leftovers.prefix()))
                 view = self._views[root] = View(os.path.join(scratch, "root"), str(self.project))
+                _live[view.root] = view
                 view.create(os.path.normpath(self.project / folder), self._files)
             return self._views[root]
 
@@ -36,7 +43,7 @@ class Views:
             return
         remove(view, path)
         if real in self._files:
-            Path(path).write_text(self._files[real], encoding="utf-8", newline="")
+            Path(path).write_bytes(self._files[real])
         elif os.path.isdir(real):
             link(real, path)
         elif os.path.exists(real):
@@ -45,6 +52,12 @@ class Views:
     def drop(self, root: str) -> None:
         if view := self._views.pop(root, None):
             shutil.rmtree(os.path.dirname(view.root), ignore_errors=True)
+
+
+def roots_of(project: Path) -> list[str]:
+    """The folders of the views that this process has of a project."""
+    views = (reference() for reference in _live.valuerefs())
+    return [view.root for view in views if view and view.project == str(project)]
 
 
 def remove(view: View, path: str) -> None:

@@ -104,7 +104,7 @@ def signature_keys(side: str, module: object, name: str, port: str) -> tuple[str
 
 def signatures(root: Element) -> dict[str, str]:
     """The types that a file gives its connections' ends. Only the original has a use for them."""
-    found = {}
+    found: dict[str, str] = {}
     for end in root.iter("port"):
         if signature := end.get("signature") or end.get("spec"):
             where = (end.get(name, "") for name in ("moduleId", "moduleName", "name"))

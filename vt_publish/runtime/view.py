@@ -35,8 +35,8 @@ class View:
             return path
         return self._anchor + (path[len(self.root) :] or os.sep)
 
-    def create(self, folder: str, files: dict[str, str]) -> None:
-        """Lay out the view for code that runs in `folder`, with these files' text replaced."""
+    def create(self, folder: str, files: dict[str, bytes]) -> None:
+        """Lay out the view for code that runs in `folder`, with these files' content replaced."""
         os.mkdir(self.root)
         self._fill(self.root)
         self._open(self.inner(folder))
@@ -59,14 +59,14 @@ class View:
                     with contextlib.suppress(OSError):
                         self._own(self.inner(entry.path))
                 budget -= 1
-        for real, text in files.items():
+        for real, content in files.items():
             path = self.inner(real)
             self._open(os.path.dirname(path))
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(path)
-            with open(path, "w", encoding="utf-8", newline="") as file:
-                file.write(text)
+            with open(path, "wb") as file:
+                file.write(content)
 
     def allow_write(self, path: str, action: str) -> bool:
         """Get ready for a write. False if it would replace one of the author's own files."""

@@ -65,7 +65,8 @@ def package_identifiers() -> list[str]:
 
 def missing_packages(pipeline: dict[str, Any]) -> list[str]:
     missing = []
-    for identifier in sorted(set(_identifiers(pipeline))):
+    plain = (module for module in all_modules(pipeline) if "pipeline" not in module)
+    for identifier in sorted({module["package"] for module in plain}):
         short = _PREFIXES.sub("", identifier)
         if _FORMER.get(short, short) not in _HOMES and identifier not in registry.entry_points():
             missing.append(identifier or "(unnamed)")
@@ -95,9 +96,11 @@ def palette(problems: list[str]) -> dict[str, list[str]]:
     return names
 
 
-def _identifiers(pipeline: dict[str, Any]) -> Iterator[str]:
+def all_modules(pipeline: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Those inside groups and subworkflows too."""
     for module in pipeline["modules"]:
-        yield from _identifiers(module["pipeline"]) if "pipeline" in module else [module["package"]]
+        yield module
+        yield from all_modules(module["pipeline"]) if "pipeline" in module else ()
 
 
 def _bare(name: str) -> str:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from ...runtime.flow.graphs import nearest
 from ...runtime.values import Refused
 from .modules import OUTER_PIPE
+from .packages import all_modules
 
 
 def fill(pipeline: dict[str, Any], params: dict[str, Any]) -> None:
     """A name is an alias, or that of a top-level InputPort or of a variable, or is `5.port`."""
     known = set()
-    for module in _modules(pipeline):
+    for module in all_modules(pipeline):
         if variable := module.get("variable"):
             value = {"params": [variable["value"]], "types": [variable["module"]]}
             module["functions"] = [
@@ -67,12 +67,6 @@ def _set_port(module: dict[str, Any], port: str, value: Any) -> None:
 
 def _literal(port: str, value: Any) -> dict[str, Any]:
     return {"name": port, "params": [_text(value)], "literal": repr(value)}
-
-
-def _modules(pipeline: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for module in pipeline["modules"]:
-        yield module
-        yield from _modules(module["pipeline"]) if "pipeline" in module else ()
 
 
 def _text(value: Any) -> str:
