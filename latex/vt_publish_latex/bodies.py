@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from vt_publish.answers import Answer, Grid, Part, Picture
+from vt_publish.errors import VtError
 from vt_publish.labels import TYPESET
 from vt_publish.outputs import Text
 from vt_publish_latex import escape, listings, tables
@@ -64,7 +65,7 @@ class _Writer:
         """A page may end between any two."""
         words = re.findall(r"[^ \t\r\n]+", text)
         typeset = escape.value if len(words) == 1 else escape.text
-        return " ".join(self.style.shown(typeset(word)) for word in words)
+        return escape.folded(" ".join(self.style.shown(typeset(word)) for word in words))
 
     def block(self) -> str:
         reference, result = self.answer.reference, self.answer.result
@@ -93,7 +94,8 @@ class _Writer:
         if switch(self.answer.reference, "latex") and part.type in ("printed", "plain"):
             return self.style.raw(part.text)
         if part.type == "markdown":
-            return "\\par\n".join(map(escape.text, re.split(r"\n\s*\n", part.text))) + "\\par"
+            paragraphs = map(escape.text, re.split(r"\n\s*\n", part.text))
+            return "\\par\n".join(map(escape.folded, paragraphs)) + "\\par"
         if part.type == "plain" and self.request.kind == "source" and "\n" not in part.text:
             return self.words(part.text)
         mark = str if part.type in TYPESET else self.style.shown
@@ -128,6 +130,21 @@ _AMS = {
     "amsmath": r"\\(operatorname|text|[dtc]frac|binom|substack|ii+nt|begin\{(?!array))",
     "amsfonts": r"\\math(bb|frak)",
 }
+
+
+def fit_for_tex(answer: Answer) -> Answer:
+    """The answer, or an error in place of what TeX could not set."""
+    if all(
+        tables.width(part) <= tables.MOST_WIDTH for part in answer.parts if isinstance(part, Grid)
+    ):
+        return answer
+    error = VtError(
+        f"the table is more than {tables.MOST_WIDTH:,} characters wide, which TeX cannot set",
+        "too-large",
+        "Choose some columns with columns=, or shorten the longest cells.",
+        answer.reference.origin,
+    )
+    return replace(answer, state="stale", parts=(), error=answer.error or error)
 
 
 def body(request: Request, answer: Answer, style: Style) -> str:

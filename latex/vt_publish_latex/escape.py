@@ -44,6 +44,7 @@ _IN_NUMBER = {
     "%": r"\%",
 }
 _LIGATURE = re.compile(r"(?<=-)(?=-)|(?<=,)(?=,)|(?<=')(?=')")
+_FULL_LINE = re.compile(r"(?>\\[a-zA-Z]+|\\.|.){0,3000} *")  # Of whole commands.
 _GLYPH = re.compile(r"\\VTGlyph\{(.)\}\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 
 
@@ -56,6 +57,11 @@ def typewriter(source: str) -> str:
     """One line for a typewriter font, with its spaces. Long words may break."""
     pieces = re.split(r"(?<=\S)(?=\S)", source) if re.search(r"\S{30}", source) else [source]
     return r"\hskip0pt{}".join(_translate(piece, _TYPEWRITER) for piece in pieces)
+
+
+def folded(line: str) -> str:
+    """TeX cannot read very long lines."""
+    return "%\n".join(filter(None, _FULL_LINE.findall(line)))
 
 
 def is_number(source: str) -> bool:

@@ -14,12 +14,10 @@ from vt_publish import pdf_labels
 from vt_publish.answers import Answer, Picture
 from vt_publish.files import write_if_changed
 from vt_publish.labels import label_of
-from vt_publish.project import relative
-from vt_publish.results import Input, digest
+from vt_publish.results import digest
 from vt_publish_client import Build
 from vt_publish_latex import escape
 from vt_publish_latex.bodies import PACKAGES, body
-from vt_publish_latex.fingerprints import CHANGED, fingerprints
 from vt_publish_latex.logs import read_log
 from vt_publish_latex.requests import Reading, Request, switch
 
@@ -29,7 +27,6 @@ _HEADER = "% Written by vt-publish for vistrails.sty.\n\\VTFormat{1}\n"
 _INLINE_LIMIT = 1500
 _VALUE_LIMIT = 4000  # Characters that \vtset gives; TeX cannot read very long lines.
 _DOCUMENT = re.compile(r"^\\VTDocument\{(.*)\}\{[^{}]*\}$", re.MULTILINE)
-_INPUT = re.compile(r"^\\VTInput\{\w+\}\{(.*)\}\{(\w*)\}\{([\w,]+)\}$", re.MULTILINE)
 
 
 def command(name: str, *arguments: str) -> str:
@@ -205,48 +202,3 @@ def stored_text(folder: Path) -> str:
 def stored_needs(text: str) -> set[str]:
     """The lines that concern the whole PDF, and no one result."""
     return {line for line in text.splitlines() if line.startswith(("\\VTNeeds", "\\VTAttach"))}
-
-
-class InputLists:
-    """Enters in an index the files that TeX should compare, each list of them once.
-
-    Sums are taken over from the `stored` index where the recorded hash is the same. That spares
-    reading large files again, and keeps the sums of those that this machine does not have.
-    """
-
-    def __init__(self, index: Index, document: Path, run: Build, stored: str) -> None:
-        self.index, self.document, self.run = index, document, run
-        self.earlier = {(path, sha256): sums for path, sha256, sums in _INPUT.findall(stored)}
-        self._rows: dict[tuple[Input, bool], tuple[str, str, str]] = {}
-        self._names: dict[tuple[object, ...], str] = {}
-
-    def name(self, answer: Answer) -> str:
-        result = answer.result
-        if result is None or result.wfid is not None:  # A server's inputs are not our files.
-            return ""
-        pinned = answer.pinned  # To code as it once was.
-        usable = answer.error is None and answer.state != "stale"
-        if (
-            known := (tuple(step.id for step in result.records), result.workflow, usable, pinned)
-        ) not in self._names:
-            files = [
-                item
-                for item in result.files
-                if item.kind == "file" or (item.kind == "module" and not pinned)
-            ]
-            if not result.inline and not pinned:
-                files.append(Input("module", result.workflow, result.version))
-            rows = [row for item in files if (row := self._row(item, usable))[2]]
-            name = self._names[known] = digest([row[:2] for row in rows], length=8)
-            self.index.lines.update(command("Input", name, *row) for row in rows)
-        return self._names[known]
-
-    def _row(self, item: Input, usable: bool) -> tuple[str, str, str]:
-        if (item, usable) not in self._rows:
-            path, sha256 = self.run.settings.project / item.path, item.sha256[:16]
-            name = escape.string(relative(path, self.document.parent))
-            sums = self.earlier.get((name, sha256))
-            if usable and (sums in (None, CHANGED) or item.kind == "module"):
-                sums = fingerprints(path, item) or sums
-            self._rows[item, usable] = name, sha256, sums or ""
-        return self._rows[item, usable]

@@ -50,10 +50,5 @@ def _coloured(text: str, colour: str | None) -> str:
 
 
 def _block(lines: Iterable[str]) -> str:
-    body = "".join(f"\\mbox{{}}{_folded(line)}\\par\n" for line in lines)
+    body = "".join(f"\\mbox{{}}{escape.folded(line)}\\par\n" for line in lines)
     return f"\\begin{{flushleft}}\\small\\ttfamily\\parskip=0pt\n{body}\\end{{flushleft}}"
-
-
-def _folded(line: str) -> str:
-    """TeX cannot read very long lines."""
-    return line if len(line) < 5000 else line.replace("\\ ", "\\ %\n").replace("0pt{}", "0pt{}%\n")

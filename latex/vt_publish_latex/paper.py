@@ -17,7 +17,9 @@ from vt_publish.results import digest
 from vt_publish.stamps import unchanged
 from vt_publish_client import Build
 from vt_publish_latex import legacy, package
-from vt_publish_latex.index import Index, InputLists, stored_text
+from vt_publish_latex.bodies import fit_for_tex
+from vt_publish_latex.fingerprints import InputLists
+from vt_publish_latex.index import Index, stored_text
 from vt_publish_latex.memory import Seen, Signatures, named_folders, neighbours, recall, signatures
 from vt_publish_latex.passes import Pass, Tex
 from vt_publish_latex.requests import (
@@ -161,7 +163,7 @@ class Paper:
                 self.document, [item for _, item in wanted], TARGET, prune=prune
             )
         pairs = tuple(
-            (item, self._with_news(item, found))
+            (item, self._with_news(item, fit_for_tex(found)))
             for (item, _), found in zip(wanted, answers, strict=True)
         )
         return Results(reading=reading, answers=pairs, index=Index(traceable=self.traceable))
@@ -190,7 +192,7 @@ class Paper:
             return
         with legacy.environment(reading):
             answers = self.run.confirm(self.document, [item for _, item in wanted], TARGET)
-        if answers is None:
+        if answers is None or any(fit_for_tex(answer).error for answer in answers):
             return
         pairs = tuple(zip(reading.wanted(), answers, strict=True))
         results = Results(reading=reading, answers=pairs, index=Index(traceable=self.traceable))

@@ -8,8 +8,16 @@ from vt_publish.answers import Grid, Heading
 from vt_publish_latex import escape
 
 LONG = 25  # A table with more rows than this may break across pages.
+MOST_WIDTH = 2_000  # Characters. TeX cannot measure a box of more than 5.7 metres.
 
 Mark = Callable[[str], str]  # Encloses each heading and row of a table that is not one box.
+
+
+def width(grid: Grid) -> int:
+    """In characters, with three for each gap between columns."""
+    cells = sum(max(map(len, column)) for column in zip(*grid.rows, strict=False))
+    headings = (sum(len(heading.text) for heading in row) for row in grid.header)
+    return max([cells, *headings]) + 3 * len(grid.numeric)
 
 
 def tabular(grid: Grid) -> str:

@@ -66,13 +66,15 @@ def choose_engine(document: Path, asked: str | None, habits: Habits) -> str:
 
 
 def read_habits(document: Path) -> Habits:
-    """Ask latexmk, since its settings are a Perl program."""
-    if not any((document.parent / name).exists() for name in RC_FILES):
-        return Habits()
-    if not (latexmk := shutil.which("latexmk")):
+    """Ask latexmk, since its settings are a Perl program.
+
+    Only the file beside the paper counts: Debian's own would choose LuaLaTeX for everyone.
+    """
+    rc = next((name for name in RC_FILES if (document.parent / name).exists()), None)
+    if rc is None or not (latexmk := shutil.which("latexmk")):
         return Habits()
     done = subprocess.run(
-        [latexmk, "-e", _PROBE],
+        [latexmk, "-norc", "-r", rc, "-e", _PROBE],
         cwd=document.parent,
         env={**os.environ, DRIVEN: "1"},
         stdin=subprocess.DEVNULL,

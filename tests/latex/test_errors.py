@@ -95,3 +95,17 @@ def test_damaged_stored_results_are_mended_by_the_next_build(desk):
     desk.edit("paper.tex", "Words.", "Text.")
     desk.build()
     assert "Drawn" in desk.text() and "HEAD" not in desk.text()
+
+
+def test_very_long_text_is_set_but_a_table_too_wide_to_measure_is_refused(study):
+    cell = "import pandas as pd\nwide = pd.DataFrame([range(900)])\nprint('_' * 30_000)"
+    body = f"\\begin{{vtcell}}\n{cell}\n\\end{{vtcell}}\n\\vtvalue{{'a ' * 20_000 + 'end'}}"
+    study.write("long.tex", article(body))
+    study.build(name="long")
+    assert "a a end" in study.text("long.pdf")
+
+    study.edit(
+        "long.tex", "\\end{document}", "\\begin{vtcell}\nwide\n\\end{vtcell}\n\\end{document}"
+    )
+    errors = study.build(name="long", expect=1).stderr
+    assert "long.tex:11: error: the table is more than 2,000 characters wide" in errors

@@ -3,6 +3,7 @@
 import shutil
 
 from latex.helpers import TIDES, article
+from vt_publish_latex.fingerprints import MOST_COMPARED
 
 MEAN = r"Mean \vtvalue[filename=stats.py]{mean:.2f}."
 
@@ -129,3 +130,18 @@ def test_overleaf_finds_the_right_document_under_its_own_job_name(desk):
         assert desk.text("output.pdf").startswith(shown)
     desk.without_python("é talk.tex")
     assert desk.text("é talk.pdf").startswith("Twice 5.0.")
+
+
+def test_a_result_made_from_very_many_files_is_called_unchecked_and_its_code_still_counts(desk):
+    for number in range(MOST_COMPARED + 2):
+        desk.write(f"raw/{number // 50}/{number}.txt", "1")
+    script = "import glob\nn = sum(int(open(name).read()) for name in glob.glob('raw/*/*'))\n"
+    desk.write("many.py", script)
+    desk.write("paper.tex", article(r"\vtvalue[filename=many.py]{n}"))
+    desk.build()
+
+    assert "'n' is unchecked on line 5: it was made from 2 more files" in desk.without_python()
+    assert desk.text() == f"{MOST_COMPARED + 2} 1"
+
+    desk.edit("many.py", "sum", "max")
+    assert "many.py changed" in desk.without_python()
