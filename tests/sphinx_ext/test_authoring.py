@@ -48,7 +48,7 @@ def test_myst_pages_take_the_same_references_with_set_up_code_and_defaults(site)
         ```
 
         ```{vistrail} my plots.py
-        :params: year=2021
+        :params: {year: 2021}
         :output: stdout
         :show: both
         ```
@@ -243,6 +243,10 @@ def test_a_notebook_is_shown_whole_or_in_part_from_one_fresh_run(site):
         "# Tidal *range*\n\nIt is $h_1 - h_0$, at $5 or $6.\n\nSo $$r = 2a$$\n"
         "![dot](attachment:dot.png) <img src='map.png' alt='map'>\n\n### Deep\n\n1. one<br>\n2. two"
     )
+    links = (
+        "<details><summary>More</summary>\n\n[Page](../part.rst), [book](range.ipynb#Deep), "
+        "[file](map.png) and https://example.org/a.\n\n</details>"
+    )
     stored = new_output("stream", name="stdout", text="stored, and wrong")
     cells = [
         new_markdown_cell(prose, attachments=attachment),
@@ -250,8 +254,9 @@ def test_a_notebook_is_shown_whole_or_in_part_from_one_fresh_run(site):
             f"{site.project.mark('notebook')}\nx = 6", metadata={"tags": ["remove-cell"]}
         ),
         new_code_cell("print('x is', x)", outputs=[stored], metadata={"tags": ["report"]}),
+        new_markdown_cell(links),
         new_markdown_cell("## Errors\n\\begin{align}a &= b\\end{align}"),
-        new_code_cell("x / 0", metadata={"tags": ["raises-exception"]}),
+        new_code_cell("x / 0", metadata={"tags": ["raises-exception", "hide-input"]}),
         new_code_cell("launch()", metadata={"tags": ["skip-execution"]}),
         new_code_cell("x * 7", metadata={"tags": ["remove-input"]}),
     ]
@@ -260,7 +265,7 @@ def test_a_notebook_is_shown_whole_or_in_part_from_one_fresh_run(site):
     site.index("whole", "part")
     site.page("whole", ".. vt-notebook:: notebooks/range.ipynb")
     site.page(
-        "part", ".. vt-notebook:: /notebooks/range.ipynb\n   :cells: report, 6-\n   :show: output"
+        "part", ".. vt-notebook:: /notebooks/range.ipynb\n   :cells: report, 7-\n   :show: output"
     )
     site.build()
     whole = site.html("whole").select_one("[role=main]")
@@ -274,6 +279,9 @@ def test_a_notebook_is_shown_whole_or_in_part_from_one_fresh_run(site):
     code = [block.get_text().strip() for block in whole.select(".vt-code")]
     assert code == ["print('x is', x)", "x / 0", "launch()"]
     assert "ZeroDivisionError" in whole.select_one(".vt-error").get_text()
+    addresses = [link["href"] for link in whole.select("details a")]
+    assert addresses == ["part.html", "part.html#deep", "https://example.org/a"]
+    assert whole.select_one("details .vt-code").get_text().strip() == "x / 0"
     part = site.html("part").select("[role=main] pre")
     assert [block.get_text().strip() for block in part] == ["x is 6", "42"]
 

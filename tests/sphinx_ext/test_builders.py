@@ -88,6 +88,16 @@ OUTPUTS = r"""
        points = pd.DataFrame({"x": [1, 2, 3], "y": [3, 1, 2]})
        altair.Chart(points).mark_bar().encode(x="x:O", y="y")
 
+    .. vt-cell::
+
+       class Estimator:
+           def __repr__(self): return "Estimator(alpha=2)"
+           def _repr_html_(self): return "<details><summary>Estimator</summary>unfolded</details>"
+
+       print("Took 5 μs ≈ 中")
+       display(Estimator())
+       pd.DataFrame([[1234567.125 + n for n in range(14)]], columns=list("abcdefghijklmn"))
+
     .. list-table::
 
        * - .. vt-cell::
@@ -206,6 +216,10 @@ def test_latex_gets_vector_figures_and_makes_a_pdf_without_running_again(site):
         assert words.replace(" ", "") in text.replace(" ", "")
     assert "printed <b>text</b> & 100%" in text
     assert "vegaEmbed" not in text
+    assert "Estimator(alpha=2)" in text and "unfolded" not in text
+    assert re.search(r"Took 5 ?\S ?s ?\S ?\[U\+4E2D\]", text)
+    assert "1234580.125" in text
+    assert "Overfull \\hbox" not in (site / "_build/latex/tides.log").read_text(errors="replace")
 
 
 def test_an_epub_holds_only_well_formed_pages_and_images(site):

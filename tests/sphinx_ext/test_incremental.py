@@ -129,6 +129,23 @@ def test_values_in_titles_and_table_numbers_are_right_on_the_pages_that_quote_th
         assert site.read(f"clean/{name}.html") == site.read(f"html/{name}.html")
 
 
+def test_a_value_stays_current_where_other_extensions_copy_it(site):
+    site.configure('extensions += ["myst_parser", "sphinx.ext.todo"]\ntodo_include_todos = True')
+    site.write("result.py", "n = 3")
+    value = "vtvalue:`[filename=result.py] n`"
+    site.index("own", "list", "links")
+    site.page("own", f".. _count:\n\n.. rubric:: All :{value}\n\n.. todo:: Check :{value}.")
+    site.page("list", ".. todolist::")
+    own = "(twice)=\n## Twice {vtvalue}`1 + 1`"
+    site.write("links.md", f"# Links\n\n[](#count), [](#twice)\n\n{own}")
+    site.build()
+    site.write("result.py", "n = 4")
+    site.build()
+
+    assert site.values("list") == ["4"]
+    assert site.html("links").select_one("[role=main] p").get_text() == "All 4, Twice 2"
+
+
 def test_builders_that_show_no_results_run_nothing(site):
     site.page("index", TOP + FIGURE + "   \n.. vistrail:: none.py\n\n   A caption.")
     for builder in ("gettext", "linkcheck"):
@@ -136,6 +153,7 @@ def test_builders_that_show_no_results_run_nothing(site):
 
     assert site.project.ran() == []
     assert not (site / "vistrails-results").exists()
+    assert "No server" in site.project.vt("stop").stdout
     assert "The top is :vtvalue:`max(heights)`." in site.read("gettext/index.pot")
     assert "A caption." in site.read("gettext/index.pot")
 

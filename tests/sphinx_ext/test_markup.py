@@ -1,5 +1,6 @@
 """Markdown, HTML and MediaWiki pages with `<vistrail/>` tags."""
 
+import json
 import re
 import shutil
 import sys
@@ -147,6 +148,11 @@ def test_each_syntax_gets_its_own_forms_without_sphinx(site):
     without = "import sys; sys.modules['sphinx'] = sys.modules['docutils'] = None"
     command = f"{without}; from vt_publish.cli import main; sys.exit(main())"
     site.project.call(sys.executable, "-c", command, "build", *names)
+    for suffix in ("md", "html"):  # The list of inputs stands once, and serves every result.
+        copy = site / f"forms.built.{suffix}"
+        traced = json.loads(site.project.vt("trace", copy, "--json").stdout)
+        assert [item["inputs"][0]["path"] for item in traced] == ["docs/tides.csv"] * 3
+        assert copy.read_text().count("docs/tides.csv") < 3
     markdown, html, wiki = (n.with_suffix(f".built{n.suffix}").read_text() for n in names)
 
     assert "| :-- | --: |" in markdown

@@ -1,7 +1,8 @@
 """The results in a web page, a built Markdown file, or a folder of pages.
 
-An element with `data-vt-label` holds a result, or with `data-vt-after` follows its elements. The
-only other files that are opened are our own images beside the page, and those only to compare.
+An element with `data-vt-label` holds a result, or with `data-vt-after` follows its elements. With
+`data-vt-as` it has the inputs and packages of that earlier result. The only other files that are
+opened are our own images beside the page, and those only to compare.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ import lxml.html
 from lxml.html import HtmlElement
 
 from vt_publish.answers import Target
+from vt_publish.labels import LISTS
 from vt_publish.project import relative
 from vt_publish.tracing.found import Figure, Found, parse, read_file
 
@@ -81,7 +83,9 @@ class _Page:
                 host="web",
                 target=target,
             )
-            found.labelled(label, lists.get(element.get("data-vt-result", "")))
+            sharer = element.get("data-vt-as") or element.get("data-vt-result", "")
+            if found.labelled(label, lists.get(sharer)).label and found.id not in lists:
+                lists[str(found.id)] = {k: v for k, v in parse(label).items() if k in LISTS}
             if contents:
                 self._fill(found, element, earlier)
             yield found

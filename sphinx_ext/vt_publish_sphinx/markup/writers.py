@@ -13,7 +13,7 @@ from urllib.parse import quote, urlsplit
 
 from vt_publish.answers import Answer, Grid, Part, Picture, Target
 from vt_publish.html_tables import html_table
-from vt_publish.labels import TYPESET, as_text, label_of
+from vt_publish.labels import LISTS, TYPESET, as_text, label_of
 from vt_publish.outputs import Text
 from vt_publish_sphinx.headings import repeated_headings
 from vt_publish_sphinx.markup.tags import Tag
@@ -27,11 +27,14 @@ class HtmlWriter:
     target: ClassVar[Target] = Target(formats=("png", "jpg", "svg"))
     table_class: ClassVar[str] = "vt-table"
     special: ClassVar[str] = r"""[&<>"']"""
+    # Also what a table, a formula or a site generator's templates would take, even inside a tag.
+    special_in_label: ClassVar[str] = r"""[&<>'|`$\\]|\{(?!["}])|(?<=\])[(\[]"""
 
     def __init__(
         self, address: Callable[[Path | str], str], newline: str, *, traceable: bool = True
     ) -> None:
         self.address, self.newline, self.traceable = address, newline, traceable
+        self._first_with: dict[str, str] = {}  # The result whose label has these long lists.
 
     def write(self, tag: Tag, answer: Answer) -> str:
         if answer.reference.kind == "value":
@@ -57,14 +60,18 @@ class HtmlWriter:
     def label(self, answer: Answer) -> str:
         if not (self.traceable and answer.result and answer.parts):
             return ""
-        label = label_of(answer.result, answer.reference.display)
-        return f' data-vt-label="{self.escape(as_text(label))}"'
+        label, shared = label_of(answer.result, answer.reference.display), ""
+        if (lists := as_text({key: label[key] for key in LISTS})) in self._first_with:
+            label = {key: value for key, value in label.items() if key not in LISTS}
+            shared = f' data-vt-as="{self._first_with[lists]}"'
+        self._first_with.setdefault(lists, answer.result.id)
+        return f" data-vt-label='{_entities(self.special_in_label, as_text(label))}'{shared}"
 
     def link_of(self, answer: Answer) -> str | None:
         return answer.link and self.address(answer.link)
 
     def escape(self, text: str) -> str:
-        return re.sub(rf"{self.special}|[^ -~]", lambda found: f"&#{ord(found[0])};", text)
+        return _entities(self.special, text)
 
     def value(self, tag: Tag, answer: Answer) -> str:
         return f"<span{_identity(answer)}{self.label(answer)}>{self.escape(answer.text)}</span>"
@@ -127,6 +134,7 @@ class WikiWriter(HtmlWriter):
 
     target = Target(pages=False)
     special = r"""[&<>"'\[\]{}|=~_:]"""
+    special_in_label = r"""[&<>'\[\]{}|=~_]"""
     table_class = "wikitable"
 
     def link_of(self, answer: Answer) -> str | None:
@@ -150,6 +158,10 @@ WRITERS: dict[str, type[HtmlWriter]] = {
     "markdown": MarkdownWriter,
     "wiki": WikiWriter,
 }
+
+
+def _entities(special: str, text: str) -> str:
+    return re.sub(rf"{special}|[^ -~]", lambda found: f"&#{ord(found[0])};", text)
 
 
 def _element(part: Part) -> str:
