@@ -52,6 +52,15 @@ class Visitor:
             message = f'the token "{self.name}" lacks the right to {right}'
             raise Refusal(403, message, "Ask the server's operator for one that has it.", "denied")
 
+    def limit(self, count: int, most: int, unit: str) -> None:
+        """Refuse to give more than this at once to someone without the right to run."""
+        if count > most and not self.may("run"):
+            message = f"without the right to run, the limit is {most:,} {unit}"
+            remedy = "Ask for less, or use a token that has that right."
+            if self.anonymous:
+                raise Refusal(401, message, remedy, "unauthorised")
+            raise Refusal(403, message, remedy, "denied")
+
 
 def up_to(right: str) -> frozenset[str]:
     return frozenset(RIGHTS[: RIGHTS.index(right) + 1])
@@ -81,6 +90,8 @@ def status_of(error: VtError) -> int:
         return error.status
     if error.code in _OWN_FAULTS:
         return 500
+    if error.code == "too-large":
+        return 413
     return 404 if error.code in _MISSING else 409 if error.code.endswith("-taken") else 400
 
 

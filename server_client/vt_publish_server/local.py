@@ -34,7 +34,7 @@ from vt_publish_server.web import json_response, sign_in, visitor_of
 if TYPE_CHECKING:
     from vt_publish_server.lifetime import Lifetime
 
-_TICKET_SECONDS = 300
+_TICKETS, _TICKET_SECONDS = "/api/tickets", 300
 
 
 def local_portal(engine: Engine, token: str, lifetime: Lifetime) -> ASGIApp:
@@ -43,7 +43,11 @@ def local_portal(engine: Engine, token: str, lifetime: Lifetime) -> ASGIApp:
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         nonlocal portal
-        if not (service := portal.state.service).registry.is_sound:
+        service = portal.state.service
+        if scope["path"] == _TICKETS:  # `vt-publish open` should work the first time.
+            with contextlib.suppress(VtError):
+                service.registry.check()
+        if not service.registry.is_sound:
             threading.Thread(target=service.queue.close, daemon=True).start()
             portal = _portal(engine, token, lifetime)
         await portal(scope, receive, send)
@@ -104,5 +108,5 @@ def _portal(engine: Engine, token: str, lifetime: Lifetime) -> Starlette:
             raise Refusal(401, "this address has been used", "Run again: vt-publish open")
         return response
 
-    own = [Route("/api/tickets", make_ticket, methods=["POST"]), Route("/enter", enter)]
+    own = [Route(_TICKETS, make_ticket, methods=["POST"]), Route("/enter", enter)]
     return make_portal(service, own)

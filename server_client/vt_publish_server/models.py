@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from vt_publish.errors import VtError
 from vt_publish.outputs import Image, Value
-from vt_publish.references import Display, value_path
+from vt_publish.references import Display
 from vt_publish.results import Entry, Result, digest
+from vt_publish.value_paths import value_path
 
 if TYPE_CHECKING:
     from vt_publish_client.remote.wire import Reply

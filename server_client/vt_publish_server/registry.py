@@ -99,6 +99,14 @@ class Registry:
             return not self._is_damaged and self.path.stat().st_ino == self._inode
         return False
 
+    @property
+    def size(self) -> int:
+        """The bytes in use. The file keeps those that are freed, to use again."""
+        pragmas = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+        return int(
+            self.query(f"SELECT (page_count - freelist_count) * page_size FROM {pragmas}")[0][0]
+        )
+
     def check(self) -> None:
         """Read all of it. SQLite by itself does not notice damage inside a value."""
         if (fact := self.query("PRAGMA integrity_check(1)")[0][0]) != "ok":

@@ -14,6 +14,8 @@ NUMBER: Schema = {"type": "number"}
 POSITIVE: Schema = {"type": "number", "exclusiveMinimum": 0, "maximum": 1e9}
 SHA256: Schema = {"type": "string", "pattern": "^[0-9a-f]{64}$", "maxLength": 64}
 
+_UNITS = {"maxLength": "characters", "maxItems": "items", "maxProperties": "entries"}
+
 
 def text(most: int = 1000) -> Schema:
     return {"type": "string", "maxLength": most}
@@ -49,6 +51,9 @@ def check(data: object, schema: Schema, noun: str = "field") -> None:
             remedy = suggest(name, rule["properties"], f"{noun}s")
             raise VtError(f'there is no {noun} "{name}"', "request", remedy)
         place = ".".join(map(str, error.absolute_path))[:80] or "the request"
+        if unit := _UNITS.get(str(error.validator)):
+            message = f"{place} has more than {error.validator_value:,} {unit}"
+            raise VtError(message, "too-large", "Shorten it.")
         fact = error.message if len(error.message) < 120 else f"…{error.message[-80:]}"
         raise VtError(f"{place}: {fact}", "request")
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from browser import tab
 from builder.helpers import Bench
 from pages.helpers import press
-from support import Project, shared
+from support import shared, shared_project
 
 STEPS = """
 from typing import Literal
@@ -33,15 +33,11 @@ def last():
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("builder")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VT_PUBLISH_STATE", str(folder / "state"))
-        project = Project(folder / "lab")
+    with shared_project(tmp_path_factory.mktemp("builder")) as project:
         project.write("steps.py", STEPS)
         project.write("broken.py", "import vt_publish as vt, absent\n@vt.module\ndef f(): ...")
         project.write("plain.py", project.mark("plain"))
         yield project
-        project.stop()
 
 
 @pytest.fixture

@@ -1,10 +1,11 @@
-"""One built study for each file of tests."""
+"""One built study for each file of tests, and one shared server for all."""
 
 import pytest
 
 from faults import killing
+from faults.lab import Lab
 from faults.study import Study
-from support import need
+from support import isolate, need
 
 
 @pytest.fixture(scope="module")
@@ -12,9 +13,7 @@ def study(tmp_path_factory):
     need("pdflatex")
     folder = tmp_path_factory.mktemp("faults")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VT_PUBLISH_STATE", str(folder / "state"))
-        for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "VT_PUBLISH_SERVER"):
-            patch.delenv(name, raising=False)
+        isolate(patch, folder)
         made = Study(folder / "project")
         killing.arm(made)
         try:
@@ -22,3 +21,10 @@ def study(tmp_path_factory):
             yield made
         finally:
             made.close()
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    with Lab(tmp_path_factory.mktemp("lab")) as running:
+        running.furnish()
+        yield running

@@ -1,6 +1,9 @@
 """The kinds of file that are stored, and the ways in which a disk or a sync tool spoils them."""
 
+import contextlib
 import random
+import shutil
+import subprocess
 
 from vt_publish_client.addresses import state_folder
 
@@ -65,3 +68,17 @@ def damage_and_recover(study, kinds, way):
     study.build()
     study.change("offset")
     study.build()
+
+
+@contextlib.contextmanager
+def small_disk(folder):
+    """Gives False without the right to mount one."""
+    folder.mkdir(exist_ok=True)
+    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", folder]
+    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)

@@ -49,10 +49,10 @@ CALLS = ("", "/history", "/log", "/outputs", "/results", "/versions/1", "/commen
 
 
 class Lab(Server):
-    def __init__(self, folder):
+    def __init__(self, folder, prefix=()):
         self.temporary = folder / "tmp"
         self.temporary.mkdir(parents=True)
-        super().__init__(folder, env={"TMPDIR": str(self.temporary)})
+        super().__init__(folder, env={"TMPDIR": str(self.temporary)}, prefix=prefix)
         self.backup, self.levels, self.links, self.n = folder / "backup.tgz", {}, {}, 0
 
     def furnish(self):
@@ -74,13 +74,13 @@ class Lab(Server):
             self.levels[wfid] = {level}
             return None
         self.levels[wfid].add(level)
-        return clear(reply.json()["error"])
+        return clear(reply)
 
     def figure(self, wfid, n=0):
         """Ask for a figure, which must be right. Returns the error, if there is one."""
         reply = self.http.get(f"/api/workflows/{wfid}/image.png", params={"p.n": n} if n else {})
         if not reply.ok:
-            return clear(reply.json()["error"])
+            return clear(reply)
         level, shown, _ = Image.open(io.BytesIO(reply.content)).getpixel((0, 0))
         assert level in self.levels[wfid] and shown == n, (level, shown, self.levels)
         return None
@@ -97,7 +97,7 @@ class Lab(Server):
         for path in paths:
             reply = self.http.get(path, headers={"Accept": "application/json"})
             if not reply.ok:
-                errors.append(clear(reply.json()["error"]))
+                errors.append(clear(reply))
             elif path == f"/api{self.links[wfid]}":
                 paths.append(reply.json()["images"][0]["png"])
             elif "/files/" in path:
@@ -116,7 +116,12 @@ class Lab(Server):
         self.start()
 
 
-def clear(error):
+def clear(reply):
+    """The code of a refusal that has a remedy, and names none of the server's folders."""
+    if reply.headers["content-type"].startswith("text/html"):  # A form shows its own errors.
+        assert 'data-part="remedy"' in reply.text
+        return "shown"
+    error = reply.json()["error"]
     assert error["code"] != "internal" and error["remedy"] and not error["location"], error
     return error["code"]
 
@@ -185,13 +190,13 @@ def kill_and_recover(lab, seed):
     assert not {"queued", "running"} & {job["state"] for job in lab.http.get("/api/jobs").json()}
     lab.check_right(1)
     assert lab.figure(2) is None
-    assert not [*lab.store.rglob("*.vt-tmp")]
+    eventually(lambda: not [*lab.store.rglob("*.vt-tmp")])
     eventually(lambda: not any(k.is_running() and k.status() != "zombie" for k in kernels))
 
 
 def fill_and_recover(lab, room):
     """The store must be on a small disk of its own. Returns the codes of the errors."""
-    ballast = lab.store.with_name("ballast")
+    ballast = lab.store / "ballast"
     ballast.write_bytes(bytes(max(shutil.disk_usage(lab.store).free - room, 0)))
     try:
         errors = {lab.new_figure(1), lab.send(1, lab.n, room // 3), lab.new_figure(1)}

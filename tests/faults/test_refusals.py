@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import subprocess
 
 import pytest
 
+from faults.damaging import small_disk
 from faults.study import DOCUMENTS, Study
 from support import need
 
@@ -48,20 +48,17 @@ def test_a_limit_on_the_size_of_files_loses_nothing(study, size):
 
 
 @pytest.fixture
-def small_disk(study, tmp_path):
-    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", tmp_path]
-    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("needs the right to mount a tmpfs")
-    try:
+def cramped(study, tmp_path):
+    with small_disk(tmp_path) as is_mounted:
+        if not is_mounted:
+            pytest.skip("needs the right to mount a tmpfs")
         made = Study(tmp_path / "project")
         yield made
         made.close()
-    finally:
-        subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
-def test_a_full_disk_loses_nothing(small_disk):
-    study, ballast = small_disk, small_disk.root.with_name("ballast")
+def test_a_full_disk_loses_nothing(cramped):
+    study, ballast = cramped, cramped.root.with_name("ballast")
     study.build()
     for room in (0, 100_000):
         study.change()

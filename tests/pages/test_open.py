@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from browser import tab
 from pages.helpers import BLUE, FLAG, GREEN, RED, centre, colour_of, figure_colour, press
-from support import Project, eventually
+from support import eventually, shared_project
 from vt_publish_client.addresses import address_file, read_address
 from vt_publish_office import api
 
@@ -17,15 +17,11 @@ from vt_publish_office import api
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     """A project whose script was red in the version tagged "draft", and is blue now."""
-    folder = tmp_path_factory.mktemp("open")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VT_PUBLISH_STATE", str(folder / "state"))
-        project = Project(folder / "lab")
+    with shared_project(tmp_path_factory.mktemp("open")) as project:
         project.write("code/flag.py", FLAG)
         project.vt("tag", "code/flag.py", "draft")
         project.edit("code/flag.py", "red", "blue")
         yield project
-        project.stop()
 
 
 @pytest.fixture

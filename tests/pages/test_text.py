@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import need
+from vt_publish.literals import literal
 from vt_publish.outputs import Value
-from vt_publish.references import literal
 from vt_publish.results import Result
 from vt_publish.workflows.versions import Change, History, Tag
 from vt_publish_server.pages.snippets import portable, snippets

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from vt_publish.answers import Target
 from vt_publish.errors import VtError
 from vt_publish.references import Reference, check_reference
+from vt_publish.results import Entry
 from vt_publish.store.folder import Kept
 from vt_publish_client import parts
 from vt_publish_client.remote.wire import Ask, Reply, stamp
@@ -42,16 +43,32 @@ def answer(
         had={place for place, index in enumerate(sound) if asks[index].had},
     )
     found = {**faults, **dict(zip(sound, outcomes, strict=True))}
-    sharing = defaultdict(list)
+    sharing = defaultdict[str, dict[Reference, None]](dict)
     for index, outcome in found.items():
         if isinstance(outcome, Verdict):
-            sharing[outcome.plan.slot].append(asks[index])
+            sharing[outcome.plan.slot][asks[index].reference] = None
+    results = {slot: _Shared([*references]) for slot, references in sharing.items()}
     return [
-        _reply(outcome, ask, sharing[outcome.plan.slot], resolution, wfid)
+        _reply(outcome, ask, results[outcome.plan.slot], resolution, wfid)
         if isinstance(outcome := found[index], Verdict)
         else Reply(error=_unplaced(outcome, project))
         for index, ask in enumerate(asks)
     ]
+
+
+class _Shared:
+    """The references to one result. It is cut once for all of them."""
+
+    def __init__(self, references: list[Reference]) -> None:
+        self._references, self._cut = references, dict[tuple[str, ...], tuple[Entry, str]]()
+        self.displays = tuple(dict.fromkeys(item.display for item in references))
+
+    def cut(self, whole: Entry, target: Target, forms: tuple[str, ...]) -> tuple[Entry, str]:
+        """With its stamp."""
+        if (key := (whole.result.id, whole.result.version, *forms)) not in self._cut:
+            entry = parts.trimmed(whole, self._references, target, forms)
+            self._cut[key] = entry, stamp(entry)
+        return self._cut[key]
 
 
 def _placed(reference: Reference, project: Path) -> Reference:
@@ -68,7 +85,7 @@ def _fault(reference: Reference) -> VtError | None:
 
 
 def _reply(
-    verdict: Verdict, ask: Ask, sharing: list[Ask], resolution: Resolution, wfid: int | None
+    verdict: Verdict, ask: Ask, shared: _Shared, resolution: Resolution, wfid: int | None
 ) -> Reply:
     plan, project = verdict.plan, resolution.build.settings.project
     source, flags, number = plan.source, ask.reference.flags, None
@@ -88,9 +105,8 @@ def _reply(
     if verdict.entry is None or verdict.error:
         return reply
     whole = replace(verdict.entry, result=replace(verdict.entry.result, wfid=wfid, number=number))
-    entry = parts.trimmed(whole, [item.reference for item in sharing], resolution.target, ask.forms)
-    mark = stamp(entry)
-    reply = replace(reply, whole=whole, displays=tuple(item.reference.display for item in sharing))
+    entry, mark = shared.cut(whole, resolution.target, ask.forms)
+    reply = replace(reply, whole=whole, displays=shared.displays)
     return replace(reply, entry=None if mark == ask.have else entry, stamp=mark)
 
 

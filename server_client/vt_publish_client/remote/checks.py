@@ -81,6 +81,10 @@ def is_inside(path: str) -> bool:
 
 def check_paths(*paths: str) -> None:
     """They must also be able to exist together: none is a folder of another."""
+    for path in paths:
+        if len(path.encode(errors="replace")) > _MOST_PATH:
+            message = f"the path {path[:60]!r}... is longer than {_MOST_PATH} bytes"
+            raise VtError(message, "too-large", "Shorten the names of its folders.")
     folders = {path[: slash.start()] for path in paths for slash in re.finditer("/", path)}
     for path in paths:
         if not is_inside(path) or path in folders:

@@ -76,6 +76,8 @@ def _check(history: History) -> None:
             if _FILE + history.workflow not in files:
                 raise ValueError(f"version {node.id} lacks {history.workflow}")
     checks.check_paths(*history.attachments)
+    for name in ("annotations", "signatures"):
+        checks.convert(history.facts.get(name, {}), dict[str, str])
     history.version(history.head)
 
 

@@ -6,20 +6,17 @@ all that is in them, so nothing that is replaced is lost.
 
 from __future__ import annotations
 
-import io
-import json
 import os
-import tokenize
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from vt_publish.code import read_module
 from vt_publish.errors import VtError
-from vt_publish.files import read_text, write_if_changed
+from vt_publish.files import write_if_changed
 from vt_publish.project import within
 from vt_publish.sources import notebook, vistrails
 from vt_publish.sources.files import load_source
+from vt_publish.sources.restoring import encoded, refilled, set_aside
 from vt_publish.workflows.versions import History, Version
 from vt_publish_client.build import Build
 from vt_publish_client.remote.exchange import HEAD, Merged, marks, merge
@@ -100,10 +97,10 @@ class Pull:
                 continue
             if old is not None and (name, old) not in held:
                 return {}, name
-            new = text if old is None or not notebook.is_notebook(path) else _refilled(text, path)
+            new = text if old is None or not notebook.is_notebook(path) else refilled(text, path)
             if new is None:
                 return {}, name
-            contents[name] = _encoded(new, path)
+            contents[name] = encoded(new, path)
         return contents, ""
 
     def _held_by_server(self) -> set[tuple[str, str]]:
@@ -141,8 +138,7 @@ class Pull:
         content = (vistrails.write_xml if is_xml else vistrails.write_bundle)(ours)
         pulled = self._pulled(vistrails.read(content, self.workflow), merged, edited)
         if before:
-            copy = path.with_name(f"{path.name}.{self.build.store.put(before)[:8]}.bak")
-            write_if_changed(copy, before, durable=True)
+            copy = set_aside(path)
             pulled.warnings.append(f"{self.workflow} as it was is in {copy.name}")
         write_if_changed(path, content, durable=True)
         pulled.warnings += [
@@ -181,41 +177,3 @@ class Pull:
                 f"the workflow has a file that cannot go here: {name}", "bad-reply", remedy
             )
         return path
-
-
-def _refilled(bare: str, path: Path) -> str | None:
-    """A version holds a notebook's code alone, so prose, outputs and metadata come from our copy.
-
-    None if some of our prose would have no place in it.
-    """
-    old, cells = json.loads(read_text(path)), json.loads(bare)["cells"]
-    unused: list[dict[str, Any]] = old["cells"]
-    old["cells"] = []
-    for cell in cells:
-        is_code = cell["cell_type"] == "code"
-        fitting = (
-            own
-            for own in unused
-            if own["cell_type"] == cell["cell_type"]
-            and own.get("id") == cell.get("id")
-            and (not is_code or "".join(own["source"]) == "".join(cell["source"]))
-        )
-        if own := next(fitting, None):
-            unused.remove(own)
-            if own.get("metadata", {}).get("tags", []) != cell["metadata"]["tags"]:
-                own.setdefault("metadata", {})["tags"] = cell["metadata"]["tags"]
-        old["cells"].append(own or cell)
-    if any(own["cell_type"] != "code" and own["source"] for own in unused):
-        return None
-    return json.dumps(old, indent=1, ensure_ascii=False) + "\n"
-
-
-def _encoded(text: str, path: Path) -> bytes:
-    """With the line ends that the file has, and in the encoding that a script declares."""
-    if path.exists() and b"\r\n" in path.read_bytes():
-        text = text.replace("\n", "\r\n")
-    try:
-        return text.encode(tokenize.detect_encoding(io.BytesIO(text.encode()).readline)[0])
-    except (SyntaxError, UnicodeError):
-        message = f"the server's {path.name} is not in the encoding that it declares"
-        raise VtError(message, "encoding", "Have it saved as UTF-8, and added again.") from None

@@ -14,8 +14,9 @@ import msgspec
 
 from vt_publish.answers import Target
 from vt_publish.errors import Location, VtError
+from vt_publish.literals import literal
 from vt_publish.outputs import Image
-from vt_publish.references import FLAGS, IMAGE_FORMATS, MAX_DPI, Display, Reference, literal
+from vt_publish.references import FLAGS, IMAGE_FORMATS, MAX_DPI, Display, Reference
 from vt_publish.results import Entry, Record, ancestry, digest
 from vt_publish.store.folder import Kept, images_of
 from vt_publish_client.remote import checks
@@ -58,7 +59,7 @@ class Workspace:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Query:
     build: Annotated[str, msgspec.Meta(max_length=64)]  # What is forced runs once for each.
-    asks: Annotated[tuple[Ask, ...], msgspec.Meta(max_length=MOST_ASKS)]
+    asks: tuple[Ask, ...]
     target: Target = field(default_factory=Target)
     look: bool = False  # Run nothing.
     workspace: Workspace | None = None
@@ -70,6 +71,9 @@ class Query:
     def from_json(cls, data: Any) -> Query:
         with checks.reading("the request"):
             checks.check_format(data)
+            if (count := len(data["asks"])) > MOST_ASKS:
+                message = f"the request has {count:,} references, and the limit is {MOST_ASKS:,}"
+                raise VtError(message, "too-large", "Divide the document, or make a sweep smaller.")
             query = checks.convert(data, cls)
             target, workspace = query.target, query.workspace
             if {*target.formats, target.fallback or "png"} - {*IMAGE_FORMATS}:

@@ -33,9 +33,9 @@ def bundle(caller: Caller, wfid: str) -> bytes:
 
 
 def workflow_xml(caller: Caller, wfid: str, version: str) -> bytes:
-    _vistrail(caller, wfid)
+    history = _vistrail(caller, wfid)
     pipeline = caller.service.workflows.pipeline(caller.visitor, wfid, version or None)
-    return vistrails.write_workflow(pipeline)
+    return vistrails.write_workflow(pipeline, history)
 
 
 def one_version_xml(caller: Caller, wfid: str, version: str) -> bytes:

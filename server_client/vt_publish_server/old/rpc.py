@@ -83,7 +83,8 @@ def _read_call(body: bytearray) -> tuple[str, Sequence[object]]:
             raise ValueError("it names no method")
         return name.strip(), values.close()
     except _MALFORMED as error:
-        raise Refusal(400, f"the request is not an XML-RPC call: {error!s:.200}") from None
+        message = f"the request is not an XML-RPC call: {error!s:.200}"
+        raise Refusal(400, message, "Send one call, with plain arguments.") from None
 
 
 def _call(caller: Caller, name: str, arguments: Sequence[object]) -> object:

@@ -18,7 +18,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from vt_publish.errors import VtError
-from vt_publish.references import literal
+from vt_publish.literals import literal
 from vt_publish.results import digest
 from vt_publish_server.access import Refusal
 from vt_publish_server.models import Parameter, Workflow, file_address

@@ -16,9 +16,10 @@ from pathlib import Path
 from vt_publish.catalogue import Catalogue
 from vt_publish.errors import VtError
 from vt_publish.project import PRIVATE_FOLDER, within
-from vt_publish.references import Reference, value_path
+from vt_publish.references import Reference
 from vt_publish.sources.confinement import strings
 from vt_publish.sources.files import Source
+from vt_publish.value_paths import value_path
 from vt_publish_client.remote.wire import Reply
 from vt_publish_server.access import Refusal, Visitor, unauthorised
 from vt_publish_server.models import Workflow
@@ -86,7 +87,7 @@ def check_public(
     if not workflow.public:
         visitor.require("run")
     if (reference.display.dpi or 0) > MOST_PUBLIC_DPI:
-        raise _denied(f"a dpi above {MOST_PUBLIC_DPI} needs the right to run")
+        raise _denied(f"a dpi above {MOST_PUBLIC_DPI} needs the right to run", "Ask for less.")
     if reference.params or reference.args:
         source = catalogue.source(replace(reference, folder=workflow.project, params=()))
         _check_open(workflow, reference, source)
@@ -102,11 +103,12 @@ def _check_open(workflow: Workflow, reference: Reference, source: Source) -> Non
             others = ", ".join(item.name for item in known.values() if item.opened)
             remedy = f"Open to everyone: {others or 'none'}. The others need the right to run."
             raise _denied(f'the parameter "{name[:80]}" is not open to the public', remedy)
+        if len(text) > _MOST_PUBLIC_VALUE:
+            message = f"the value of {name} has more than {_MOST_PUBLIC_VALUE} characters"
+            raise _denied(message, "Shorten it.")
         value = ast.literal_eval(text)
-        if len(text) > _MOST_PUBLIC_VALUE or any(
-            ".." in re.split(r"[/\\]", part) for part in strings(value)
-        ):
-            raise _denied(f"the value of {name} is too long, or names another folder")
+        if any(".." in re.split(r"[/\\]", part) for part in strings(value)):
+            raise _denied(f"the value of {name} names another folder")
         check_value(known[name], value, strictly=True)
 
 

@@ -11,7 +11,8 @@ from typing import Any
 
 from vt_publish.answers import Target
 from vt_publish.errors import Location, VtError, suggest
-from vt_publish.references import Reference, literal, make_reference
+from vt_publish.literals import literal
+from vt_publish.references import Reference, make_reference
 from vt_publish.results import digest
 from vt_publish.workflows.versions import History
 from vt_publish_client.remote.wire import Ask, Query, Reply, Workspace
@@ -181,11 +182,8 @@ class Jobs:
             self._queue.leave(job, visitor.identity)
 
     def _tasks(self, visitor: Visitor, query: Query, refused: dict[int, Outcome]) -> list[Task]:
-        if not visitor.may("run") and (
-            len(query.asks) > _MOST_PUBLIC_ASKS
-            or (query.target.dense or 0) > asking.MOST_PUBLIC_DPI
-        ):
-            visitor.require("run")
+        visitor.limit(len(query.asks), _MOST_PUBLIC_ASKS, "references")
+        visitor.limit(query.target.dense or 0, asking.MOST_PUBLIC_DPI, "dpi")
         tasks: dict[int, Task] = {}
         own = self._workspace(visitor, query.workspace) if query.workspace else None
         for index, ask in enumerate(query.asks):

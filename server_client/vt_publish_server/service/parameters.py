@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from vt_publish.errors import VtError
-from vt_publish.references import literal
+from vt_publish.literals import literal
 from vt_publish.sources.files import Source
 from vt_publish.sources.flows import chosen_workflow, workflow_names
 from vt_publish.sources.parameters import assignments

@@ -77,8 +77,9 @@ class Projects:
         project = workflow.project
         wanted = {project / name: folder for name, folder in self._links(workflow.source).items()}
         with self._site.lock(project / "links"):
-            if sent := _sent(workflow):
-                write_if_changed(project / SETTINGS_FILE, tomlkit.dumps({"mirrors": sent.mirrors}))
+            if (project / _LISTING).exists():
+                mirrors = sent.mirrors if (sent := _sent(workflow)) else {}
+                write_if_changed(project / SETTINGS_FILE, tomlkit.dumps({"mirrors": mirrors}))
             for parent in {project, (project / workflow.source).parent if wanted else project}:
                 for path in parent.iterdir() if parent.is_dir() else ():
                     if is_link(str(path)) and _target(path) != wanted.get(path):

@@ -250,6 +250,8 @@ class Queue:
             row = (job.id, job.state, json.dumps(job.to_json()))
             last = database.execute("INSERT INTO jobs VALUES (?, ?, 0, ?)", row).lastrowid or 0
             database.execute("DELETE FROM jobs WHERE rowid <= ?", (last - _MOST_JOBS_KEPT,))
+            oldest = "SELECT max(rowid) - ? FROM runs"
+            database.execute(f"DELETE FROM runs WHERE rowid <= ({oldest})", (_MOST_JOBS_KEPT,))
             database.executemany(
                 "INSERT INTO runs SELECT id, ? FROM workflows WHERE id = ?",
                 [(job.id, number) for number in job.workflows],

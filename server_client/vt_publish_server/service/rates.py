@@ -1,4 +1,4 @@
-"""The limits on how often a visitor without the right to run may set the server to work."""
+"""How often and how hard a visitor without the right to run may set the server to work."""
 
 from __future__ import annotations
 
@@ -10,10 +10,15 @@ import time
 from collections import deque
 from collections.abc import Iterator
 
+from vt_publish.outputs import Table
+from vt_publish.results import Result
 from vt_publish_server.access import Refusal, Visitor
 
 _MINUTE = 60
 _MOST_WAITING = 20  # Each holds a thread, of the 40 that answer requests.
+
+_MOST_CELLS = 500_000
+_MOST_BYTES = 100 << 20
 
 _places = threading.Semaphore(_MOST_WAITING)
 
@@ -37,6 +42,22 @@ class RateLimit:
                 message = f"visitors may start {self._most} runs a minute"
                 raise Refusal(429, message, f"Try again in {wait} s.", "busy", wait)
             self._recent.append((now, who))
+
+
+class Load:
+    """What one request draws on. A few words can name a large result again and again."""
+
+    def __init__(self, visitor: Visitor) -> None:
+        self._visitor, self._cells, self._bytes = visitor, 0, 0
+
+    def add_tables(self, result: Result) -> None:
+        tables = (output for output in result.outputs if isinstance(output, Table))
+        self._cells += sum(len(column["cells"]) for table in tables for column in table.columns)
+        self._visitor.limit(self._cells, _MOST_CELLS, "cells of tables")
+
+    def add_picture(self, size: int) -> None:
+        self._bytes += size
+        self._visitor.limit(math.ceil(self._bytes / 2**20), _MOST_BYTES >> 20, "MB of pictures")
 
 
 @contextlib.contextmanager

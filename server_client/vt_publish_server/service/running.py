@@ -34,6 +34,7 @@ from vt_publish_server.service import asking, public
 from vt_publish_server.service.indexes import Mended, using
 from vt_publish_server.service.projects import Projects
 from vt_publish_server.service.queue import Job
+from vt_publish_server.service.rates import Load
 from vt_publish_server.service.results import Results
 from vt_publish_server.service.site import Site
 from vt_publish_server.service.storage import Storage
@@ -169,6 +170,10 @@ class Running:
                 except Mended:
                     if is_last:
                         raise
+            load = Load(task.visitor)
+            for reply in replies:
+                if reply.whole is not None:
+                    load.add_tables(reply.whole.result)
             for (index, ask), reply in zip(task.asks.items(), replies, strict=True):
                 task.outcomes[index] = self._outcome(task, ask, reply, build)
             if job is not None:

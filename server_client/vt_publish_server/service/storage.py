@@ -100,7 +100,8 @@ class Storage:
         if self._uploaded is None:
             self._uploaded = _size(self._uploads, "[0-9a-f]*")
         ((used,),) = self._site.registry.query("SELECT total(bytes) FROM workflows")
-        return (self._site.settings.quota_mb << 20) - int(used) - self._uploaded
+        used += self._site.registry.size + self._uploaded
+        return (self._site.settings.quota_mb << 20) - int(used)
 
     @property
     def margin(self) -> int:
@@ -168,8 +169,12 @@ class Storage:
                 message = "this workflow is newer than the store's registry"
                 raise VtError(message, "store", "Move it aside, or restore a backup.", place)
             self.discard(number)
-        leftovers.sweep(self._uploads)
         self.sweep()
+        threading.Thread(target=self._clear_leftovers, daemon=True).start()
+
+    def _clear_leftovers(self) -> None:
+        for folder, _, _ in os.walk(self._site.folder):
+            leftovers.sweep(folder)
 
     def admit(self, visitor: Visitor) -> None:
         visitor.require("publish")

@@ -218,6 +218,7 @@ class Workflows:
         workflow, text = self._site.workflow(visitor, wfid, "read"), _typed(text)
         if not text:
             raise Refusal(400, "the comment is empty")
+        self._storage.require_room(len(text))
         about = self.history(visitor, wfid).find(version) if version else None
         said = (visitor.name, now(), text, about)
         statement = "INSERT INTO comments VALUES (NULL, ?, ?, ?, ?, ?, ?)"
@@ -288,5 +289,7 @@ def check_opened(names: dict[str, Any], source: Source, before: dict[str, Any]) 
 
 def _typed(text: str) -> str:
     if len(text) > MOST_TEXT:
-        raise Refusal(413, f"the text is longer than {MOST_TEXT} characters", code="too-large")
+        raise VtError(
+            f"the text has more than {MOST_TEXT:,} characters", "too-large", "Shorten it."
+        )
     return text.replace("\r\n", "\n").strip()

@@ -1,6 +1,6 @@
 // The drawing of a pipeline: selecting in it, dragging a connection, zooming, and modules' states.
 
-import { quiet } from "./builder-dom.js";
+import { quiet } from "./dom.js";
 
 const LARGEST_FIT = 1.6;
 const SMALLEST_FIT = 0.75; // Any smaller cannot be read, so it scrolls instead.

@@ -1,14 +1,14 @@
 // Editing code: one text with line numbers, and all the files or cells of a version.
 
-import { button, element, quiet } from "./builder-dom.js";
+import { button, make, quiet } from "./dom.js";
 
 const INDENT = "    ";
 
 /** Tab indents, so Escape and then Tab leaves it. */
 export function editor(text, label, readOnly) {
   const options = { value: text, readOnly, spellcheck: false, wrap: "off", autocapitalize: "off" };
-  const field = element("textarea", { ...options, "aria-label": label, "data-key": label });
-  const numbers = element("pre", { "aria-hidden": true });
+  const field = make("textarea", { ...options, "aria-label": label, "data-key": label });
+  const numbers = make("pre", { "aria-hidden": true });
   const count = () => {
     const length = field.value.split("\n").length;
     numbers.textContent = Array.from({ length }, (_, line) => line + 1).join("\n");
@@ -26,7 +26,7 @@ export function editor(text, label, readOnly) {
     }
   });
   count();
-  return [element("div", { className: "editor" }, numbers, field), field];
+  return [make("div", { className: "editor" }, numbers, field), field];
 }
 
 // Unlike setting the value, this can be undone.
@@ -94,8 +94,8 @@ export class Texts {
   part(title, text, keep, ...tools) {
     const [frame, field] = editor(text, title, !this.editable);
     field.addEventListener("input", () => keep(field.value));
-    const heading = element("div", { className: "row apart" }, element("h3", {}, title), element("p", { className: "row" }, tools));
-    return element("div", { className: "stack tight" }, heading, frame);
+    const heading = make("div", { className: "row apart" }, make("h3", {}, title), make("p", { className: "row" }, tools));
+    return make("div", { className: "stack tight" }, heading, frame);
   }
 
   cell(cell, place) {

@@ -1,12 +1,12 @@
 // The selected module: its ports, with a fitting control for each value, and its connections.
 
-import { button, byId, element, quiet, saveOnLeaving } from "./builder-dom.js";
+import { button, byId, make, quiet, saveOnLeaving } from "./dom.js";
 
 const MOST_UNFOLDED = 8; // Unused ports.
 const TYPES = ["Variant", "Integer", "Float", "String", "Boolean", "List", "Dictionary", "File", "Color"];
 const NUMBER = { int: /^-?\d*$/, float: /^(-?(\d+|\d*\.\d+)(e[-+]?\d+)?)?$/i };
 
-const joined = (...parts) => element("div", { className: "joined" }, parts);
+const joined = (...parts) => make("div", { className: "joined" }, parts);
 
 /** A vistrail writes a colour as three fractions. */
 function hexOf(text) {
@@ -19,20 +19,20 @@ function hexOf(text) {
 function control(form, text, port) {
   if (port.choices.length) {
     const choices = new Set([text, ...port.choices]);
-    return element("select", {}, [...choices].map((value) => element("option", { value, selected: value === text }, value || port.default)));
+    return make("select", {}, [...choices].map((value) => make("option", { value, selected: value === text }, value || port.default)));
   }
   if (form === "bool") {
     const checked = /^(true|1)$/i.test(text || port.default);
-    const box = element("input", { type: "checkbox", checked, indeterminate: !(text || port.default) });
+    const box = make("input", { type: "checkbox", checked, indeterminate: !(text || port.default) });
     box.value = text || (port.forms.length > 1 ? "False" : "");
     box.addEventListener("change", () => (box.value = box.checked ? "True" : "False"));
     return box;
   }
-  if (form === "color" && (!text || hexOf(text))) return element("input", { type: "color", value: hexOf(text) ?? "#808080" });
+  if (form === "color" && (!text || hexOf(text))) return make("input", { type: "color", value: hexOf(text) ?? "#808080" });
   const common = { placeholder: port.default, spellcheck: false, autocomplete: "off", autocapitalize: "off" };
-  if (NUMBER[form]?.test(text)) return element("input", { type: "number", step: form === "int" ? 1 : "any", ...common, value: text });
+  if (NUMBER[form]?.test(text)) return make("input", { type: "number", step: form === "int" ? 1 : "any", ...common, value: text });
   if (form === "literal") Object.assign(common, { className: "literal", placeholder: port.default || "a Python literal, or text" });
-  return element(text.includes("\n") ? "textarea" : "input", { ...common, value: text });
+  return make(text.includes("\n") ? "textarea" : "input", { ...common, value: text });
 }
 
 /** Ask which of these connections to make. Null if none is wanted. */
@@ -41,7 +41,7 @@ export function chooseConnection(title, options, nameOf) {
   const sorted = options.toSorted((one, other) => other.sure - one.sure || other.free - one.free);
   const words = (item) => `${nameOf(item.source)} ${item.output} → ${item.port}${item.replaces ? ", in place of what it has" : ""}`;
   byId("connecting-title").textContent = title;
-  list.replaceChildren(...sorted.map((item) => element("option", {}, words(item))));
+  list.replaceChildren(...sorted.map((item) => make("option", {}, words(item))));
   list.selectedIndex = 0;
   list.ondblclick = () => dialog.close("connect");
   list.onkeydown = (event) => {
@@ -82,10 +82,10 @@ export class Inspector {
     const inputs = isFolded ? module.inputs.filter(isInUse) : module.inputs;
     return [
       quiet([`${module.name}, of ${module.package}`, module.doc.split("\n\n")[0]].filter(Boolean).join(" · ")),
-      module.problem && element("p", { className: "notice caution" }, `It cannot run: ${module.problem}`),
-      module.inputs.length > 0 && element("div", {}, element("h3", {}, "Inputs"), inputs.map((port) => this.input(port))),
+      module.problem && make("p", { className: "notice caution" }, `It cannot run: ${module.problem}`),
+      module.inputs.length > 0 && make("div", {}, make("h3", {}, "Inputs"), inputs.map((port) => this.input(port))),
       isFolded && this.folded(unused),
-      module.outputs.length > 0 && element("div", {}, element("h3", {}, "Outputs"), module.outputs.map((port) => this.output(port))),
+      module.outputs.length > 0 && make("div", {}, make("h3", {}, "Outputs"), module.outputs.map((port) => this.output(port))),
       this.host.editable && module.takes_ports && this.portForm(),
       this.host.editable && this.labelField(),
     ];
@@ -100,9 +100,9 @@ export class Inspector {
   heading(port, side, ...tools) {
     const act = this.actor({ port: port.name, side });
     const isLacking = port.required && !port.values.length && !port.links.length;
-    const type = element("span", { className: "quiet" }, port.declared ? port.type : "");
-    const need = isLacking && element("span", { className: "quiet lacking" }, " needed");
-    const name = element("span", { className: "name" }, element("strong", {}, port.name), " ", type, need);
+    const type = make("span", { className: "quiet" }, port.declared ? port.type : "");
+    const need = isLacking && make("span", { className: "quiet lacking" }, " needed");
+    const name = make("span", { className: "name" }, make("strong", {}, port.name), " ", type, need);
     const removal = this.host.editable && port.own && button("Remove", () => act("remove_port"), `Remove the ${side} ${port.name}`);
     return joined(name, tools, removal);
   }
@@ -110,7 +110,7 @@ export class Inspector {
   input(port) {
     const { host, module } = this;
     const act = this.actor({ port: port.name });
-    const row = element("div", { className: "port" });
+    const row = make("div", { className: "port" });
     const blank = () => this.value(port, { texts: port.forms.map(() => ""), forms: port.forms }, port.values.length, act);
     const [options, isUsed] = [connections(module, [port]), port.values.length + port.links.length > 0];
     const takesValue = host.editable && port.forms.length > 0;
@@ -123,7 +123,7 @@ export class Inspector {
       host.editable && options.length > 0 && button("Connect…", () => host.connect(module, options), `Connect ${port.name}`),
     ];
     const links = port.links.map(([id, output], place) => {
-      const source = element("button", { className: "link name", onclick: () => host.select(id) }, `${host.nameOf(id)} ${output}`);
+      const source = make("button", { className: "link name", onclick: () => host.select(id) }, `${host.nameOf(id)} ${output}`);
       return joined("from", source, host.editable && button("×", () => act("disconnect", { place }), `Disconnect ${host.nameOf(id)} from ${port.name}`));
     });
     const values = port.values.flatMap((value, place) => this.value(port, value, place, act));
@@ -163,23 +163,23 @@ export class Inspector {
     const fields = texts.map((value, part) => {
       const label = `Alias of ${name}${texts.length > 1 ? `, part ${part + 1}` : ""}`;
       const names = { "aria-label": label, "data-key": `${this.module.id} ${label}` };
-      return element("input", { ...names, value, disabled: !this.host.editable, autocomplete: "off", autocapitalize: "off" });
+      return make("input", { ...names, value, disabled: !this.host.editable, autocomplete: "off", autocapitalize: "off" });
     });
-    const group = joined(element("span", { className: "quiet alias" }, "alias"), fields);
+    const group = joined(make("span", { className: "quiet alias" }, "alias"), fields);
     saveOnLeaving(group, fields, (typed) => act("alias", { place, texts: typed }));
     return group;
   }
 
   folded(ports) {
-    const [kept, list] = [this.unfolded, element("div")];
-    const field = element("input", { type: "search", value: kept.text, placeholder: "Find a port", "aria-label": "Find a port", "data-key": "find" });
+    const [kept, list] = [this.unfolded, make("div")];
+    const field = make("input", { type: "search", value: kept.text, placeholder: "Find a port", "aria-label": "Find a port", "data-key": "find" });
     const fill = () => {
       Object.assign(kept, { open: details.open, text: field.value });
       const found = ports.filter((port) => port.name.toLowerCase().includes(kept.text.trim().toLowerCase()));
       list.replaceChildren(...(kept.open ? found.map((port) => this.input(port)) : []));
     };
-    const summary = element("summary", { "data-key": "more" }, `${ports.length} more inputs`);
-    const details = element("details", { open: kept.open, ontoggle: () => details.open !== kept.open && fill() }, summary, field, list);
+    const summary = make("summary", { "data-key": "more" }, `${ports.length} more inputs`);
+    const details = make("details", { open: kept.open, ontoggle: () => details.open !== kept.open && fill() }, summary, field, list);
     field.oninput = fill;
     fill();
     return details;
@@ -189,28 +189,28 @@ export class Inspector {
     const { host, module } = this;
     const mayShow = host.show && module.is_vistrail && /^\w+$/.test(port.name);
     const show = mayShow && button("Show", () => host.show(`${module.id}.${port.name}`), `Show the output ${port.name}`);
-    return element("div", { className: "port" }, this.heading(port, "output", show));
+    return make("div", { className: "port" }, this.heading(port, "output", show));
   }
 
   portForm() {
     const act = this.actor();
     const named = (label) => ({ "aria-label": label, "data-key": label, autocapitalize: "off", autocomplete: "off" });
-    const side = element("select", named("Side of the new port"), ["input", "output"].map((word) => element("option", {}, word)));
-    const name = element("input", { ...named("Name of the new port"), placeholder: "name", required: true });
-    const type = element("input", { ...named("Type of the new port"), placeholder: TYPES[0], list: "types" });
+    const side = make("select", named("Side of the new port"), ["input", "output"].map((word) => make("option", {}, word)));
+    const name = make("input", { ...named("Name of the new port"), placeholder: "name", required: true });
+    const type = make("input", { ...named("Type of the new port"), placeholder: TYPES[0], list: "types" });
     const onsubmit = (event) => {
       event.preventDefault();
       act("add_port", { side: side.value, port: name.value, type: type.value || TYPES[0] });
     };
-    const add = element("button", { className: "small", "aria-label": "Add the port", "data-key": "add" }, "Add");
-    const types = element("datalist", { id: "types" }, TYPES.map((value) => element("option", { value })));
-    return element("form", { className: "port", onsubmit }, element("h3", {}, "New port"), joined(side, name, type, add), types);
+    const add = make("button", { className: "small", "aria-label": "Add the port", "data-key": "add" }, "Add");
+    const types = make("datalist", { id: "types" }, TYPES.map((value) => make("option", { value })));
+    return make("form", { className: "port", onsubmit }, make("h3", {}, "New port"), joined(side, name, type, add), types);
   }
 
   labelField() {
     const [act, { id, label, name }] = [this.actor(), this.module];
-    const field = element("input", { value: label, placeholder: name, "data-key": `${id} label` });
-    const group = element("label", { className: "port" }, element("strong", {}, "Label in the drawing"), field);
+    const field = make("input", { value: label, placeholder: name, "data-key": `${id} label` });
+    const group = make("label", { className: "port" }, make("strong", {}, "Label in the drawing"), field);
     saveOnLeaving(group, [field], ([text]) => act("label", { name: text }));
     return group;
   }

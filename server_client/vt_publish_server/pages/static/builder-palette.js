@@ -1,6 +1,6 @@
 // The searchable list of modules that can be added.
 
-import { element, quiet } from "./builder-dom.js";
+import { make, quiet } from "./dom.js";
 
 const MOST_SHOWN = 80;
 
@@ -33,18 +33,18 @@ export function showPalette(card, { modules, problems, error }, add) {
   const entries = (found, withPackage) => [
     ...found.slice(0, MOST_SHOWN).map((item) => {
       const options = { className: "entry", title: item.doc, onclick: () => add(item), "aria-label": `Add ${item.name}` };
-      const home = withPackage && element("span", { className: "quiet" }, shortName(item.package));
-      return element("button", options, element("span", {}, item.name.split("|").pop()), home);
+      const home = withPackage && make("span", { className: "quiet" }, shortName(item.package));
+      return make("button", options, make("span", {}, item.name.split("|").pop()), home);
     }),
     ...(found.length > MOST_SHOWN ? [quiet(`Search to find ${found.length - MOST_SHOWN} more.`)] : []),
   ];
   const packages = [...new Set(modules.map((item) => item.package))];
   const groups = packages.map((name) => {
     const own = modules.filter((item) => item.package === name);
-    const summary = element("summary", {}, `${shortName(name)} (${own.length})`);
-    return element("details", { open: modules.length < 40 }, summary, entries(own, false));
+    const summary = make("summary", {}, `${shortName(name)} (${own.length})`);
+    return make("details", { open: modules.length < 40 }, summary, entries(own, false));
   });
-  const warnings = problems.map((text) => element("p", { className: "notice caution quiet" }, text));
+  const warnings = problems.map((text) => make("p", { className: "notice caution quiet" }, text));
 
   field.oninput = () => {
     const found = field.value.trim() && entries(search(modules, field.value), true);

@@ -1,7 +1,7 @@
 // Running a version from the builder: each module's state as it changes, and then the result.
 
-import { byId, element, piece } from "./builder-dom.js";
-import { call, pause, showProgress } from "./calls.js";
+import { call, pause, piece, showProgress } from "./calls.js";
+import { byId, make } from "./dom.js";
 
 const POLL_MS = 150;
 const STATUS = { queued: "Waiting for its turn…", running: "Running…", cancelled: "The run was cancelled." };
@@ -65,7 +65,7 @@ export class Runs {
     const modules = Object.values((isOwn && this.job?.modules) || {});
     const items = modules
       .filter(({ error }) => !view.modules || (error && error !== this.job.error?.message))
-      .map(({ name, state, error }) => element("li", { className: "badge", "data-state": state }, (view.modules && error) || `${name}: ${state}`));
+      .map(({ name, state, error }) => make("li", { className: "badge", "data-state": state }, (view.modules && error) || `${name}: ${state}`));
     byId("states").replaceChildren(...items);
     byId("states").hidden = !items.length;
     byId("outputs").classList.toggle("outdated", !isOwn);

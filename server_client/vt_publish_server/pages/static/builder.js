@@ -3,11 +3,11 @@
 
 import { Canvas } from "./builder-canvas.js";
 import { Texts, editor } from "./builder-code.js";
-import { button, byId, element, piece, quiet, refill, saveOnLeaving } from "./builder-dom.js";
 import { Inspector, chooseConnection, connections } from "./builder-inspector.js";
 import { showPalette } from "./builder-palette.js";
 import { Runs } from "./builder-runs.js";
-import { call, send, showProblem } from "./calls.js";
+import { call, piece, send, showProblem } from "./calls.js";
+import { button, byId, make, quiet, refill, saveOnLeaving } from "./dom.js";
 
 const { home, wfid, version: first } = byId("builder").dataset;
 const editable = "editable" in byId("builder").dataset;
@@ -55,7 +55,7 @@ function show(next, keepingTexts) {
     choose(selected.filter((id) => view.modules.some((module) => module.id === id)));
   }
   const [flows, flow] = [view.workflows ?? [], byId("flow").value];
-  byId("flow").replaceChildren(...flows.map((name) => element("option", { selected: name === flow }, name)));
+  byId("flow").replaceChildren(...flows.map((name) => make("option", { selected: name === flow }, name)));
   byId("flow").hidden = flows.length < 2;
   history.replaceState(null, "", `?version=${view.name}`);
   for (const anchor of document.querySelectorAll("[data-follows]")) anchor.search = location.search;
@@ -65,7 +65,7 @@ function show(next, keepingTexts) {
 }
 
 function showTools() {
-  const badge = (kind, text) => element("span", { className: `badge ${kind}` }, text);
+  const badge = (kind, text) => make("span", { className: `badge ${kind}` }, text);
   byId("version").textContent = `Version ${view.name.slice(0, 8)}`;
   refill(byId("badges"), view.tags.map((tag) => badge("tag", tag)), view.is_latest && badge("latest", "latest"));
   if (!editable) return;
@@ -166,9 +166,9 @@ function deleteSelected() {
 
 async function inspect() {
   const [box, mine] = [byId("inspector"), selected];
-  const heading = (title) => element("div", { className: "row apart" }, element("h2", {}, title), editable && button("Delete", deleteSelected));
+  const heading = (title) => make("div", { className: "row apart" }, make("h2", {}, title), editable && button("Delete", deleteSelected));
   const example = new URLSearchParams({ of: wfid, like: view.name, modules: selected });
-  const finding = element("p", {}, element("a", { href: `${home}/query?${example}` }, `Find versions with ${selected.length > 1 ? "these" : "this"}`));
+  const finding = make("p", {}, make("a", { href: `${home}/query?${example}` }, `Find versions with ${selected.length > 1 ? "these" : "this"}`));
   const isAnother = box.dataset.module !== String(selected);
   box.dataset.module = selected;
   box.ariaBusy = false;
@@ -177,7 +177,7 @@ async function inspect() {
     const [source, output, target, port] = view.connections[link];
     return refill(box, heading("Connection"), quiet(`${nameOf(source)} ${output} → ${nameOf(target)} ${port}`));
   }
-  if (!selected.length) return refill(box, element("h2", {}, "Module"), quiet("Select one to see its ports and parameters."));
+  if (!selected.length) return refill(box, make("h2", {}, "Module"), quiet("Select one to see its ports and parameters."));
   if (selected.length > 1) return refill(box, heading(`${selected.length} modules`), quiet(selected.map(nameOf).join(", ")), finding);
   if (isAnother) refill(box, heading(nameOf(mine[0])), quiet("Asking for its ports…"));
   box.ariaBusy = true;
@@ -195,7 +195,7 @@ function showCode({ id, code }) {
   const [frame, field] = editor(code, `Code of ${nameOf(id)}`, !editable);
   saveOnLeaving(frame, [field], (typed) => act({ do: "set", module: id, port: "source", texts: typed }));
   const hint = "Its ports are variables. It is read as Python 2, so 1/2 is 0. Leaving the editor (Escape, Tab) saves it.";
-  refill(byId("code"), element("h3", {}, `Code of ${nameOf(id)}`), frame, editable && quiet(hint));
+  refill(byId("code"), make("h3", {}, `Code of ${nameOf(id)}`), frame, editable && quiet(hint));
 }
 
 async function connect(module, options, isSure) {

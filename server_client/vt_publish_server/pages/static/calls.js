@@ -1,6 +1,13 @@
 // Calling the server from a page, and showing a run's progress or failure.
 
 const POLL_MS = 350;
+const SILENCE = {
+  error: {
+    message: "The server does not answer.",
+    remedy: "Check your connection and that the server is running, then try again.",
+  },
+};
+
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Ask one of the pages' addresses for JSON. A failure comes back as {error}. */
@@ -9,9 +16,24 @@ export async function call(url, options = {}) {
     const headers = { Accept: "application/json", ...options.headers };
     return await (await fetch(url, { ...options, headers })).json();
   } catch {
-    const remedy = "Check your connection and that the server is running, then try again.";
-    return { error: { message: "The server does not answer.", remedy } };
+    return SILENCE;
   }
+}
+
+/** For an answer that is not JSON: {blob} or {error}. */
+export async function fetchFile(url, options) {
+  try {
+    const reply = await fetch(url, options);
+    return reply.ok ? { blob: await reply.blob() } : await reply.json();
+  } catch {
+    return SILENCE;
+  }
+}
+
+/** A piece of a page, as the server renders it. Empty if it cannot be had. */
+export async function piece(url) {
+  const reply = await fetch(url).catch(() => null);
+  return reply?.ok ? reply.text() : "";
 }
 
 export const asJson = (body) => ({

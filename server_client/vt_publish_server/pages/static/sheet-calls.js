@@ -1,24 +1,15 @@
 // What the spreadsheet shares with the pages that add to it: calls, and reading parameter forms.
 
-import { asJson } from "./calls.js";
+import { asJson, fetchFile } from "./calls.js";
+import { make } from "./dom.js";
 
 const HANDED_OVER = "vt-publish spreadsheet arrival";
-
-/** For an answer that is not JSON: {blob} or {error}. */
-export async function fetchFile(url, options) {
-  try {
-    const reply = await fetch(url, options);
-    return reply.ok ? { blob: await reply.blob() } : await reply.json();
-  } catch {
-    return { error: { message: "The server does not answer.", remedy: "Try again." } };
-  }
-}
 
 export async function download(url, body, name) {
   const { blob, error } = await fetchFile(url, asJson(body));
   if (blob) {
     const href = URL.createObjectURL(blob);
-    Object.assign(document.createElement("a"), { href, download: name }).click();
+    make("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
   return error;

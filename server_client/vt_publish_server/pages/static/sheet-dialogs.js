@@ -1,14 +1,15 @@
 // The dialogs. Each takes `page`, which has the book, the runs and the selection.
 
-import { call, send, showProblem } from "./calls.js";
-import { changedIn, fetchFile, typedIn } from "./sheet-calls.js";
+import { call, fetchFile, send, showProblem } from "./calls.js";
+import { byId } from "./dom.js";
+import { changedIn, typedIn } from "./sheet-calls.js";
 import { addressOf, cellWith, freeName, move, parseAddress, sheetWith } from "./sheet-places.js";
 
 const MOST_ASKED = 200;
 
 /** `submit(fields, form)` may return an error, which keeps the dialog open. */
 function open(id, submit) {
-  const dialog = document.getElementById(id);
+  const dialog = byId(id);
   const [form, problem] = [dialog.querySelector("form"), dialog.querySelector(".problem")];
   const fail = (error) => showProblem(problem, error);
   let isBusy = false;
@@ -30,7 +31,7 @@ function open(id, submit) {
 
 async function offerTags(asked) {
   const { tags = [], workflows = [] } = await send("/api/cells/offer", { wfid: asked.wfid, version: asked.version });
-  document.getElementById("tags").replaceChildren(...tags.map((tag) => new Option(tag)));
+  byId("tags").replaceChildren(...tags.map((tag) => new Option(tag)));
   return workflows;
 }
 

@@ -1,13 +1,13 @@
 // Drawing a sheet: its headings, its empty places, and each cell with its labels and outputs.
 
 import { showProblem } from "./calls.js";
+import { byId, make } from "./dom.js";
 import { MOST, USUAL_COLUMNS, addressOf, extent, inOrder, letters } from "./sheet-places.js";
 import { isCamera } from "./sheet-views.js";
 
 const MOST_PLACES = 2500; // In a larger sheet the empty ones are not drawn.
 
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-const copyOf = (id) => document.getElementById(id).content.firstElementChild.cloneNode(true);
+const copyOf = (id) => byId(id).content.firstElementChild.cloneNode(true);
 const short = (text) => (/^-?\d+\.\d{7,}$/.test(text) ? String(Number(Number(text).toPrecision(6))) : text);
 
 function setText(element, text) {

@@ -1,5 +1,7 @@
 // Looking at pictures: zoom and pan, which the browser does, and turning, which the server does.
 
+import { byId, make } from "./dom.js";
+
 const MOST_ZOOM = 32;
 const DEGREES_ACROSS = 200; // For a drag from one side of a cell to the other.
 const SLIGHT = 4; // Pixels that a click may slip.
@@ -41,8 +43,8 @@ export class Viewer {
   /** `turn(element, right, down)` asks for a VTK cell's picture from another side. */
   constructor(grid, turn) {
     Object.assign(this, { grid, turn });
-    this.linked = document.getElementById("linked");
-    this.turning = document.getElementById("turning");
+    this.linked = byId("linked");
+    this.turning = byId("turning");
     this.linked.addEventListener("change", () => {
       for (const cell of grid.querySelectorAll(".cell")) this.#show(cell, null);
     });
@@ -126,8 +128,8 @@ export class Viewer {
 function showTurn(frame, right, down) {
   let cube = frame.querySelector(".cube");
   if (!cube) {
-    cube = frame.appendChild(Object.assign(document.createElement("div"), { className: "cube" }));
-    cube.append(...Array.from({ length: 6 }, () => document.createElement("i")));
+    const faces = Array.from({ length: 6 }, () => make("i"));
+    cube = frame.appendChild(make("div", { className: "cube" }, faces));
   }
   cube.style.transform = `perspective(30rem) rotateX(${-down}deg) rotateY(${right}deg)`;
 }

@@ -1,6 +1,7 @@
 // The spreadsheet's page: what is selected and shown, and what its buttons do.
 
 import { showProblem } from "./calls.js";
+import { byId, make } from "./dom.js";
 import { Book, newId } from "./sheet-book.js";
 import { takeOver } from "./sheet-calls.js";
 import * as dialogs from "./sheet-dialogs.js";
@@ -12,7 +13,6 @@ import { Runs } from "./sheet-runs.js";
 import { Viewer, isCamera, turned } from "./sheet-views.js";
 
 const LAST_SHEET = "vt-publish spreadsheet sheet";
-const byId = (id) => document.getElementById(id);
 const fail = (error) => showProblem(byId("trouble").firstElementChild, error);
 const newCell = (asked, name) => ({ id: newId(), asked, name, rows: 1, columns: 1 });
 
@@ -173,7 +173,7 @@ function draw() {
 function drawTabs(sheets, current) {
   const [tabs, mark] = [byId("tabs"), JSON.stringify(sheets.map((sheet) => [sheet.id, sheet.name]))];
   if (tabs.mark !== mark) {
-    const link = ({ id, name }) => Object.assign(document.createElement("a"), { href: `#${id}`, textContent: name });
+    const link = ({ id, name }) => make("a", { href: `#${id}`, textContent: name });
     tabs.mark = mark;
     tabs.replaceChildren(...sheets.map(link));
   }

@@ -10,7 +10,7 @@ from vt_publish.code import unix_lines
 from vt_publish.errors import VtError, suggest
 from vt_publish.exploration.comparison import title
 from vt_publish.exploration.graphs import is_code
-from vt_publish.references import literal
+from vt_publish.literals import literal
 from vt_publish.sources import vistrails
 from vt_publish.sources.edits import PipelineEdit, no_such_port
 from vt_publish.workflows.pipelines import Module

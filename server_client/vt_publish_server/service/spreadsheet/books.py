@@ -25,7 +25,8 @@ class Books:
         """`revision` is the one that was changed, so one window cannot undo another's work."""
         owner, data = self._owner(visitor), json.dumps(book)
         if len(data) > _MOST_BYTES:
-            raise Refusal(413, "the spreadsheet is too large", "Delete a sheet.", "too-large")
+            message = f"the spreadsheet is larger than {_MOST_BYTES >> 20} MB"
+            raise Refusal(413, message, "Delete a sheet.", "too-large")
         with self._registry.writing() as database:
             query = "SELECT coalesce(max(revision), 0) FROM spreadsheets WHERE owner = ?"
             if database.execute(query, (owner,)).fetchone()[0] != revision:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from vt_publish.errors import VtError, suggest
-from vt_publish.references import literal
+from vt_publish.literals import literal
 from vt_publish.sources.files import Source
 from vt_publish.sources.filling import CAMERA_PORTS, VTK_CELLS
 from vt_publish.workflows.pipelines import Module

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import statistics
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ from vt_publish.sweeps.layout import Box, Cell, Label, Page, Picture, Sheet
 from vt_publish.sweeps.pdf import pdf
 from vt_publish_server.access import Visitor
 from vt_publish_server.models import Made
-from vt_publish_server.service.rates import turn
+from vt_publish_server.service.rates import Load, turn
 
 if TYPE_CHECKING:
     from vt_publish_server.service import Service
@@ -41,9 +41,10 @@ def print_sheets(
     service: Service, visitor: Visitor, sheets: Sequence[Mapping[str, Any]], base: str
 ) -> bytes:
     """A cell has a place, a `title` and a `caption`, and names its `result` or has an `error`."""
-    admit(visitor, sum(len(sheet["cells"]) or 1 for sheet in sheets))
+    visitor.limit(sum(len(sheet["cells"]) or 1 for sheet in sheets), MOST_PUBLIC_CELLS, "cells")
     with turn(visitor, composing):
-        laid_out = [_page(service, visitor, sheet) for sheet in sheets]
+        stored = Stored(service, visitor)
+        laid_out = [_page(stored, sheet) for sheet in sheets]
         writer = PdfWriter(clone_from=io.BytesIO(pdf([page for page, _ in laid_out])))
         for number, (sheet, (page, links)) in enumerate(zip(sheets, laid_out, strict=True)):
             writer.add_outline_item(title=sheet["name"], page_number=number)
@@ -56,25 +57,28 @@ def print_sheets(
     return file.getvalue()
 
 
-def admit(visitor: Visitor, count: int) -> None:
-    if count > MOST_PUBLIC_CELLS:
-        visitor.require("run")
+class Stored:
+    """The stored results that go into one file."""
+
+    def __init__(self, service: Service, visitor: Visitor) -> None:
+        self._results, self._visitor, self._load = service.results, visitor, Load(visitor)
+        self._files: dict[str, tuple[int, str]] = {}
+
+    def result(self, wfid: int, name: str) -> Made:
+        made = self._results.viewable(self._visitor, self._results.get(self._visitor, wfid, name))
+        self._load.add_tables(made.result)
+        self._files |= {file[:64]: (made.workflow, file) for file in made.files}
+        return made
+
+    def read(self, sha256: str) -> bytes:
+        """A picture of one of the results."""
+        path = self._results.file(self._visitor, *self._files[sha256])
+        self._load.add_picture(path.stat().st_size)
+        return path.read_bytes()
 
 
-def stored(service: Service, visitor: Visitor, wfid: int, result: str) -> Made:
-    return service.results.viewable(visitor, service.results.get(visitor, wfid, result))
-
-
-def reader(service: Service, visitor: Visitor, results: Sequence[Made]) -> Callable[[str], bytes]:
-    """Reads a picture of one of these results, given its hash."""
-    files = {name[:64]: (made.workflow, name) for made in results for name in made.files}
-    return lambda sha256: service.results.file(visitor, *files[sha256]).read_bytes()
-
-
-def _page(
-    service: Service, visitor: Visitor, sheet: Mapping[str, Any]
-) -> tuple[Page, list[tuple[Box, str]]]:
-    contents = [_content(service, visitor, item) for item in sheet["cells"]]
+def _page(stored: Stored, sheet: Mapping[str, Any]) -> tuple[Page, list[tuple[Box, str]]]:
+    contents = [_content(stored, item) for item in sheet["cells"]]
     pictured = [cell for cell, _ in contents if isinstance(cell, Cell) and cell.pictures]
     shapes = [layout.cell_size([cell]) for cell in pictured]
     height = _WIDTH * statistics.median([down / across for across, down in shapes] or [0.4])
@@ -107,17 +111,15 @@ def _page(
     return page, links
 
 
-def _content(
-    service: Service, visitor: Visitor, item: Mapping[str, Any]
-) -> tuple[Cell | Grid, Made | None]:
+def _content(stored: Stored, item: Mapping[str, Any]) -> tuple[Cell | Grid, Made | None]:
     if "result" not in item:
-        return cell_of(VtError(item.get("error", ""), "failed"), reader(service, visitor, [])), None
-    made = stored(service, visitor, item["wfid"], item["result"])
+        return cell_of(VtError(item.get("error", ""), "failed"), stored.read), None
+    made = stored.result(item["wfid"], item["result"])
     outputs = made.result.outputs
     shown = outputs[item["part"] : item["part"] + 1] if "part" in item else outputs
     if len(shown) == 1 and isinstance(shown[0], Table) and shown[0].columns:
         return display.lay_out(shown[0], Display()), made
-    return cell_of(shown, reader(service, visitor, [made]), "pdf"), made
+    return cell_of(shown, stored.read, "pdf"), made
 
 
 def _fill(page: Page, cell: Cell, box: Box) -> None:

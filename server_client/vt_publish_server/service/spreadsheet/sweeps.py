@@ -71,21 +71,16 @@ def file(
     axes = dimensions.parse(typed)
     if len(points) != (count := len(dimensions.points(axes))):
         raise Refusal(400, f"the sweep has {count} points, and {len(points)} were given")
-    printing.admit(visitor, count)
-    made = {
-        point["result"]: printing.stored(service, visitor, wfid, point["result"])
-        for point in points
-        if "result" in point
-    }
-    outcomes = [
-        made[point["result"]].result.outputs
-        if "result" in point
-        else VtError(point.get("error", ""), "failed")
-        for point in points
-    ]
-    read = printing.reader(service, visitor, [*made.values()])
+    visitor.limit(count, printing.MOST_PUBLIC_CELLS, "points")
+    stored = printing.Stored(service, visitor)
     with turn(visitor, printing.composing):
-        return Export(axes, outcomes, read).file(kind)
+        outcomes = [
+            stored.result(wfid, point["result"]).result.outputs
+            if "result" in point
+            else VtError(point.get("error", ""), "failed")
+            for point in points
+        ]
+        return Export(axes, outcomes, stored.read).file(kind)
 
 
 def _checked(found: Offer, name: str, value: str) -> str:

@@ -1,9 +1,9 @@
-// Making elements, and asking the server. Text only ever becomes text nodes.
+// Finding, making and refilling elements, for the builder and the spreadsheet. Children are never read as HTML.
 
 export const byId = (id) => document.getElementById(id);
 
 /** `options` are properties, or attributes if they have a dash. Children may be absent, or lists. */
-export function element(tag, options = {}, ...children) {
+export function make(tag, options = {}, ...children) {
   const made = document.createElement(tag);
   for (const [name, value] of Object.entries(options)) {
     if (name.includes("-") || name === "list") made.setAttribute(name, value);
@@ -13,18 +13,12 @@ export function element(tag, options = {}, ...children) {
   return made;
 }
 
-export const quiet = (text) => element("p", { className: "quiet" }, text);
+export const quiet = (text) => make("p", { className: "quiet" }, text);
 
 /** `label` says in full what a short `text` means. */
 export function button(text, onclick, label = text) {
   const names = { "aria-label": label, "data-key": label, title: label };
-  return element("button", { type: "button", className: "small", onclick, ...names }, text);
-}
-
-/** A piece of a page, as the server renders it. Empty if it cannot be had. */
-export async function piece(url) {
-  const reply = await fetch(url).catch(() => null);
-  return reply?.ok ? reply.text() : "";
+  return make("button", { type: "button", className: "small", onclick, ...names }, text);
 }
 
 let refilling = false;
