@@ -54,7 +54,8 @@ class NotebookDirective(ResultDirective):
             cells = _choose(read_cells(path), chosen)
         except VtError as error:
             return [placeholder(self.mistake(entry, error))]
-        self.env.temp_data.setdefault("vt_notebooks", []).append(os.path.normpath(path))
+        earlier = self.env.temp_data.get("vt_notebooks") or []
+        self.env.temp_data["vt_notebooks"] = [*earlier, os.path.normpath(path)]
         language = entry.reference.kernel or _language(path)
         body: list[nodes.Node] = []
         for cell in cells:
