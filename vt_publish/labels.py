@@ -12,8 +12,9 @@ from typing import Any
 
 from vt_publish.memo import per_object
 from vt_publish.outputs import Image, Table, Text, Value
-from vt_publish.references import Display, value_path
+from vt_publish.references import Display
 from vt_publish.results import Result
+from vt_publish.value_paths import value_path
 
 FORMAT = 1
 LISTS = ("inputs", "packages")  # These can be long, so a file may keep them once for many labels.

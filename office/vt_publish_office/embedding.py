@@ -36,6 +36,8 @@ def resolve(survey: Survey, run: Build) -> dict[Use, Answer]:
     asked = {use: use.reference for use in survey.uses if use.reference}
     if not asked and not run.results_folder(survey.document).exists():
         return {}
+    if any(item.kind != "value" for use, item in asked.items() if not isinstance(use.first, Live)):
+        run.chores.add_import(survey.host.library)
     # A reference that cannot be read may be a slip of the keyboard: its stored result must stay.
     prune = len(asked) == len(survey.uses)
     answers = run.resolve(survey.document, list(asked.values()), TARGET, prune=prune)

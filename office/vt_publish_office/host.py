@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from vt_publish.errors import VtError
 from vt_publish_office import recovery
@@ -35,6 +35,7 @@ class Position:
 
 
 class Host(ABC):
+    library: ClassVar[str]  # It makes new pictures and tables.
     overwrite = False  # Replace what people typed over results.
     track = False  # Write changed text as revisions.
 

@@ -26,7 +26,7 @@ class OfficeFile:
         except OSError as error:
             remedy = "If it is open in Word or PowerPoint, close it. Else check its permissions."
             message = f"the file cannot be read: {error.strerror}"
-            raise VtError(message, "unreadable", remedy) from None
+            raise VtError(message, "system", remedy) from None
         self._as_opened = _signature(os.fstat(self._file.fileno()))
 
     def __enter__(self) -> Self:
@@ -62,7 +62,7 @@ class OfficeFile:
         except OSError as error:
             raise VtError(
                 f"{destination.name} could not be written, and is as it was: {error.strerror}",
-                "write-failed",
+                "system",
                 "Close it in Word or PowerPoint, or check its folder's permissions and free space.",
             ) from None
 

@@ -24,7 +24,8 @@ from vt_publish.store.database import Store
 from vt_publish.store.folder import ResultsFolder, results_folder
 from vt_publish.store.mending import answer_despite_damage
 from vt_publish.workflows.jobs import Batch, Caller
-from vt_publish_client import starting, sweeps
+from vt_publish_client import sweeps
+from vt_publish_client.chores import Chores
 from vt_publish_client.delivery import Delivery
 from vt_publish_client.resolution import Resolution
 from vt_publish_client.verdicts import Verdict
@@ -67,6 +68,7 @@ class Build:
         self.wanted: set[str] = set()  # Files that its documents' code reads, or tried to.
         self.wrote = False  # Code that ran has written files.
         self.always = False  # Something is to run, or be asked of a server, in every build.
+        self.chores = Chores()
         self._sources: dict[Reference, Source | Served | None] = {}
 
     def resolve(
@@ -128,11 +130,6 @@ class Build:
                 prune=prune and not any(answer.error for answer in answers),
             )
         return answers
-
-    def prepare(self, document: Path) -> None:
-        """Start the server and a kernel now, if the document is sure to need them."""
-        if not (self.look or self.frozen):
-            starting.prepare(self.settings.project, document)
 
     def watch(self, *paths: str | os.PathLike[str]) -> None:
         """Note that the outcome depends on these files or folders, as they are now."""
@@ -209,10 +206,18 @@ class Build:
         from vt_publish_client.connection import Unreachable
         from vt_publish_client.local import connect
 
-        for _ in range(2):
-            with contextlib.suppress(Unreachable):
-                server = connect(self.settings.project, batch.caller)
-                return server.call("/api/batches", batch.to_json(), self.hear)
+        def hear(event: dict[str, Any]) -> None:
+            if event.get("state") == "running":
+                self.chores.begin()
+            self.hear(event)
+
+        try:
+            for _ in range(2):
+                with contextlib.suppress(Unreachable):
+                    server = connect(self.settings.project, batch.caller)
+                    return server.call("/api/batches", batch.to_json(), hear)
+        finally:
+            self.chores.end()
         raise VtError("the local server died twice", "server", "Run: vt-publish doctor")
 
     @functools.cached_property

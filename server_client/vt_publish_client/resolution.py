@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -277,7 +276,7 @@ class Resolution:
             archive_limit=self.build.settings.archive_limit_mb << 20,
         )
         if self.target.pages and any(not job.is_value for job in jobs):
-            threading.Timer(0.1, _prepare_pages).start()  # While the server works.
+            self.build.chores.add(_prepare_pages())
         try:
             replies = self.build.send(batch)
         except VtError as error:
@@ -321,7 +320,8 @@ class Resolution:
             verdict.warnings += verdict.plan.warnings
 
 
-def _prepare_pages() -> None:
+def _prepare_pages() -> Iterator[None]:
     from vt_publish.provenance import pages
 
+    yield
     pages.prepare()

@@ -66,6 +66,7 @@ class Order:
     good: Run | None  # The run that this one only repeats.
     again: bool = False  # It has already run in this pass, so nothing of it is kept.
     protect: str | None = None  # The code that is to leave no trace.
+    next_formats: list[str] | None = None  # Of the figures after it, if a checkpoint will follow.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -193,6 +194,8 @@ class Attempts:
             cancelled=self.cancelled,
             stream=stream,
         )
+        if order.next_formats is not None and execution.end == "complete":
+            worker.prepare(order.next_formats)  # While we record the run.
         try:
             outcome = self._conclude(order, execution, setting, flow, visit)
         finally:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from vt_publish import display
-from vt_publish.references import value_path
+from vt_publish.value_paths import value_path
 from vt_publish.workflows.jobs import Job
 from vt_publish.workflows.steps import Step
 

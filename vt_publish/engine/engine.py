@@ -7,14 +7,9 @@ reads, an input changed meanwhile, or a replay came out differently.
 from __future__ import annotations
 
 import contextlib
-import functools
-import itertools
 import os
-import queue
 import threading
 from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +19,7 @@ from vt_publish.engine.failures import Failure
 from vt_publish.engine.late import LateDrawing
 from vt_publish.engine.lookup import Lookup, view_of
 from vt_publish.engine.selection import Needs, select
+from vt_publish.engine.tasks import Tasks
 from vt_publish.engine.turns import Turns
 from vt_publish.engine.walk import Walk
 from vt_publish.errors import VtError
@@ -69,34 +65,6 @@ class Engine:
         self.services.store.index.close()
 
 
-class _Tasks:
-    """Threads that take the lowest rank first, so that a session is finished before the next.
-
-    Within a rank the deepest step goes first, so that few processes wait at any time.
-    """
-
-    def __init__(self, count: int) -> None:
-        self._threads = ThreadPoolExecutor(count)
-        self._waiting: queue.PriorityQueue[tuple[int, int, int, Callable[[], None]]] = (
-            queue.PriorityQueue()
-        )
-        self._order = itertools.count()
-        self._futures: list[Future[None]] = []
-
-    def submit(self, rank: int, depth: int, task: Callable[[], None]) -> None:
-        self._waiting.put((rank, -depth, next(self._order), task))
-        self._futures.append(self._threads.submit(lambda: self._waiting.get()[3]()))
-
-    def finish(self) -> None:
-        for future in self._futures:  # It grows as tasks hand steps over.
-            future.result()
-
-    def close(self) -> None:
-        for future in self._futures:
-            future.exception()
-        self._threads.shutdown()
-
-
 class _Work:
     def __init__(
         self, services: Services, batch: Batch, emit: Emit, cancelled: threading.Event
@@ -120,7 +88,7 @@ class _Work:
 
     def _pass(self) -> bool:
         """False if there was nothing to do."""
-        tasks = _Tasks(1 if self.in_turn else self.services.pool.settings.jobs or cores())
+        tasks = Tasks(1 if self.in_turn else self.services.pool.settings.jobs or cores())
         walks: dict[str, tuple[Walk, dict[str, None]]] = {}
         for attempts in self.views.values():
             lookup = attempts.lookup()
@@ -131,8 +99,8 @@ class _Work:
                 if root not in walks:  # In a second view it may prove to be the same run.
                     if attempts.scratch and any(attempts.count[key] for key in keys):
                         attempts.discard(root)  # Its copies may be old.
-                    submit = functools.partial(tasks.submit, len(walks))
-                    walks[root] = (Walk(attempts, lookup, root, self.unrepeatable, submit), keys)
+                    walk = Walk(attempts, lookup, root, self.unrepeatable, tasks, len(walks))
+                    walks[root] = (walk, keys)
         try:
             with self.services.late.held_back():
                 for walk, keys in walks.values():

@@ -20,6 +20,7 @@ from vt_publish.store.database import Store
 from vt_publish.store.runs import Run
 
 _MOST_WAITING = 64
+_HOST_SECONDS = 3  # After a batch, TeX or Sphinx still has its own work to do.
 
 
 class LateDrawing:
@@ -30,6 +31,7 @@ class LateDrawing:
         self._lock = threading.RLock()
         self._gate: BinaryIO | None = None
         self._holders = 0
+        self._opening = threading.Timer(0, self._open_gate)
 
     def locks(self, kernel: Kernel) -> list[str] | None:
         """A turn, which leaves one core free, and the gate. None if too many are waiting."""
@@ -40,8 +42,9 @@ class LateDrawing:
 
     @contextlib.contextmanager
     def held_back(self) -> Iterator[None]:
-        """Keep the cores for what someone is waiting for, until this ends or `wait` is called."""
+        """Keep the cores for what someone is waiting for, unless `wait` is called."""
         with self._lock:
+            self._opening.cancel()
             self._holders += 1
             self._gate = self._gate or lock(self._gate_path())
         try:
@@ -50,7 +53,9 @@ class LateDrawing:
             with self._lock:
                 self._holders -= 1
                 if not self._holders:
-                    self._open_gate()
+                    self._opening = threading.Timer(_HOST_SECONDS, self._open_gate)
+                    self._opening.daemon = True
+                    self._opening.start()
 
     def _gate_path(self) -> Path:
         return Path(private_folder(self.store.project, "cache"), "gate")

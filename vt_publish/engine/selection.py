@@ -25,10 +25,11 @@ from vt_publish import display
 from vt_publish.engine.lookup import Lookup
 from vt_publish.errors import VtError, suggest
 from vt_publish.outputs import Image, Output, Value, output_from_json
-from vt_publish.references import EVERYTHING, FIGURES, PRINTED, value_path
+from vt_publish.references import EVERYTHING, FIGURES, PRINTED
 from vt_publish.results import Record, ancestry
 from vt_publish.store.database import Store
 from vt_publish.store.runs import Run
+from vt_publish.value_paths import value_path
 from vt_publish.workflows.jobs import Job
 
 Item = tuple[str, dict[str, Any]]  # A step's key, and one thing that it showed.

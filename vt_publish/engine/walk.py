@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from vt_publish.engine.attempts import Attempts, Order, Outcome
@@ -18,6 +18,7 @@ from vt_publish.engine.failures import Failure
 from vt_publish.engine.lookup import Lookup
 from vt_publish.engine.recording import Lineage
 from vt_publish.engine.selection import is_settled
+from vt_publish.engine.tasks import Tasks
 from vt_publish.errors import VtError
 from vt_publish.kernels.kernel import Died
 from vt_publish.kernels.pool import Session
@@ -26,7 +27,6 @@ from vt_publish.kernels.workers import Worker
 from vt_publish.store.runs import Run
 
 _VALUES = ("value", "lookup")
-_MANY = 4  # With more figures than this, it pays to load the spare format's back end once for all.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class _Visit:
 
 
 class Walk:
-    """For one tree. `submit` runs a function, for a step so deep, on one of the batch's threads."""
+    """For one tree, whose tasks have this `rank` among the batch's."""
 
     def __init__(
         self,
@@ -45,9 +45,11 @@ class Walk:
         lookup: Lookup,
         root: str,
         unrepeatable: set[str],
-        submit: Callable[[int, Callable[[], None]], None],
+        tasks: Tasks,
+        rank: int,
     ) -> None:
-        self.attempts, self.lookup, self.root, self.submit = attempts, lookup, root, submit
+        self.attempts, self.lookup, self.root = attempts, lookup, root
+        self.tasks, self.rank = tasks, rank
         self.unrepeatable = unrepeatable  # Steps that a replay did not match, in any pass.
         self.steps, self.demands = attempts.batch.steps, attempts.demands
         self.pool = attempts.services.pool
@@ -121,32 +123,45 @@ class Walk:
 
         def work() -> None:
             with hold:
-                if not self.abandoned and not self.attempts.cancelled.is_set():
+                if self._is_live():
                     self._work(session, key, worker)
                 elif worker is not None:
                     worker.close()
 
-        self.submit(sum(1 for _ in self.demands.chain(key)), work)
+        self.tasks.submit(self.rank, sum(1 for _ in self.demands.chain(key)), work)
+
+    def _is_live(self) -> bool:
+        return not self.abandoned and not self.attempts.cancelled.is_set()
 
     def _work(self, session: Session, key: str, worker: Worker | None) -> None:
         try:
-            if worker := worker or self._restore(session, self.steps[key].parent):
-                self._go_on(session, worker, key)
+            replay: list[str] = []
+            if worker is None:
+                worker, replay = self._nearest(session, self.steps[key].parent)
+            with self.tasks.cores:
+                if not self._is_live():
+                    if worker is not None:
+                        worker.close()
+                elif worker := self._restore(worker, replay):
+                    self._go_on(session, worker, key)
         except VtError as error:
             self.attempts.failures[key] = Failure(error)
         except Died:  # Between steps. The next pass starts over from what is left.
             self.attempts.count[key] += 1
 
-    def _restore(self, session: Session, key: str | None) -> Worker | None:
-        """A worker in the state that this step left."""
+    def _nearest(self, session: Session, key: str | None) -> tuple[Worker | None, list[str]]:
+        """A worker that is on the way to the state that this step left, and the steps to go."""
         replay, worker = [], None
         for above in self.demands.chain(key):
             run = self.lineages[above].run
             if run and (worker := self.pool.take(session, self._name(run))):
                 break
             replay.append(above)
+        return worker, replay[::-1]
+
+    def _restore(self, worker: Worker | None, replay: list[str]) -> Worker | None:
         worker = worker or self.attempts.new_worker(self.steps[self.root])
-        for above in reversed(replay):
+        for above in replay:
             expected = self.lineages[above].run
             outcome = self._run(above, worker, expected, again=True)
             if outcome.run is None or expected is None or outcome.run.token != expected.token:
@@ -166,8 +181,17 @@ class Walk:
         protect: str | None = None,
     ) -> Outcome:
         step = self.steps[key]
+        is_kept = not (
+            again or step.branch or protect or worker.depth or self.attempts.scratch
+        )
+        children = self.demands.children.get(key, [])
         order = Order(
-            step=step, lineage=self.lineages[step.parent], good=good, again=again, protect=protect
+            step=step,
+            lineage=self.lineages[step.parent],
+            good=good,
+            again=again,
+            protect=protect,
+            next_formats=self._formats(children) if is_kept else None,
         )
         try:
             outcome = self.attempts.run(order, worker, self.lookup)
@@ -183,7 +207,7 @@ class Walk:
     def _go_on(self, session: Session, worker: Worker, first: str) -> None:
         visits = [_Visit(first)]
         resting: str | None = self.steps[first].parent  # Whose state the worker has, unprotected.
-        while visits and not self.abandoned and not self.attempts.cancelled.is_set():
+        while visits and self._is_live():
             visit = visits.pop()
             key, step = visit.key, self.steps[visit.key]
             good = None if step.parent in self.renewed else self.lookup.run(key)
@@ -233,19 +257,21 @@ class Walk:
     def _code(self, key: str) -> str:
         return "\n".join(self.steps[below].code for below in self.demands.subtree(key))
 
+    def _formats(self, children: list[str]) -> list[str]:
+        """Those that are worth loading before the children branch."""
+        below = children
+        if self.attempts.scratch:  # Variants have no checkpoints of their own.
+            below = [key for child in children for key in self.demands.subtree(child)]
+        return sorted({name for key in below for name in self.demands.renditions.get(key, ())})
+
     def _checkpoint(self, session: Session, worker: Worker, run: Run, children: list[str]) -> bool:
         """Keep this state and hand the children over, unless the process cannot be copied.
 
         The next cell goes on in the original: a copy of a copy of a copy is ever slower to make.
         """
-        below = children
-        if self.attempts.scratch:  # Variants have no checkpoints of their own.
-            below = [key for child in children for key in self.demands.subtree(child)]
-        formats = {name for key in below for name in self.demands.renditions.get(key, ())}
-        formats |= {"pdf", "png"} if formats and len(children) > _MANY else set()
         heirs = [child for child in children if not self.steps[child].branch][-1:]
         try:
-            checkpoint = worker.checkpoint(sorted(formats), going_on=bool(heirs))
+            checkpoint = worker.checkpoint(self._formats(children), going_on=bool(heirs))
         except Died:
             worker.close()
             raise

@@ -112,6 +112,7 @@ def execute(
     report: dict[str, Any] = {}
     heard = None
     try:
+        worker.settle()
         if kernel.native:
             kernel.ask_warden({"group": worker.group, **watch})
         try:

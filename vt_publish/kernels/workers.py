@@ -39,6 +39,13 @@ class Worker(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def prepare(self, formats: list[str]) -> None:  # noqa: B027
+        """Begin to get ready for a checkpoint, from which figures will be drawn in these."""
+
+    def settle(self) -> bool:
+        """Wait until it has got ready, if it was asked to. True if it can then be copied."""
+        return False
+
     def checkpoint(self, formats: list[str], *, going_on: bool) -> Worker | None:
         """A frozen worker in this state, if that is safe: a copy if this one is `going_on`."""
         return None
@@ -80,6 +87,7 @@ class Branch(Worker):
         """`fork(address)` makes the process, which connects back; `parent` tells if it may yet."""
         self.kernel = kernel
         self._lock = threading.Lock()
+        self._is_preparing = False
         address = str(kernel.folder / os.urandom(6).hex())
         with local_socket() as door:
             try:
@@ -119,9 +127,19 @@ class Branch(Worker):
         self._send({"run": str(folder)})
         self._reply(tick)
 
+    def prepare(self, formats: list[str]) -> None:
+        if not self._is_preparing:
+            self._is_preparing = True
+            with contextlib.suppress(Died):  # That will show when its reply is wanted.
+                self._send({"prepare": formats})
+
+    def settle(self) -> bool:
+        was_preparing, self._is_preparing = self._is_preparing, False
+        return was_preparing and bool(self._reply(lambda: None))
+
     def checkpoint(self, formats: list[str], *, going_on: bool) -> Worker | None:
-        self._send({"prepare": formats})
-        if not self._reply(lambda: None):
+        self.prepare(formats)
+        if not self.settle():
             return None
         kept = self.branch() if going_on else self
         kept.frozen = True

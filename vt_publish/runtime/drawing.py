@@ -15,9 +15,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
-from . import display
+from . import display, png
 from .tracking import tracker
 
+MOST_PIXELS = 180_000_000
 _MOST_DEFERRED = 32
 KEPT_OPTIONS = (
     *("bbox_inches", "pad_inches", "bbox_extra_artists"),
@@ -73,12 +74,17 @@ def warm_up(formats: list[str]) -> None:
         matplotlib.rcdefaults()
         figure = matplotlib.figure.Figure(figsize=(1, 1))
         figure.add_subplot(title="0").plot([0, 1])
-        for rendition in formats:
-            savefig(figure, io.BytesIO(), format=rendition.partition("@")[0])
+        for kind in {rendition.partition("@")[0] for rendition in formats}:
+            savefig(figure, io.BytesIO(), **_saving_options(figure, kind))
 
 
-def capture(figure: Any, options: dict[str, Any], png: bytes | None, ended: bool) -> dict[str, Any]:
-    """`ended` says that the step's code is over, so that nothing will change the figure."""
+def capture(
+    figure: Any, options: dict[str, Any], saved: bytes | None, ended: bool
+) -> dict[str, Any]:
+    """`ended` says that the step's code is over, so that nothing will change the figure.
+
+    `saved` is the figure as the author has just saved it, if that was as PNG.
+    """
     _step.count += 1
     options = {key: options[key] for key in KEPT_OPTIONS if key in options}
     files = {
@@ -86,9 +92,9 @@ def capture(figure: Any, options: dict[str, Any], png: bytes | None, ended: bool
         for rendition in (*_step.wanted, *_step.spare)
     }
     todo = list(files)
-    if png and "png" in files:
+    if saved and "png" in files:
         with open(files["png"], "wb") as file:
-            file.write(png)
+            file.write(saved)
         todo.remove("png")
     later = {name: files[name] for name in todo if name not in _step.wanted}
     spare = _Spare(figure, figure.canvas, options, later)
@@ -123,9 +129,9 @@ def _landmark(figure: Any) -> list[str]:
 
 def _draw(figure: Any, options: dict[str, Any], rendition: str, path: str) -> None:
     kind, _, dpi = rendition.partition("@")
-    options = {**options, "format": kind, **({"dpi": int(dpi)} if dpi else {})}
-    if kind in _TIMELESS:
-        options["metadata"] = dict(_TIMELESS[kind])
+    options = {**options, **_saving_options(figure, kind), **({"dpi": int(dpi)} if dpi else {})}
+    if dpi and kind not in _TIMELESS:
+        _check_size(figure, int(dpi))
     parameters = sys.modules["matplotlib"].rcParams
     salt, parameters["svg.hashsalt"] = parameters["svg.hashsalt"], "vt-publish"
     try:
@@ -133,6 +139,22 @@ def _draw(figure: Any, options: dict[str, Any], rendition: str, path: str) -> No
     finally:
         parameters["svg.hashsalt"] = salt
     os.replace(f"{path}.part", path)
+
+
+def _saving_options(figure: Any, kind: str) -> dict[str, Any]:
+    if kind in _TIMELESS:
+        return {"format": kind, "metadata": dict(_TIMELESS[kind])}
+    return {"format": kind, **(png.saving_options(figure) if kind == "png" else {})}
+
+
+def _check_size(figure: Any, dpi: int) -> None:
+    width, height = figure.get_size_inches()
+    if width * height * dpi**2 > MOST_PIXELS:
+        from .values import Refused
+
+        most = int((MOST_PIXELS / (width * height)) ** 0.5)
+        fact = f"at {dpi} dpi the figure has more than {MOST_PIXELS:,} pixels"
+        raise Refused(fact, "too-large", f"Give dpi={most} or less, or make the figure smaller.")
 
 
 def _defer(spare: _Spare, *, stay: bool) -> bool:

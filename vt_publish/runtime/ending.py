@@ -59,7 +59,17 @@ def flush(everything: bool) -> None:
     display.flush()
     if sys.platform != "win32":
         ctypes.CDLL(None).fflush(None)
-    for item in gc.get_objects() if everything else ():
-        if type(item) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-            with contextlib.suppress(Exception):
-                item.flush()
+    if everything and _may_have_open_files():
+        gc.unfreeze()
+        for item in gc.get_objects():
+            if type(item) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+                with contextlib.suppress(Exception):
+                    item.flush()
+
+
+def _may_have_open_files() -> bool:
+    if sys.platform != "linux":
+        return True
+    from . import forking
+
+    return forking.can_write()

@@ -70,6 +70,10 @@ def shares_nothing() -> bool:
     )
 
 
+def can_write() -> bool:
+    return any(flags & os.O_ACCMODE != os.O_RDONLY for _, flags, _ in _opened())
+
+
 def _opened() -> Iterator[tuple[int, int, int]]:
     for descriptor in set(map(int, os.listdir("/proc/self/fd"))) - inherited:
         with contextlib.suppress(OSError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import site
 import sys
@@ -43,6 +44,11 @@ def after_import(name: str, action: Callable[[Any], None]) -> None:
     _after[name] = action
 
 
+def look_afresh() -> None:
+    """Files may have come and gone. Most steps import nothing, so the first import sees to it."""
+    _Watcher.is_behind = True
+
+
 def prefer_local(names: list[str], folder: str) -> None:
     """Let the author's `code.py` win, as it would in a script, over one that the kernel loaded."""
     for name in set(names) & _kernels_own:
@@ -75,7 +81,12 @@ def install() -> None:
 
 
 class _Watcher:
+    is_behind = False
+
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if _Watcher.is_behind:
+            _Watcher.is_behind = False
+            importlib.invalidate_caches()
         if name in _before:
             _before[name]()
         if name not in _after:

@@ -24,6 +24,8 @@ def main() -> None:
     unused = dict.fromkeys(("debugpy", "jedi"))  # A third of the start-up, for editors only.
     sys.modules.update(unused)  # type: ignore[arg-type]
     gc.disable()  # Starting makes much that stays, and little garbage.
+    if sys.platform == "linux":
+        importlib.import_module("_vt_runtime.libraries").load_unheard()
     from ipykernel.kernelapp import IPKernelApp
 
     app = IPKernelApp.instance()

@@ -15,7 +15,7 @@ import struct
 import sys
 from collections.abc import Callable, Iterator, Sized
 
-from .accesses import operation
+from .accesses import UNHEARD, operation
 
 assert sys.platform == "linux"
 
@@ -70,7 +70,9 @@ def install() -> int | None:
     count = len(numbers)
     program = [
         (load, 0, 0, 4),
-        (equal, 0, count + 4, audit),
+        (equal, 0, count + 6, audit),
+        (load, 0, 0, 16),
+        (equal, count + 4, 0, UNHEARD & 0xFFFFFFFF),
         (load, 0, 0, 0),
         (equal, 0, 2, numbers["newfstatat"]),
         (load, 0, 0, 40),  # With this flag it is a plain fstat, which tells nothing new.
@@ -101,9 +103,14 @@ def listen(listener: int, heard: Callable[[int, str, str | None], bool], logs: S
     unread.
     """
     calls = {number: name for name, number in _MACHINES[os.uname().machine][2].items()}
-    with contextlib.suppress(OSError):  # Since Linux 6.6; it makes each call several times faster.
-        fcntl.ioctl(listener, _SET_FLAGS, _SYNC_WAKE_UP)
+    was_alone = False
     while True:
+        # Since Linux 6.6, we can share the caller's core, which makes a call several times faster.
+        # But it would herd steps that run together onto one core.
+        if was_alone != (len(logs) < 2):
+            was_alone = not was_alone
+            with contextlib.suppress(OSError):
+                fcntl.ioctl(listener, _SET_FLAGS, _SYNC_WAKE_UP * was_alone)
         notice = bytearray(_NOTICE.size)
         try:
             fcntl.ioctl(listener, _RECEIVE, notice)

@@ -9,7 +9,6 @@ import ast
 import builtins
 import getpass
 import hashlib
-import importlib
 import json
 import os
 import platform
@@ -18,7 +17,19 @@ import sys
 import traceback
 from typing import Any
 
-from . import cells, charts, display, drawing, ending, figures, imports, mime, tables, values
+from . import (
+    cells,
+    charts,
+    display,
+    drawing,
+    ending,
+    figures,
+    imports,
+    libraries,
+    mime,
+    tables,
+    values,
+)
 from .entropy import entropy
 from .scalars import is_scalar, kind_of
 from .tracking import tracker
@@ -33,6 +44,7 @@ _state = {"begun": False, "exited": False}
 def install(native: bool, path: str) -> None:
     """Set the hooks, and describe the environment in the file at `path`."""
     imports.install()
+    libraries.install()
     tracker.install(native)
     entropy.install()
     figures.install()
@@ -73,7 +85,7 @@ def run(folder: str) -> None:
     builtins.input = getpass.getpass = no_input
     builtins.exit = builtins.quit = sys.exit  # type: ignore[assignment]
     count = len(sys.modules)
-    importlib.invalidate_caches()
+    imports.look_afresh()
     tracker.begin(request["ignored"], request["view"])
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -203,9 +215,7 @@ def _with_our_types(standard: Any) -> Any:
             return figures.bundle(value), {}
         if chart := charts.bundle(value):
             return chart, {}
-        cells_in_it = tables.size(value)
-        fits = cells_in_it is not None and cells_in_it <= tables.MOST_CELLS
-        ours = {mime.TABLE: tables.table(value)} if fits else {}
+        ours = {mime.TABLE: tables.table(value)} if tables.is_shown_whole(value) else {}
         data, metadata = standard(value, *arguments, **options)
         return {**data, **ours}, metadata
 

@@ -9,6 +9,7 @@ from typing import Any
 from .scalars import kind_of, scalar
 
 MOST_CELLS = 100_000
+MOST_DISPLAYED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,15 @@ def size(value: Any) -> int | None:
         return None
     rows, columns = (*(value.data if kind == "pandas.Styler" else value).shape, 1)[:2]
     return int(rows * max(columns, 1))
+
+
+def is_shown_whole(value: Any) -> bool:
+    """For what a cell displays. A long frame is data being glanced at: its library abridges it."""
+    cells = size(value)
+    if cells is None or cells > MOST_CELLS:
+        return False
+    is_prepared = isinstance(value, Columns) or kind_of(value, "pandas.Styler")
+    return bool(is_prepared) or len(value) <= MOST_DISPLAYED_ROWS
 
 
 def table(value: Any) -> dict[str, Any]:

@@ -36,6 +36,8 @@ _MARGIN = INCH // 2
 
 
 class Deck(Host):
+    library = "pptx"
+
     def __init__(self, package: Package, main: Part) -> None:
         super().__init__(package, main)
         self._kept_tokens = False

@@ -38,6 +38,8 @@ _STORIES = ("header", "footer", "footnotes", "endnotes")
 
 
 class Document(Host):
+    library = "docx"
+
     def __init__(self, package: Package, main: Part) -> None:
         super().__init__(package, main)
         for settings in main.related("settings"):
