@@ -30,6 +30,7 @@ def status(document: Path, run: Build) -> Report:
     from vt_publish_latex.paper import Paper
 
     paper = Paper(document, run)
+    paper.note_old_pdf()
     return paper.report(paper.refresh())
 
 

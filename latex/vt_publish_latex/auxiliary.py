@@ -14,7 +14,8 @@ from vt_publish_latex.launch import DRIVER, content
 # These are never read by a later pass. beamer rewrites .vrb before each use.
 _SPENT = (".log", ".pdf", ".fls", ".vtr", ".vrb", ".xdv", ".gz", ".synctex", ".luc", ".lua")
 _BINARY = (".fmt", ".pdf", ".png", ".jpg", ".tfm", ".vf", ".pfb", ".otf", ".ttf", ".map", ".luc")
-_FOR_LATEXMK = (".bcf", ".idx", ".glo", ".nlo", ".acn")
+_FOR_LATEXMK = (".bcf", ".idx", ".glo", ".nlo")
+_GLOSSARY = re.compile(rb"^\\@newglossary\{.*\}\{([\w-]+)\}\{([\w-]+)\}\s*$", re.MULTILINE)
 _LISTED = re.compile(rb"^\\(@writefile|gdef \\@abspage@last).*\n", re.MULTILINE)
 _PAGES = re.compile(rb"@abspage@last\{(\d+)")
 _CITED = re.compile(rb"^\\(?:citation|bibdata|bibstyle)\{.*", re.MULTILINE)
@@ -45,15 +46,21 @@ def uses_page_count(sources: Iterable[Path], log: str) -> bool:
     return "Rerun" in log or any(b"abspage@last" in x or b"PreviousTotalPages" in x for x in texts)
 
 
-def citations(paths: Iterable[Path]) -> str:
+def glossaries(aux: Path) -> dict[str, str]:
+    """The suffix of each glossary's entries, with that of the list made from them."""
+    return {read.decode(): made.decode() for made, read in _GLOSSARY.findall(content(aux))}
+
+
+def citations(paths: Iterable[Path], aux: Path) -> str:
     """A digest of all that bibliographies and indexes are made from, or "" if there are none."""
     asked: list[bytes] = []
+    entries = {*_FOR_LATEXMK, *(f".{suffix}" for suffix in glossaries(aux))}
     for path in paths:
         if path.suffix == ".aux":
             asked += dict.fromkeys(_CITED.findall(content(path)))
         elif path.suffix == ".bib":
             asked.append(content(path))
-        elif path.suffix in _FOR_LATEXMK:
+        elif path.suffix in entries:
             asked.append(b"\\bibdata" + content(path))
     if not any(line.startswith(b"\\bibdata") for line in asked):
         return ""

@@ -28,8 +28,8 @@ PACKAGES = {
 class Style(Protocol):
     def picture(self, picture: Picture) -> str: ...
 
-    def table(self, tabular: str) -> str:
-        """A table that fits in one box."""
+    def table(self, tabular: str, width: int) -> str:
+        """A table in one box, about `width` characters wide. It shrinks to fit the line."""
 
     def shown(self, latex: str) -> str:
         """A word, a line or a table's row, which `verify` is to find again on its page."""
@@ -106,7 +106,7 @@ class _Writer:
         return len(grid.rows) > tables.LONG if chosen is None else chosen
 
     def grid(self, grid: Grid) -> str:
-        whole = self.style.table(tables.tabular(grid))
+        whole = self.style.table(tables.tabular(grid), tables.width(grid))
         if not self.is_long(grid):
             return whole
         broken = pieces = tables.pieces(grid, self.style.shown)

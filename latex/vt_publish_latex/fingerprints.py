@@ -14,7 +14,7 @@ from vt_publish_latex import escape
 from vt_publish_latex.index import Index, command
 
 # The data files that TeX compares: a thousand take it up to half a second, in every pass.
-MOST_COMPARED = 1_000  # For one result,
+MOST_COMPARED = 2_000  # For one result,
 MOST_LISTED = 20_000  # and for all of a paper's together.
 
 CHANGED = "changed"  # In place of the sums: it matches no file.

@@ -154,9 +154,9 @@ class Index:
         width = f"{picture.width:.4g}in" if picture.width else "\\linewidth"
         return command("Picture", picture.path.name, width)
 
-    def table(self, tabular: str) -> str:
+    def table(self, tabular: str, width: int) -> str:
         self._is_placed = True
-        return command("Linked", tabular)
+        return command("Table", tabular)
 
     def shown(self, latex: str) -> str:
         self._is_placed = True

@@ -31,6 +31,9 @@ def first_error(log: str, document: Path, log_path: Path | None = None) -> VtErr
     if not errors:
         return None
     first = errors[0]
+    if "Document Class:" not in log and "\\document" not in read_log(document):
+        remedy = "Name the paper's main file, or begin this one with: % !TeX root = paper.tex"
+        return VtError("the file has no \\documentclass", "tex", remedy, Location(str(document)))
     # A missing file is announced without a place; the stop that follows has one.
     placed = next((found for found in errors[:2] if found[1]), None)
     location = Location(str(document))
@@ -91,8 +94,4 @@ def notes(log: str) -> list[str]:
     names = re.findall(r"Warning: (Citation|Reference) [`'](.+?)' on page .*?undefined", log)
     glyphs = sorted(set(re.findall(r"vistrails Warning: The font has no (U\+\w+)", log)))
     found = [f'{kind.lower()} "{name}" is undefined' for kind, name in dict.fromkeys(names)]
-    found += [
-        f"{name} was not made: latexmk needs a rule for it in latexmkrc"
-        for name in dict.fromkeys(re.findall(r"\nNo file (.+\.(?:gls|acr|nls))\.(?=\n)", log))
-    ]
     return found + [f"the font has no {', '.join(glyphs[:8])}, which a result holds"] * bool(glyphs)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vt_publish.answers import Answer, Report, Target
-from vt_publish.errors import Location, VtError
+from vt_publish.errors import Location, VtError, shorten
 from vt_publish.project import within
 from vt_publish.references import Reference
 from vt_publish.results import digest
@@ -146,9 +146,10 @@ class Paper:
         self, reading: Reading
     ) -> tuple[list[tuple[Request, Reference]], list[tuple[Request, VtError]]]:
         good, bad = [], [(item, refusal(item, self.document)) for item in reading.refused]
+        main = reading.settings.get("main", "")
         for request in reading.wanted():
             try:
-                good.append((request, to_reference(request, self.document)))
+                good.append((request, to_reference(request, self.document, main)))
             except VtError as error:
                 bad.append((request, error))
         return good, bad
@@ -249,6 +250,18 @@ class Paper:
         if answer.reasons or answer.before is not None:
             self._news[request.alias] = answer
         return answer
+
+    def note_old_pdf(self) -> None:
+        """For `status`, which otherwise judges only the results."""
+        memory = self.memory
+        read = {**memory.bibliographies, **memory.typeset.sources}
+        self.run.watch(*memory.products, *read)
+        changed = [name for name, status in signatures(read).items() if status != read[name]]
+        if changed and unchanged(memory.products):  # Else the author has run TeX since.
+            first = shorten(min(changed))
+            self.notes += [
+                f"{first} was saved after {shorten(pdf)} was made" for pdf in memory.products
+            ]
 
     def finish(self, *seen: Seen) -> None:
         """Remember this build, and tell the core what it depended on."""

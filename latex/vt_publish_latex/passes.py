@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING
 from vt_publish import leftovers
 from vt_publish.errors import Location, VtError
 from vt_publish_latex import logs, package
-from vt_publish_latex.auxiliary import carried, forget_times
+from vt_publish_latex.auxiliary import carried, forget_times, glossaries
 from vt_publish_latex.formats import Formats
 from vt_publish_latex.index import command
 from vt_publish_latex.launch import Launch
 from vt_publish_latex.requests import Reading, confirm_echoes, parse_reading
-from vt_publish_latex.toolchain import DRIVEN, Habits, program
+from vt_publish_latex.toolchain import DRIVEN, Habits, program, rules
 
 if TYPE_CHECKING:
     from vt_publish_latex.launch import Command
@@ -118,6 +118,7 @@ class Tex:
         arguments = [
             program("latexmk", self.document),
             *(["-norc"] if self.frozen else []),
+            *("-e", rules(glossaries(self.job(".aux")))),
             *("-pdf", "-dvi-", "-ps-", "-pvc-", "-pv-", "-recorder", f"-pdflatex={engine}"),
             *(f"-outdir={folder}", f"-auxdir={folder}", f"-jobname={self.document.stem}"),
             self._file_argument(),
@@ -153,6 +154,9 @@ class Tex:
 
     def _file_argument(self) -> str:
         name = self.document.name
+        if odd := re.search(r'[%~"\\]', name):
+            message = f"TeX cannot open a file with {odd[0]} in its name"
+            raise VtError(message, "tex", "Rename it.", Location(str(self.document)))
         return f"./{name}" if name.startswith(("-", "&")) else name
 
     def _make_folders(self, folder: Path) -> None:

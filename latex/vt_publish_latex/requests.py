@@ -7,6 +7,7 @@ the keys, so they mean the same when there is no Python to ask.
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -175,7 +176,8 @@ def as_typed(request: Request, document: Path) -> Request:
     return request
 
 
-def to_reference(request: Request, document: Path) -> Reference:
+def to_reference(request: Request, document: Path, main: str = "") -> Reference:
+    """A subfile on its own names its `main` file, from which paths start."""
     request = as_typed(request, document)
     origin = locate(request, document)
     code = dedent(request.code) if request.code else unescape(request.expression)
@@ -184,7 +186,7 @@ def to_reference(request: Request, document: Path) -> Reference:
     reference = make_reference(
         unescape(request.options),
         origin=origin,
-        folder=document.parent,
+        folder=Path(os.path.normpath((document.parent / main).parent)) if main else document.parent,
         kind=_KINDS.get(request.kind, "value"),
         code=code,
         code_line=origin.line and origin.line + bool(request.code),

@@ -14,7 +14,7 @@ from pathlib import Path
 from vt_publish.errors import Location, VtError, suggest
 
 ENGINES = ("pdflatex", "xelatex", "lualatex")
-RC_FILES = ("latexmkrc", ".latexmkrc")
+RC_FILES = (".latexmkrc", "latexmkrc")  # The first that is there counts.
 DRIVEN = "VT_PUBLISH_DRIVING_TEX"  # Tells our latexmk rule not to start a build within a build.
 
 _PDF_MODES = {"4": "lualatex", "5": "xelatex"}
@@ -22,6 +22,13 @@ _PROBE = (
     "use JSON::PP; print qq(\\n), encode_json({mode => qq($pdf_mode), pdflatex => $pdflatex,"
     " xelatex => $xelatex, lualatex => $lualatex, aux => $aux_dir, out => $out_dir,"
     " paths => {map {$_ => $ENV{$_}} grep {/(INPUTS|FONTS)$/} keys %ENV}}), qq(\\n); exit 0"
+)
+_RULES = (
+    "sub vt_glossary { my ($name, $folder) = fileparse($_[0]);"
+    " system('makeglossaries', '-d', $folder, $name) }"
+    "sub vt_symbols { system(qw(makeindex -s nomencl.ist -o), qq($_[0].nls), qq($_[0].nlo)) }"
+    "sub vt_rule { my ($read, $made) = @_;"
+    " add_cus_dep(@_) unless grep { /^$read $made / } @cus_dep_list }"
 )
 
 
@@ -63,6 +70,13 @@ def choose_engine(document: Path, asked: str | None, habits: Habits) -> str:
         if needs_fonts and not re.search(r"\\if(?i:pdf|xe|lua|tu)", preamble)
         else "pdflatex"
     )
+
+
+def rules(glossaries: dict[str, str]) -> str:
+    """Perl that has latexmk make these, and nomencl's list, unless latexmkrc says how."""
+    made = [(*suffixes, "vt_glossary") for suffixes in glossaries.items()]
+    made.append(("nlo", "nls", "vt_symbols"))
+    return _RULES + "".join(f"vt_rule(qw({read} {written} 0 {by}));" for read, written, by in made)
 
 
 def read_habits(document: Path) -> Habits:

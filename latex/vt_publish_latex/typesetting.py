@@ -275,7 +275,7 @@ class Typesetting:
         return True
 
     def _latexmk_is_due(self, carried: list[Path]) -> bool:
-        citations = auxiliary.citations(carried)
+        citations = auxiliary.citations(carried, self.tex.job(".aux"))
         if not citations:
             self.memory.bibliographies = {}
             return False
@@ -283,14 +283,17 @@ class Typesetting:
 
     def _note_latexmk(self, done: Pass, carried: list[Path]) -> None:
         read = auxiliary.latexmk_sources(self.tex.job(".fdb_latexmk"), self.paper.document.parent)
-        made = {path for path in done.inputs if path.suffix in (".bbl", ".ind", ".gls", ".nls")}
+        lists = {"bbl", "ind", "gls", "nls", *auxiliary.glossaries(self.tex.job(".aux")).values()}
+        made = {path for path in done.inputs if path.suffix[1:] in lists}
         own = {
             path
             for path in read - done.inputs - done.outputs
             if self.paper.folder not in path.parents
         }
         self.memory.bibliographies = signatures(own | made)
-        self.memory.citations = "" if done.error else auxiliary.citations(carried)
+        self.memory.citations = (
+            "" if done.error else auxiliary.citations(carried, self.tex.job(".aux"))
+        )
 
     def _report(self, *errors: VtError, written: bool = False) -> Report:
         paper, memory = self.paper, self.memory

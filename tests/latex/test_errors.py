@@ -14,6 +14,7 @@ FRAME = "\\documentclass{beamer}\\usepackage{vistrails}\n\\begin{document}\n\\be
         ("\\input{absent}", "bad.tex:5: error: LaTeX Error: File `absent.tex' not found"),
         ("\n\\vistrail[filname=stats.py]{}", 'bad.tex:6: error: there is no option "filname"'),
         ("\\vistrail[filename=absent.py]{}", "bad.tex:5: error:"),
+        ("\\vistrail[filename=stats.py] Text.", "bad.tex:5: error: Package vistrails Error"),
         ("\\vtvalue{x:.1%}\n\nText.", "write \\% for a percent sign"),
         ("\\cite{a}\\bibliographystyle{plain}\\bibliography{no}", "there is no no.bib"),
         ("\\begin{vtcell}\nx = 1", "error: a code environment is never closed"),

@@ -92,17 +92,52 @@ def test_a_paper_can_read_files_that_its_own_code_writes(desk):
         assert desk.ran() == ["make"]
 
 
-def test_a_glossary_needs_a_rule_and_follows_it_once_it_is_there(desk):
-    entry = r"\newglossaryentry{t}{name=tide, description=Rising}"
-    preamble = rf"\usepackage{{glossaries}}\makeglossaries{entry}"
-    desk.write("paper.tex", article(r"A \gls{t}. \printglossaries", preamble))
-    assert "paper.gls was not made" in desk.build().stdout
+def test_glossaries_and_symbols_are_made_and_follow_edits_and_the_authors_own_rule(desk):
+    entry = r"\newglossaryentry{t}{type=symbols, name=tide, description=Rising}"
+    preamble = r"\usepackage[symbols]{glossaries}\usepackage{nomencl}\makenomenclature"
+    body = r"A \gls{t}\nomenclature{h}{Height}. \printglossaries\printnomenclature"
+    desk.write("paper.tex", article(body, rf"{preamble}\makeglossaries{entry}"))
+    desk.build()
+    assert "Rising" in desk.text() and "Height" in desk.text()
 
-    rule = 'add_cus_dep("glo", "gls", 0, "make"); sub make { system("makeglossaries", $_[0]) }'
+    rule = 'add_cus_dep("slo", "sls", 0, "own"); sub own { system("makeglossaries $_[0] > own") }'
     desk.write("latexmkrc", rule)
-    assert "was not made" not in desk.build().stdout
-    assert "Rising" in desk.text()
-
     desk.edit("paper.tex", "Rising", "Falling")
     desk.build()
-    assert "Falling" in desk.text()
+    assert "Falling" in desk.text() and (desk / "own").exists()
+    assert "lualatex" not in desk.started()
+
+
+def test_a_chapter_builds_its_paper_and_a_subfile_finds_the_papers_files(desk):
+    desk.write("paper.tex", article(r"Main \input{ch/one}", r"\usepackage{subfiles}"))
+    desk.write("ch/one.tex", f"\ufeff% !TEX Root = ../paper\r\nOne {MEAN}.\r\n".encode())
+    desk.build(name="ch/one")
+    assert desk.text() == "Main One 2.50. 1"
+
+    desk.write("ch/one.tex", "One.")
+    assert "has no \\documentclass" in desk.build(name="ch/one", expect=1).stderr
+    assert "one.tex was saved after paper.pdf" in desk.vt("status", "paper.tex").stdout
+
+    body = rf"\begin{{document}}Two {MEAN}.\end{{document}}"
+    desk.write("ch/two.tex", rf"\documentclass[../paper]{{subfiles}}{body}")
+    desk.build(name="ch/two")
+    assert desk.text("ch/two.pdf") == "Two 2.50. 1"
+
+
+def test_a_template_a_highlighter_and_a_wide_table_lose_nothing_in_any_edition(study):
+    preamble = r"""
+        \usepackage[pdftex]{graphicx}
+        \usepackage{xcolor,soul}
+        \begin{vtcell}
+        import pandas as pd
+        wide = pd.DataFrame({f"column{n}": [n] for n in range(20)})
+        \end{vtcell}
+    """
+    body = rf"\hl{{Mean {MEAN} m.}}" + "\n\n\\begin{vtcell}\nwide\n\\end{vtcell}"
+    study.write("revised.tex", article(body, preamble))
+
+    study.export("plain", "revised")
+    study.without_python("revised.tex", cwd="plain")
+
+    for name in ("revised.pdf", "plain/revised.pdf"):
+        assert "Mean 2.50 m." in study.text(name) and "column19" in study.text(name)

@@ -16,7 +16,10 @@ from vt_publish_latex.paper import Paper, Results
 from vt_publish_latex.requests import GRAPHICS_OPTIONS, Request
 
 _OURS = tuple(name.removesuffix(".sty") for name in package.STYLES)
-_LOADED, _PREAMBLE, _OPENING = "\0loaded\0", "\0preamble\0", "\0opening\0"  # Filled in last.
+# Filled in last.
+_LOADING, _LOADED, _PREAMBLE, _OPENING = "\0loading\0", "\0loaded\0", "\0preamble\0", "\0opening\0"
+_GRAPHICX = re.compile(r"\\usepackage\[([^]]+)\]\{graphicx\}")
+_CHARACTER = 6  # Points, at most, on average.
 
 # A reference that the author's own macros put together can only be looked up as TeX meets it.
 _LOOKUP = r"""\newcommand\storedname[1]{result:\detokenize\expandafter{\expanded{#1}}}
@@ -52,8 +55,15 @@ class _Literal:
             options.insert(0, f"width={picture.width:.4g}in" if fits else "width=\\linewidth")
         return f"\\includegraphics[{','.join(options)}]{{{name}}}"
 
-    def table(self, tabular: str) -> str:
-        return tabular
+    def table(self, tabular: str, width: int) -> str:
+        """Journals dislike \\resizebox, so a table that is sure to fit goes without."""
+        given = re.search(r"\bwidth *= *([^,]+)", self.graphics)
+        display = self.export.pairing.answers[self.request.alias].reference.display
+        room = (given[1] if given else display.width or "").strip()
+        if not room and width * _CHARACTER <= float(self.request.width[:-2]):
+            return tabular
+        room = room or "\\linewidth"
+        return rf"\resizebox{{\ifdim\width>{room} {room}\else\width\fi}}{{!}}{{{tabular}}}"
 
     def shown(self, latex: str) -> str:
         return latex
@@ -115,7 +125,10 @@ class Plain:
         early = "\n\\usepackage[hidelinks]{hyperref}" * (
             "hyperref" in packages
         )  # As the original did.
-        sources |= {name: text.replace(_LOADED, early) for name, text in sources.items()}
+        later = _GRAPHICX.search(sources[self.main].partition(_LOADED)[2])
+        passed = f"\\PassOptionsToPackage{{{later[1]}}}{{graphicx}}\n" if later else ""
+        for name, source in sources.items():
+            sources[name] = source.replace(_LOADING, passed).replace(_LOADED, early)
         preamble = "".join(f"\\usepackage{{{name}}}\n" for name in packages if name != "hyperref")
         if self._looked_up:
             preamble += _LOOKUP + "".join(self._looked_up.values())
@@ -129,7 +142,7 @@ class Plain:
         if not set(names) & set(_OURS):
             return None
         others = dict.fromkeys("graphicx" if name in _OURS else name for name in names)
-        return f"\\{site.name}{{{','.join(others)}}}{_LOADED}"
+        return f"{_LOADING}\\{site.name}{{{','.join(others)}}}{_LOADED}"
 
     def _packages(self, sources: dict[str, str]) -> list[str]:
         """Those that our package loaded for the results, and that the author does not."""
