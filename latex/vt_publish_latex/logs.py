@@ -16,6 +16,20 @@ _BIBER = re.compile(
     r"Found BibTeX data source '(.+)'\n(?:(?!.*Found BibTeX data).*\n)*?"
     r".*ERROR - BibTeX subsystem: .*?, line (\d+), (.+)"
 )
+_REMEDIES = {
+    r"(before|use of) \\vt(value|set) ": "Close its braces, and write \\% for a percent sign.",
+    r"^the document never ends": "Finish it with \\end{document}.",
+    r"sequence \\(vistrail|vtvalue|vtset)$|Environment vt(cell|figure) undefined": (
+        "Put \\usepackage{vistrails} in the preamble."
+    ),
+    r"(?i)(requires?|needs) .{0,12}xe(la)?tex|xe(la)?tex is required": (
+        "Begin the paper with the line: % !TeX program = xelatex"
+    ),
+    r"(?i)(requires?|needs) lua(la)?tex|lua(la)?tex is required|\\directlua$": (
+        "Begin the paper with the line: % !TeX program = lualatex"
+    ),
+    r"-shell-escape": "Put this in a file latexmkrc beside the paper: set_tex_cmds('-shell-escape %O %S');",
+}
 _MEND_BIBLIOGRAPHY = "Correct the bibliography, and build again."
 
 
@@ -48,13 +62,12 @@ def first_error(log: str, document: Path, log_path: Path | None = None) -> VtErr
     context = _CONTEXT.search(log, first.end(), end)
     detail = f"{context[2]} <-- {context[3].strip()}".strip() if context and context[2] else ""
     remedy = f"The whole log is in {log_path.name}." if log_path else ""
-    if re.search(r"(before|use of) \\vt(value|set) ", message):
-        remedy = "Close its braces, and write \\% for a percent sign."
-    elif "no legal \\end found" in log and message.startswith("Emergency stop"):
-        message, remedy = "the document never ends", "Finish it with \\end{document}."
+    if "no legal \\end found" in log and message.startswith("Emergency stop"):
+        message = "the document never ends"
     culprit = re.match(r"\n.*(\\[a-zA-Z@_:]+) ?\n", log[first.end() : end])
     if culprit and message.startswith("Undefined control sequence"):
         message = f"Undefined control sequence {culprit[1]}"
+    remedy = next((text for cause, text in _REMEDIES.items() if re.search(cause, message)), remedy)
     return VtError(message.strip().removesuffix("."), "tex", remedy, location, detail)
 
 

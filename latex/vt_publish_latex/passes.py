@@ -87,7 +87,7 @@ class Tex:
                 status, output, report = launch.finish(
                     oracle and (lambda report: oracle(parse_reading(report)))
                 )
-            done = self._collect(folder, report, launch)
+            done = self._collect(folder, status, report, launch)
             if status and done.error is None:
                 if not _discard_format(launch.command):
                     raise self.failure(self.engine, output)
@@ -129,7 +129,7 @@ class Tex:
         forget_times(self.job(".fdb_latexmk"))
         with Launch(self._command(arguments, self.aux_folder, "")) as launch:
             status, output, report = launch.finish()
-        done = self._collect(self.aux_folder, report, launch)
+        done = self._collect(self.aux_folder, status, report, launch)
         if status and done.error is None:
             said = logs.read_log(self.job(".blg")) + output
             error = logs.bibliography_error(said, self.document)
@@ -201,7 +201,7 @@ class Tex:
             "format": [],
         }
 
-    def _collect(self, folder: Path, report: str, launch: Launch) -> Pass:
+    def _collect(self, folder: Path, status: int, report: str, launch: Launch) -> Pass:
         log_path = folder / f"{self.document.stem}.log"
         log = logs.read_log(log_path)
         home, results = str(self.document.parent), f"{self.results}{os.sep}"
@@ -229,7 +229,7 @@ class Tex:
             inputs=frozenset(inputs),
             outputs=frozenset(recorded["OUTPUT"]),
             log=log,
-            error=logs.first_error(log, self.document, kept),
+            error=logs.first_error(log, self.document, kept) if status else None,
             styles=package.among(inputs),
         )
 

@@ -12,11 +12,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vt_publish.errors import Location, VtError, suggest
+from vt_publish_latex.logs import read_log
 
 ENGINES = ("pdflatex", "xelatex", "lualatex")
 RC_FILES = (".latexmkrc", "latexmkrc")  # The first that is there counts.
 DRIVEN = "VT_PUBLISH_DRIVING_TEX"  # Tells our latexmk rule not to start a build within a build.
 
+_LOADING = re.compile(
+    r"\\(input|documentclass|LoadClass|usepackage|RequirePackage)\s*(?:\[[^]]*\])?\s*\{([^{}]*)\}"
+)
+_NEED_FONTS = {"fontspec", "unicode-math", "polyglossia", "xeCJK", "mathspec", "xltxtra"}
+_MOST_READ = 50
 _PDF_MODES = {"4": "lualatex", "5": "xelatex"}
 _PROBE = (
     "use JSON::PP; print qq(\\n), encode_json({mode => qq($pdf_mode), pdflatex => $pdflatex,"
@@ -54,22 +60,38 @@ def program(name: str, document: Path) -> str:
 def choose_engine(document: Path, asked: str | None, habits: Habits) -> str:
     """The option, else a `% !TeX program` line, else latexmkrc, else what the packages need."""
     text = document.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text[:100]:  # As in UTF-16.
+        raise VtError(
+            "the file is not UTF-8", "encoding", "Save it as UTF-8.", Location(str(document))
+        )
     magic = re.search(r"^%+ *! *TeX +(?:TS-)?program *= *(\w+?)(?:mk)?\b", text, re.I | re.M)
     if asked and asked.casefold() not in ENGINES:
         raise VtError(f'there is no engine "{asked}"', "bad-option", suggest(asked, ENGINES))
     for name in (asked, magic and magic[1], habits.engine):
         if name and name.casefold() in ENGINES:
             return name.casefold()
-    preamble = re.sub(r"%.*", "", text).partition("\\begin{document}")[0]
-    packages = ",".join(re.findall(r"^\\usepackage(?:\[[^]]*\])?\{([^}]*)\}", preamble, re.M))
-    if re.search(r"\blua(code|texja|colou?r|-)", packages):
+    preamble, loaded = _preamble(text, document.parent, {document})
+    if re.search(r"\\if(?i:pdf|xe|lua|tu)|\\sys_if_engine", preamble):
+        return "pdflatex"  # It is written for several.
+    if "\\directlua" in preamble or any(re.match(r"lua(code|texja|colou?r|-)", x) for x in loaded):
         return "lualatex"
-    needs_fonts = re.search(r"\b(fontspec|unicode-math|polyglossia|xeCJK)\b", packages)
-    return (
-        "xelatex"
-        if needs_fonts and not re.search(r"\\if(?i:pdf|xe|lua|tu)", preamble)
-        else "pdflatex"
-    )
+    return "xelatex" if loaded & _NEED_FONTS else "pdflatex"
+
+
+def _preamble(text: str, folder: Path, read: set[Path]) -> tuple[str, set[str]]:
+    """Its text with that of the author's own classes and packages, and the names of all it loads."""
+    text = re.sub(r"(?<!\\)%.*", "", text).partition("\\begin{document}")[0]
+    loaded = set()
+    for command, names in _LOADING.findall(text):
+        for name in map(str.strip, names.split(",")):
+            loaded.add(name)
+            suffix = ".tex" if command == "input" else ".cls" if "lass" in command else ".sty"
+            path = folder / f"{name.removesuffix(suffix)}{suffix}"
+            if path not in read and len(read) < _MOST_READ and os.path.isfile(path):
+                read.add(path)
+                more, further = _preamble(read_log(path), folder, read)
+                text, loaded = f"{text}\n{more}", loaded | further
+    return text, loaded
 
 
 def rules(glossaries: dict[str, str]) -> str:

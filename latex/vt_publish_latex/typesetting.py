@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vt_publish.answers import Report
-from vt_publish.errors import VtError
+from vt_publish.errors import Location, VtError
 from vt_publish.files import write_if_changed
 from vt_publish.project import SETTINGS_FILE, relative
 from vt_publish.stamps import unchanged
@@ -138,7 +138,8 @@ class Typesetting:
             due = done.error is None and self._latexmk_is_due(carried)
             if current and not due:
                 if not self.made.exists():
-                    raise VtError("the document has no pages", "tex", "Add some text to it.")
+                    place = Location(str(paper.document))
+                    raise VtError("the document has no pages", "tex", "Add some text to it.", place)
                 memory.typeset, memory.needs = seen, needs
                 memory.engine, memory.notes = self.tex.engine, logs.notes(done.log)
                 if not self.tex.frozen:

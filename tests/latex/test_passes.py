@@ -165,6 +165,15 @@ def test_a_magic_comment_chooses_the_engine(desk):
     assert set(desk.started()) == {"xelatex"}
 
 
+def test_fontspec_in_the_authors_own_class_chooses_xelatex(desk):
+    desk.write("house.cls", "\\LoadClass{article}\n  \\RequirePackage[quiet]{fontspec}\n")
+    desk.write("paper.tex", article(r"\typeout{! Not an error}Text.").replace("article", "house"))
+
+    desk.build()
+
+    assert set(desk.started()) == {"xelatex"}
+
+
 def test_another_page_costs_a_second_pass_only_if_the_count_is_shown(desk):
     desk.write("paper.tex", article("Text."))
     desk.build()

@@ -47,6 +47,15 @@ def adapter(document: str) -> tuple[Any, Any]:
     return import_module(str(adapter_name(document))), Path(path)
 
 
+def _whole(name: str) -> str:
+    """A LaTeX chapter may name its main file."""
+    if adapter_name(name) != _LATEX or not os.path.isfile(name):
+        return name
+    from vt_publish_latex.roots import main_file
+
+    return main_file(name)
+
+
 def _path_of(document: str) -> str | None:
     """None if it cannot be built."""
     folder, base = os.path.split(os.path.abspath(document))
@@ -126,7 +135,7 @@ class Documents:
         return self._settings | seen
 
     def run(self) -> int:
-        names = list(dict.fromkeys(self.args.documents))
+        names = list(dict.fromkeys(map(_whole, self.args.documents)))
         reports: dict[str, dict[str, Any]] = {}
         due = names
         for _ in range(_MOST_ROUNDS):
