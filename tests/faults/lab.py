@@ -108,6 +108,11 @@ class Lab(Server):
         errors = [self.figure(wfid), self.new_figure(wfid), *self.look(wfid)]
         assert not any(errors), errors
 
+    def unfinished(self):
+        """A job that nobody cancelled must not say so."""
+        states = {job["state"] for job in self.http.get("/api/jobs").json()}
+        return states - {"done", "failed", "interrupted"}
+
     def restore(self):
         self.stop()
         shutil.rmtree(self.store)
@@ -122,7 +127,9 @@ def clear(reply):
         assert 'data-part="remedy"' in reply.text
         return "shown"
     error = reply.json()["error"]
-    assert error["code"] != "internal" and error["remedy"] and not error["location"], error
+    assert error["code"] != "internal" and error["remedy"] and "/workflows/" not in str(error), (
+        error
+    )
     return error["code"]
 
 
@@ -187,7 +194,7 @@ def kill_and_recover(lab, seed):
     for path in ("history", "comments"):
         kept = lab.http.get(f"/api/workflows/1/{path}").text
         assert all(text in kept for text in said), path
-    assert not {"queued", "running"} & {job["state"] for job in lab.http.get("/api/jobs").json()}
+    assert not lab.unfinished()
     lab.check_right(1)
     assert lab.figure(2) is None
     eventually(lambda: not [*lab.store.rglob("*.vt-tmp")])
@@ -203,10 +210,7 @@ def fill_and_recover(lab, room):
         errors |= {*lab.look(1), lab.figure(2)}
     finally:
         ballast.unlink()
-    eventually(lambda: {job["state"] for job in lab.http.get("/api/jobs").json()} <= _ENDED)
+    eventually(lambda: not lab.unfinished(), 10)
     lab.check_right(1)
     lab.check_right(2)
     return errors - {None}
-
-
-_ENDED = {"done", "failed", "interrupted"}

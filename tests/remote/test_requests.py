@@ -48,6 +48,13 @@ def test_only_what_is_safe_is_sent_again(reader, gate, wfid, pauses):
     assert gate.requests() == ["POST /api/results", "GET file", "GET file"]
 
 
+def test_a_reply_is_read_no_further_than_its_limit(reader, gate, wfid, monkeypatch):
+    monkeypatch.setattr(http, "MOST_JSON_BYTES", 1 << 20)
+    gate.alter = lambda path, content: b" " * (2 << 20) + content
+
+    assert "more than the 1,048,576 bytes" in failure(reader, source(f"wfid={wfid}")).message
+
+
 def test_a_silent_server_is_given_up_on(reader, monkeypatch):
     monkeypatch.setattr(http, "TIMEOUTS", (1, 0.1))
     with socket.create_server(("127.0.0.1", 0)) as silent:
@@ -134,6 +141,7 @@ def _in_reply(change):
         _in_reply(lambda whole, reply: whole["files"].clear()),
         _in_reply(lambda whole, reply: reply.update(page="@example.org/")),
         _in_reply(lambda whole, reply: reply.update(entry=None)),
+        _in_reply(lambda whole, reply: next(iter(whole["files"].values())).update(size=513 << 20)),
         _in_reply(lambda whole, reply: reply["entry"]["result"].update(id="../../paper")),
         _in_reply(
             lambda whole, reply: reply["entry"]["result"]["outputs"][0].update(

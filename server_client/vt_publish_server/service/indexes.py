@@ -18,8 +18,9 @@ from vt_publish_server.logs import log
 
 class Mended(Refusal):
     def __init__(self) -> None:
-        message = "the index of earlier runs was damaged, and has been mended"
-        super().__init__(503, message, "Ask again.", "mended", retry_after=1)
+        message = "an index was damaged. What could be read of it is in use again"
+        remedy = "Ask again. In a project of your own, check its versions, tags and notes."
+        super().__init__(503, message, remedy, "mended", retry_after=1)
 
 
 @contextlib.contextmanager

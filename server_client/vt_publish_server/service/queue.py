@@ -55,7 +55,8 @@ class Job:
         self.events: deque[Event] = deque(maxlen=_MOST_EVENTS)
         self.modules: dict[str, dict[str, Any]] = {}  # The state of each module, by its id.
         self.holders: Counter[str] = Counter()
-        self.cancelled, self.why = threading.Event(), _CANCELLED
+        self.cancelled = threading.Event()
+        self.why: VtError | None = None
         self.lock = threading.RLock()
         self._listeners: list[Callable[[Event], None]] = []
 
@@ -86,8 +87,15 @@ class Job:
         return stop
 
     def stop(self, why: VtError) -> None:
-        self.why = why
-        self.cancelled.set()
+        with self.lock:
+            self.why = why
+            self.cancelled.set()
+
+    def go_on(self) -> None:
+        """An engine that fails sets `cancelled`, to end its threads. That stops no job."""
+        with self.lock:
+            if self.why is None:
+                self.cancelled.clear()
 
     def conclude(self, outcomes: list[Outcome], error: VtError | None = None) -> None:
         """`error` ended the whole job. It has also failed if any one reference has.
@@ -198,7 +206,7 @@ class Queue:
 
     def cancel(self, job: Job, why: VtError = _CANCELLED) -> None:
         with self._lock:
-            if not job.finished and not job.cancelled.is_set():
+            if not job.finished and job.why is None:
                 job.stop(why)
                 if job.state == "queued":
                     self._finish(job, [], why)
@@ -229,7 +237,8 @@ class Queue:
         except Exception as failure:
             with contextlib.suppress(VtError):
                 self._notice_cancellations()
-            error = job.why if job.cancelled.is_set() else explain_to_visitors(failure)
+            is_stopped = job.cancelled.is_set()
+            error = (job.why or _CANCELLED) if is_stopped else explain_to_visitors(failure)
         timer.cancel()
         self._usual += (time.monotonic() - start - self._usual) / 4
         self._finish(job, outcomes, error)

@@ -225,7 +225,11 @@ class Running:
         if task.workspace is None:
             self.projects.verify(task.workflow)
         with self._storage.metered(task.workflow, job.stop):
-            failures = self.runner.run(task.workflow.project, batch, emit, job.cancelled)
+            try:
+                failures = self.runner.run(task.workflow.project, batch, emit, job.cancelled)
+            except Exception:
+                job.go_on()
+                raise
         if job.cancelled.is_set():
             raise _Stopped
         return failures
