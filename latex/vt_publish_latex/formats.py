@@ -38,14 +38,14 @@ class Formats:
         self._engine, self._name = engine, f"{engine}.fmt"
         self._cache = user_cache_path("vt-publish", appauthor=False) / "formats"
         self._note = self._cache / f"{engine}.json"
-        program = shutil.which(engine) or ""
         # Only the engine's own installation can say which format it would load.
-        self._finder = shutil.which("kpsewhich", path=os.path.dirname(program))
+        finder = shutil.which("kpsewhich", path=os.path.dirname(shutil.which(engine) or ""))
+        self._finder = finder and os.path.realpath(finder)
         env = {**os.environ, **variables}
         if (folder / self._name).exists() or any(name.startswith("TEXFORMATS") for name in env):
             self._finder = None
         trees = sorted(item for item in os.environ.items() if item[0].startswith("TEXMF"))
-        self._context = digest(program, trees, os.path.expanduser("~"))
+        self._context = digest(self._finder, trees, os.path.expanduser("~"))
 
     def unpacked(self) -> Unpacked | None:
         """If there is a copy of the format that TeX would now choose."""
@@ -54,7 +54,7 @@ class Formats:
 
     def unpack(self) -> None:
         """Make that copy, unless it is there or cannot be had."""
-        if self._finder is None or self._noted() is not None:
+        if not self._finder or self._noted() is not None:
             return
         with contextlib.suppress(OSError):
             self._cache.mkdir(parents=True, exist_ok=True)

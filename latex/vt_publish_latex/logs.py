@@ -28,7 +28,10 @@ _REMEDIES = {
     r"(?i)(requires?|needs) lua(la)?tex|lua(la)?tex is required|\\directlua$": (
         "Begin the paper with the line: % !TeX program = lualatex"
     ),
-    r"-shell-escape": "Put this in a file latexmkrc beside the paper: set_tex_cmds('-shell-escape %O %S');",
+    r"system call .* did NOT result": (
+        "TikZ needs shell escape, and \\tikzexternaldisable before a picture that shows a result."
+    ),
+    r"-shell-escape": "Put this line in latexmkrc: set_tex_cmds('-shell-escape %O %S');",
 }
 _MEND_BIBLIOGRAPHY = "Correct the bibliography, and build again."
 

@@ -75,6 +75,14 @@ class Tex:
         """For a pass that typesets."""
         return self._engine(self.aux_folder, self._flags(), command("Ask") * asks, asks=asks)
 
+    def would_give(self, earlier: Command, *, asks: bool) -> bool:
+        """Whether that command is this pass's. It may do without a copy of the format."""
+        now = self.command(asks=asks)
+        if now["format"] and not earlier["format"]:
+            now["format"] = []
+            del now["variables"]["TEXFORMATS"]
+        return now == earlier
+
     def begin(self, *, asks: bool) -> Launch:
         self._make_folders(self.aux_folder)
         return Launch(self.command(asks=asks))

@@ -79,7 +79,7 @@ def choose_engine(document: Path, asked: str | None, habits: Habits) -> str:
 
 
 def _preamble(text: str, folder: Path, read: set[Path]) -> tuple[str, set[str]]:
-    """Its text with that of the author's own classes and packages, and the names of all it loads."""
+    """Its text with that of the author's own classes and packages, and the names that it loads."""
     text = re.sub(r"(?<!\\)%.*", "", text).partition("\\begin{document}")[0]
     loaded = set()
     for command, names in _LOADING.findall(text):

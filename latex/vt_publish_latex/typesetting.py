@@ -151,7 +151,7 @@ class Typesetting:
         """With the time of its start, and the auxiliary files as they then were."""
         asks = self.results is None and (self.paper.folder / INDEX).exists()
         ahead = self.ahead
-        if ahead and not by_latexmk and ahead.launch.command == self.tex.command(asks=asks):
+        if ahead and not by_latexmk and self.tex.would_give(ahead.launch.command, asks=asks):
             launch, started, before = ahead.launch, ahead.started, ahead.before
         else:
             if ahead:  # Cut short, it would leave its files half written.

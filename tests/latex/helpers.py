@@ -44,6 +44,7 @@ class Desk(Project):
             script = self.tools / name
             script.write_text(f'#!/bin/sh\necho {name} >> "{self.calls}"\nexec "{real}" "$@"\n')
             script.chmod(0o755)
+        (self.tools / "kpsewhich").symlink_to(shutil.which("kpsewhich"))
         self.env = {"PATH": os.pathsep.join(map(str, [self.tools, BIN, os.environ["PATH"]]))}
 
     def started(self):

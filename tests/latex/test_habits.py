@@ -102,9 +102,9 @@ def test_glossaries_and_symbols_are_made_and_follow_edits_and_the_authors_own_ru
 
     rule = 'add_cus_dep("slo", "sls", 0, "own"); sub own { system("makeglossaries $_[0] > own") }'
     desk.write("latexmkrc", rule)
-    desk.edit("paper.tex", "Rising", "Falling")
+    desk.edit("paper.tex", "name=tide", "name=flood")
     desk.build()
-    assert "Falling" in desk.text() and (desk / "own").exists()
+    assert "flood Rising" in desk.text() and (desk / "own").exists()
     assert "lualatex" not in desk.started()
 
 
@@ -141,3 +141,16 @@ def test_a_template_a_highlighter_and_a_wide_table_lose_nothing_in_any_edition(s
 
     for name in ("revised.pdf", "plain/revised.pdf"):
         assert "Mean 2.50 m." in study.text(name) and "column19" in study.text(name)
+
+
+def test_tikz_never_keeps_a_result_in_an_externalized_picture(desk):
+    preamble = r"\usepackage{tikz}\usetikzlibrary{external}\tikzexternalize"
+    body = r"\vtset\mean[filename=stats.py]{mean}\tikz\node{Kept}; \tikz\node{\mean};"
+    desk.write("latexmkrc", "set_tex_cmds('-shell-escape %O %S');")
+    desk.write("paper.tex", article(body, preamble))
+    assert "\\tikzexternaldisable before" in desk.build(expect=1).stderr
+
+    desk.edit("paper.tex", r"\tikz\node{\mean}", rf"\tikzexternaldisable\tikz\node{{\mean {MEAN}}}")
+    desk.edit("tides.csv", "4.5", "9.0")
+    desk.shell_escape()
+    assert desk.text() == "Kept 4.04.00 1"

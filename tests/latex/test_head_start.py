@@ -56,7 +56,6 @@ def test_another_engine_or_a_frozen_project_is_obeyed_at_once(desk):
 def test_the_copy_of_the_format_is_safe_to_damage_and_gives_way_to_a_new_format(desk, tmp_path):
     cache, own = tmp_path / "cache", tmp_path / "texmf" / "web2c" / "pdftex"
     desk.env |= {
-        "PATH": os.environ["PATH"],
         "XDG_CACHE_HOME": str(cache),
         "TEXMFHOME": str(tmp_path / "texmf"),
     }
