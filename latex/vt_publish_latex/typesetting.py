@@ -19,22 +19,22 @@ from vt_publish.project import SETTINGS_FILE, relative
 from vt_publish.stamps import unchanged
 from vt_publish_latex import auxiliary, logs, package
 from vt_publish_latex.head_start import HeadStart
-from vt_publish_latex.index import INDEX, Index, stored_needs, stored_text
+from vt_publish_latex.index import INDEX, stored_needs, stored_text
 from vt_publish_latex.launch import SparePdf, content
 from vt_publish_latex.memory import Seen, signatures
 from vt_publish_latex.paper import MOST_PASSES, Paper, Results
 from vt_publish_latex.passes import Pass
 from vt_publish_latex.requests import Reading, parse_reading
+from vt_publish_latex.waiting import Waiting
 
 _USUAL = (".aux", ".toc", ".lof", ".lot", ".out", ".nav", ".snm")
 _IMPLIED = ("", ".pdf", ".png", ".jpg")  # What \includegraphics adds to a name.
-_MOST_WAITS = 8  # More results than this are quicker to make side by side, with a second pass.
 
 
 class Typesetting:
     def __init__(self, paper: Paper, output: Path | None, ahead: HeadStart | None = None) -> None:
         self.paper, self.tex, self.memory = paper, paper.tex, paper.memory
-        self.made = self.tex.job(".pdf")
+        self.made, self.aux = self.tex.job(".pdf"), self.tex.job(".aux")
         self.output = output or paper.document.parent / self.tex.habits.out / self.made.name
         if self.output.is_dir():
             self.output /= self.made.name
@@ -42,7 +42,7 @@ class Typesetting:
             message = f"the PDF cannot be saved as {self.output.name}"
             raise VtError(message, "output", "Give -o a name that ends in .pdf.")
         self.results: Results | None = None
-        self.waits = 0
+        self.waiting = Waiting(paper)
         self.ahead = ahead
 
     def build(self) -> Report:
@@ -129,7 +129,7 @@ class Typesetting:
             current = results.index.shown_by(done.reading) and needs == self._needs()
             current &= seen.how == paper.how and unchanged(seen.sources)
             current &= due or auxiliary.as_before(carried, before)
-            if current and not due and auxiliary.has_other_page_count(self.tex.job(".aux"), before):
+            if current and not due and auxiliary.has_other_page_count(self.aux, before):
                 current = not auxiliary.uses_page_count(done.inputs, done.log)
             if done.error is not None and not number:  # It may have met results since mended.
                 current &= stored == stored_text(paper.folder) and not self._blames_results(done)
@@ -166,7 +166,9 @@ class Typesetting:
             self.tex.formats.unpack()  # For later passes.
             if asks:
                 self.paper.expect()
-            return self.tex.finish(launch, self._answer), started, before
+            done = self.tex.finish(launch, self.waiting.answer)
+        self.results = self.waiting.failed or self.results
+        return done, started, before
 
     def _note_opening(self) -> None:
         """For the next build's head start."""
@@ -208,37 +210,6 @@ class Typesetting:
             and unchanged(unread)
         )
 
-    def _answer(self, reading: Reading) -> str | None:
-        """The entry that TeX is waiting for. After a cell, all its session is likely to follow."""
-        request = reading.requests[-1]
-        self.waits += 1
-        later = len(parse_reading(self.memory.whole.report).wanted()) - len(reading.wanted())
-        if (
-            reading.skipped
-            or self._asks_a_server(reading)
-            or self.waits > _MOST_WAITS
-            or (request.kind == "cell" and later >= _MOST_WAITS)
-        ):
-            return None
-        results = self.paper.answer(reading, prune=False)
-        if results.errors:
-            self.results = results
-            return None
-        index = Index(traceable=self.paper.traceable)
-        for asked, answer in results.answers:
-            if asked.alias == request.alias:
-                index.add(asked, answer, link=answer.link or "")
-        index.write_files(self.paper.folder)
-        return index.text()
-
-    def _asks_a_server(self, reading: Reading) -> bool:
-        """A shared server gets the whole document in one request."""
-        settings = self.paper.run.settings
-        return bool(settings.server) and (
-            settings.run == "server"
-            or any(reference.wfid for _, reference in self.paper.references(reading)[0])
-        )
-
     def _blames_results(self, done: Pass) -> bool:
         return self.paper.folder.name in str(done.error)
 
@@ -276,7 +247,7 @@ class Typesetting:
         return True
 
     def _latexmk_is_due(self, carried: list[Path]) -> bool:
-        citations = auxiliary.citations(carried, self.tex.job(".aux"))
+        citations = auxiliary.citations(carried, self.aux)
         if not citations:
             self.memory.bibliographies = {}
             return False
@@ -284,7 +255,7 @@ class Typesetting:
 
     def _note_latexmk(self, done: Pass, carried: list[Path]) -> None:
         read = auxiliary.latexmk_sources(self.tex.job(".fdb_latexmk"), self.paper.document.parent)
-        lists = {"bbl", "ind", "gls", "nls", *auxiliary.glossaries(self.tex.job(".aux")).values()}
+        lists = {"bbl", "ind", "gls", "nls", *auxiliary.glossaries(self.aux).values()}
         made = {path for path in done.inputs if path.suffix[1:] in lists}
         own = {
             path
@@ -292,9 +263,7 @@ class Typesetting:
             if self.paper.folder not in path.parents
         }
         self.memory.bibliographies = signatures(own | made)
-        self.memory.citations = (
-            "" if done.error else auxiliary.citations(carried, self.tex.job(".aux"))
-        )
+        self.memory.citations = "" if done.error else auxiliary.citations(carried, self.aux)
 
     def _report(self, *errors: VtError, written: bool = False) -> Report:
         paper, memory = self.paper, self.memory
