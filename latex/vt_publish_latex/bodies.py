@@ -28,8 +28,11 @@ PACKAGES = {
 class Style(Protocol):
     def picture(self, picture: Picture) -> str: ...
 
-    def table(self, tabular: str, width: int) -> str:
-        """A table in one box, about `width` characters wide. It shrinks to fit the line."""
+    def table(self, tabular: str) -> str:
+        """A table that fits in one box."""
+
+    def fitted(self, tabular: str, width: int) -> str:
+        """Shrunk if it is too wide for the line. `width` is in characters."""
 
     def shown(self, latex: str) -> str:
         """A word, a line or a table's row, which `verify` is to find again on its page."""
@@ -106,11 +109,13 @@ class _Writer:
         return len(grid.rows) > tables.LONG if chosen is None else chosen
 
     def grid(self, grid: Grid) -> str:
-        whole = self.style.table(tables.tabular(grid), tables.width(grid))
+        width = tables.width(grid)
+        whole = self.style.table(self.style.fitted(tables.tabular(grid), width))
         if not self.is_long(grid):
             return whole
-        broken = pieces = tables.pieces(grid, self.style.shown)
-        if self.request.context == "page":
+        short = (self.style.fitted(piece, width) for piece in tables.pieces(grid, self.style.shown))
+        broken = pieces = "\\begin{center}\n" + "\\par\\medskip\n".join(short) + "\n\\end{center}"
+        if self.request.context == "page" and width <= tables.WIDE:
             long = tables.longtable(grid, self.style.shown)
             broken = self.style.needing("longtable", long, pieces)
         return self.style.choose(whole, page=broken, column=pieces)

@@ -154,9 +154,12 @@ class Index:
         width = f"{picture.width:.4g}in" if picture.width else "\\linewidth"
         return command("Picture", picture.path.name, width)
 
-    def table(self, tabular: str, width: int) -> str:
+    def table(self, tabular: str) -> str:
         self._is_placed = True
-        return command("Table", tabular)
+        return command("Linked", tabular)
+
+    def fitted(self, tabular: str, width: int) -> str:
+        return command("Fit", tabular)
 
     def shown(self, latex: str) -> str:
         self._is_placed = True

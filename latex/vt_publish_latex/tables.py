@@ -8,6 +8,7 @@ from vt_publish.answers import Grid, Heading
 from vt_publish_latex import escape
 
 LONG = 25  # A table with more rows than this may break across pages.
+WIDE = 90  # Characters. A wider one may have to shrink, which longtable cannot.
 MOST_WIDTH = 2_000  # Characters. TeX cannot measure a box of more than 5.7 metres.
 
 Mark = Callable[[str], str]  # Encloses each heading and row of a table that is not one box.
@@ -37,14 +38,13 @@ def longtable(grid: Grid, mark: Mark) -> str:
     )
 
 
-def pieces(grid: Grid, mark: Mark) -> str:
-    """For two columns, where longtable does not work: short tables, each with the heading."""
+def pieces(grid: Grid, mark: Mark) -> list[str]:
+    """Where longtable does not work, as in two columns: short tables, each with the heading."""
     size = LONG - 5
-    tables = (
+    return [
         _tabular(_head(grid, str if at else mark), _rows(grid.rows[at : at + size], mark))
         for at in range(0, len(grid.rows), size)
-    )
-    return "\\begin{center}\n" + "\\par\\medskip\n".join(tables) + "\n\\end{center}"
+    ]
 
 
 def _head(grid: Grid, mark: Mark) -> str:

@@ -55,7 +55,10 @@ class _Literal:
             options.insert(0, f"width={picture.width:.4g}in" if fits else "width=\\linewidth")
         return f"\\includegraphics[{','.join(options)}]{{{name}}}"
 
-    def table(self, tabular: str, width: int) -> str:
+    def table(self, tabular: str) -> str:
+        return tabular
+
+    def fitted(self, tabular: str, width: int) -> str:
         """Journals dislike \\resizebox, so a table that is sure to fit goes without."""
         given = re.search(r"\bwidth *= *([^,]+)", self.graphics)
         display = self.export.pairing.answers[self.request.alias].reference.display
