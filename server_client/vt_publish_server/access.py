@@ -78,7 +78,8 @@ def not_found(visitor: Visitor, noun: str) -> Refusal:
     """One answer for what is private and for what is not there."""
     if visitor.anonymous:
         return unauthorised(f"there is no such public {noun}")
-    return Refusal(404, f"the server has no such {noun}", code=f"unknown-{noun}")
+    remedy = "Check its name or number. It may have been removed."
+    return Refusal(404, f"the server has no such {noun}", remedy, f"unknown-{noun}")
 
 
 def disk_is_full() -> Refusal:

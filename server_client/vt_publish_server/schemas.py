@@ -54,6 +54,9 @@ def check(data: object, schema: Schema, noun: str = "field") -> None:
         if unit := _UNITS.get(str(error.validator)):
             message = f"{place} has more than {error.validator_value:,} {unit}"
             raise VtError(message, "too-large", "Shorten it.")
+        if error.validator == "pattern" and "description" in rule:
+            message = f"{place} cannot be {error.instance!r:.80}"
+            raise VtError(message, "request", f"It must be {rule['description']}.")
         fact = error.message if len(error.message) < 120 else f"…{error.message[-80:]}"
         raise VtError(f"{place}: {fact}", "request")
 

@@ -22,8 +22,13 @@ _HARMLESS = re.compile(
     r"PATH|HOME|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TEMP|TMP|PYTHONPATH|LD_LIBRARY_PATH|JUPYTER_PATH"
     r"|\w+_NUM_THREADS|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|(LOCAL)?APPDATA|VT_PUBLISH_PORTABLE"
 )
+_FOLDER_NAME = {"pattern": r"^\w[\w .-]*$", "description": "the name of one folder, as in tides"}
 _SCHEMA = record(
-    url={"type": "string", "pattern": r"^https?://[^/?#@\s]+/?$"},
+    url={
+        "type": "string",
+        "pattern": r"^https?://[^/?#@\s]+/?$",
+        "description": 'an address with no path, as in "https://vt.example.org"',
+    },
     hosts=array(text()),
     quota_mb=whole(1),
     upload_mb=whole(1),
@@ -33,9 +38,9 @@ _SCHEMA = record(
     public_time_limit=POSITIVE,
     cluster_wait=POSITIVE,
     public_runs_per_minute=whole(1, 100_000),
-    data={**mapping(text()), "propertyNames": {"pattern": r"^\w[\w .-]*$"}},
+    data={**mapping(text()), "propertyNames": _FOLDER_NAME},
     environments=mapping(text()),
-    variables=mapping(text(10_000)),
+    variables=mapping({**text(10_000), "type": ["string", "integer"]}),
     kernels=record(
         **{
             item.name: {"int": whole(), "float": POSITIVE}[str(item.type)]
@@ -88,6 +93,7 @@ def load_server_settings(store: Path) -> ServerSettings:
         given,
         url=given.url.rstrip("/"),
         hosts=tuple(given.hosts),
+        variables={name: str(value) for name, value in given.variables.items()},
         data={
             name: os.path.abspath(store / os.path.expanduser(folder))
             for name, folder in given.data.items()
@@ -104,4 +110,5 @@ def check_paths(settings: ServerSettings, store: Path) -> None:
     for name, path in (*settings.data.items(), *settings.environments.items()):
         if not os.path.exists(path):
             place = Location(str(store / SETTINGS_FILE))
-            raise VtError(f'"{name}" is {path}, which is not there', "settings", "Mend it.", place)
+            remedy = "Correct the path, or mount its disk. A relative path starts at the store."
+            raise VtError(f'"{name}" is {path}, which is not there', "settings", remedy, place)

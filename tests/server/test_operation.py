@@ -1,9 +1,11 @@
 """Running a shared server: its queue and limits, stopping and crashing, backups, and TLS."""
 
+import contextlib
 import hashlib
 import json
 import subprocess
 import textwrap
+from unittest import mock
 
 import psutil
 import pytest
@@ -12,7 +14,13 @@ from core.helpers import is_gone
 from server.helpers import PICTURE, query, refusal, replies, starts, value, waiting_for
 from server.serving import Server
 from support import BIN, eventually, need
+from vt_publish.errors import VtError
+from vt_publish_server.access import OPERATOR
 from vt_publish_server.registry import Registry
+from vt_publish_server.service.site import one_look, open_store
+from vt_publish_server.service.storage import Storage
+from vt_publish_server.service.workflows import Workflows
+from vt_publish_server.settings import load_server_settings
 
 SMALL = """
     runs = 1
@@ -193,6 +201,29 @@ def test_a_server_does_not_start_in_the_clear_twice_or_with_bad_settings(small, 
     assert "newer than" in refused_start("--store", tmp_path)
     (tmp_path / "server.toml").write_text("quota = 3")
     assert 'Did you mean "quota_mb"?' in refused_start("--store", tmp_path)
+
+
+def test_one_request_opens_a_workflows_catalogue_once(small):
+    wfid, site = small.upload("once.py", "n = 1"), open_store(small.store)
+    with (
+        contextlib.closing(site.registry),
+        mock.patch.object(site, "_open", wraps=site._open) as opens,
+    ):
+        workflows = Workflows(site, Storage(site))
+        with one_look():
+            for read in (workflows.history, workflows.parameters, workflows.pipeline):
+                read(OPERATOR, wfid)
+
+    assert opens.call_count == 1
+
+
+def test_settings_are_read_as_operators_type_them(tmp_path):
+    (tmp_path / "server.toml").write_bytes(b"\xef\xbb\xbf[variables]\r\nPGPORT = 5432\r\n")
+    assert load_server_settings(tmp_path).variables == {"PGPORT": "5432"}
+
+    (tmp_path / "server.toml").write_text('url = "vt.example.org"')
+    with pytest.raises(VtError, match='as in "https://'):
+        load_server_settings(tmp_path)
 
 
 def test_it_serves_over_tls_with_the_environment_that_a_workflow_names(tmp_path, project):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import ipaddress
 import json
 import os
 from pathlib import Path
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--behind-proxy",
         nargs="?",
         const=_LOOPBACK,
+        type=_networks,
         metavar="ADDRESS",
         help="a proxy provides TLS; it is on this machine, or at this address",
     )
@@ -71,3 +73,13 @@ def _port(text: str) -> int:
     if not (text.isdecimal() and int(text) < 65536):
         raise argparse.ArgumentTypeError(f"{text} is not a port")
     return int(text)
+
+
+def _networks(text: str) -> str:
+    """A host's name would be taken, and never match."""
+    try:
+        for part in text.split(","):
+            ipaddress.ip_network(part.strip())
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text} is not an IP address or network") from None
+    return text

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from vt_publish.cli.serve import add_store, store_folder
 from vt_publish_server import backup
 from vt_publish_server.access import OPERATOR, RIGHTS
 from vt_publish_server.operating import all_workflows, cancel_job, list_jobs
+from vt_publish_server.registry import REGISTRY_FILE
 from vt_publish_server.service.site import Site, open_store
 from vt_publish_server.service.storage import Storage
 from vt_publish_server.service.tokens import Tokens
@@ -55,7 +57,10 @@ def main(args: argparse.Namespace) -> int:
         number = backup.restore(Path(words[-1]), store)
         report: Report = {"workflows": number}, [f"Restored {count(number, 'workflow')} to {store}"]
     else:
+        is_new = not (store / REGISTRY_FILE).exists()
         site = open_store(store, create=action == "token create")
+        if is_new:
+            print(f"Made a new store in {store}. Name another with --store.", file=sys.stderr)
         with contextlib.closing(site.registry):
             act = {"token": _token, "jobs": _jobs, "backup": _back_up}.get(words[0], _workflows)
             report = act(site, action.rpartition(" ")[2], words[-1], args)

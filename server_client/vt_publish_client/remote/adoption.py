@@ -59,10 +59,13 @@ class Adoption:
         for verdict, reply in answered:
             sharing[verdict.plan.slot].append((verdict, reply))
         for group in sharing.values():
+            code = max(reply.code for _, reply in group)
+            files = max((reply.files for _, reply in group), key=len)
             for verdict, reply in group:
-                self._adopt(verdict, reply, [other for _, other in group])
+                self._adopt(verdict, reply, code, files)
 
-    def _adopt(self, verdict: Verdict, reply: Reply, group: list[Reply]) -> None:
+    def _adopt(self, verdict: Verdict, reply: Reply, code: str, files: dict[str, str]) -> None:
+        """`code` and `files` are what any reference to the same result asked for."""
         plan, reference = verdict.plan, verdict.plan.reference
         verdict.error, verdict.notices = reply.error, list(reply.notices)
         verdict.reasons, verdict.warnings = list(reply.reasons), list(reply.warnings)
@@ -80,8 +83,8 @@ class Adoption:
         served = Served(
             server=digest(self.build.calls.server.address),
             link=self._link(plan, reply),
-            code="" if plan.root else max(other.code for other in group),
-            files={} if plan.root else max((other.files for other in group), key=len),
+            code="" if plan.root else code,
+            files={} if plan.root else files,
         )
         verdict.entry, verdict.state = replace(reply.entry, served=served), "fresh"
         if plan.source and not reference.pinned and not self.build.look:

@@ -245,14 +245,14 @@ class Server:
 
     def _content(self, reply: requests.Response, most: int) -> bytes:
         content = bytearray()
-        for chunk in self._chunks(reply, 1 << 16):
+        for chunk in self._chunks(reply):
             content += chunk
             self._limit(content, most)
         return bytes(content)
 
     def _lines(self, reply: requests.Response) -> Iterator[bytes]:
         line = bytearray()
-        for chunk in self._chunks(reply, None):
+        for chunk in self._chunks(reply):
             *ends, rest = chunk.split(b"\n")
             for end in ends:
                 if whole := bytes(line + end).strip():
@@ -261,9 +261,9 @@ class Server:
             line += rest
             self._limit(line, MOST_JSON_BYTES)
 
-    def _chunks(self, reply: requests.Response, size: int | None) -> Iterator[bytes]:
+    def _chunks(self, reply: requests.Response) -> Iterator[bytes]:
         try:
-            yield from reply.iter_content(size)
+            yield from reply.iter_content(1 << 16)
         except requests.RequestException:
             raise self._unavailable("broke off its reply") from None
 

@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
 from vt_publish_client.remote.exchange import Package
-from vt_publish_server.access import Refusal
+from vt_publish_server.access import RIGHTS, Refusal
 from vt_publish_server.api import shapes
 from vt_publish_server.api.endpoints import Api, Call
 from vt_publish_server.api.shapes import BYTES, OBJECT, TEXT, VERSION, WORKFLOW, many
@@ -35,7 +35,7 @@ async def identify(call: Call) -> object:
     """The name and rights of the token that was sent, and the id of this server's store."""
     return {
         "name": call.visitor.name,
-        "rights": sorted(call.visitor.rights),
+        "rights": [right for right in RIGHTS if call.visitor.may(right)],
         "server": call.service.id,
     }
 

@@ -7,6 +7,7 @@ So that part says which figure it is and nothing of its content: a newer one rep
 from __future__ import annotations
 
 import io
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ from vt_publish_client import parts
 from vt_publish_server.access import Refusal
 from vt_publish_server.old.callers import Caller, Later, caller_of
 from vt_publish_server.service.jobs import made_by
+from vt_publish_server.service.rates import turn
 from vt_publish_server.web import content_response, file_response
 
 T = TypeVar("T")
@@ -29,6 +31,7 @@ T = TypeVar("T")
 MEDIA = "/media/"
 
 _PAPER = Target(formats=("png", "jpg", "pdf"), pages=False)
+_converting = threading.Semaphore(2)
 
 
 def routes() -> list[BaseRoute]:
@@ -114,7 +117,8 @@ def _stored(request: Request) -> Response:
     path = caller.service.results.file(caller.visitor, asked["wfid"], asked["file"])
     sha256, _, format = asked["file"].partition(".")
     if asked["format"] == "pdf" and format in ("png", "jpg"):
-        return file_response(request, _as_pdf(path), f"{sha256}.pdf", lasting=True)
+        with turn(caller.visitor, _converting):
+            return file_response(request, _as_pdf(path), f"{sha256}.pdf", lasting=True)
     return file_response(request, path, asked["file"], lasting=True)
 
 

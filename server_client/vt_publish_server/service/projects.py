@@ -135,7 +135,8 @@ def _note(workflow: Workflow, sent: _Sent) -> None:
 
 def _damaged(workflow: Workflow, what: str) -> Refusal:
     message = f"the server's copy of {what} in workflow {workflow.id} is damaged or gone"
-    return Refusal(500, message, "Its author can send it again with: vt-publish add", "damaged")
+    remedy = "Its author can send it again with: vt-publish add FILE --server --with-data"
+    return Refusal(500, message, remedy, "damaged")
 
 
 def _take_away(workflow: Workflow, name: str) -> None:

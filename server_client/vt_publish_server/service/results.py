@@ -97,9 +97,7 @@ class Results:
             raise not_found(visitor, "file")
         sha256 = name.partition(".")[0]
         path = Store(workflow.project).path(sha256)
-        if not ((status := signature(str(path))) and _is_whole(workflow.project, sha256, *status)):
-            message = "the server's copy of this picture is damaged or gone"
-            raise Refusal(410, message, "Run the workflow again, to make it anew.", "damaged")
+        _check_whole(workflow.project, sha256, *(signature(str(path)) or ()))
         return path
 
     def viewable(self, visitor: Visitor, made: Made) -> Made:
@@ -206,9 +204,11 @@ class Results:
 
 
 @functools.lru_cache(10_000)
-def _is_whole(project: Path, sha256: str, *status: int) -> bool:
+def _check_whole(project: Path, sha256: str, *status: int) -> None:
     """A file is read once for each `status`. A damaged one is removed, so that it is made again."""
-    return Store(project).read(sha256) is not None
+    if Store(project).read(sha256) is None:
+        message = "the server's copy of this picture is damaged or gone"
+        raise Refusal(410, message, "Run the workflow again, to make it anew.", "damaged")
 
 
 def _as_seen(made: Made, visitor: Visitor) -> Made:
