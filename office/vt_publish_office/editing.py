@@ -71,7 +71,7 @@ def insert(
 ) -> Report:
     def prepare(host: Host) -> Survey:
         reader = Reader(document, run.settings.project)
-        _prove(document, run, [reader.reference(anchor, Location(str(document)))])
+        _prove(host, document, run, [reader.reference(anchor, Location(str(document)))])
         host.insert(anchor, position)
         return documents.survey_of(host, document, run)
 
@@ -98,7 +98,7 @@ def retarget(
         wanted = [survey.reference(new, survey.origin(use.first)) for use, new in chosen.items()]
         for item in (item for use in chosen for item in use.items):
             _check_unedited(item, survey)
-        _prove(document, run, wanted)
+        _prove(host, document, run, wanted)
         for (use, new), reference in zip(chosen.items(), wanted, strict=True):
             for item in use.items:
                 item.anchor = replace(item.anchor, text=new.text)
@@ -163,12 +163,13 @@ def select(survey: Survey, which: str | int) -> list[Use]:
     return names[wanted]
 
 
-def _prove(document: Path, run: Build, references: list[Reference]) -> None:
+def _prove(host: Host, document: Path, run: Build, references: list[Reference]) -> None:
     """Make the results first, so that a mistake leaves the document as it was."""
     for answer in run.resolve(document, references, embedding.TARGET, prune=False):
         if answer.error:
             raise answer.error
         embedding.parts_of(answer)
+        host.notes += answer.warnings  # Some are given only once.
 
 
 def _check_unedited(item: Item, survey: Survey) -> None:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -27,6 +28,8 @@ from vt_publish.kernels.workers import Worker
 from vt_publish.store.runs import Run
 
 _VALUES = ("value", "lookup")
+_LONG_WAY = 50  # Cells still to run. Before so many, quick cells share a checkpoint.
+_QUICK = 0.1  # Seconds.
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,11 +182,10 @@ class Walk:
         *,
         again: bool = False,
         protect: str | None = None,
+        passing: bool = False,
     ) -> Outcome:
         step = self.steps[key]
-        is_kept = not (
-            again or step.branch or protect or worker.depth or self.attempts.scratch
-        )
+        is_kept = not (again or passing or step.branch or protect or worker.depth)
         children = self.demands.children.get(key, [])
         order = Order(
             step=step,
@@ -191,7 +193,7 @@ class Walk:
             good=good,
             again=again,
             protect=protect,
-            next_formats=self._formats(children) if is_kept else None,
+            next_formats=self._formats(children) if is_kept and not self.attempts.scratch else None,
         )
         try:
             outcome = self.attempts.run(order, worker, self.lookup)
@@ -207,14 +209,15 @@ class Walk:
     def _go_on(self, session: Session, worker: Worker, first: str) -> None:
         visits = [_Visit(first)]
         resting: str | None = self.steps[first].parent  # Whose state the worker has, unprotected.
+        began = time.monotonic()
         while visits and self._is_live():
             visit = visits.pop()
             key, step = visit.key, self.steps[visit.key]
             good = None if step.parent in self.renewed else self.lookup.run(key)
             worker.depth = visit.depth
-            outcome = self._run(
-                key, worker, good, protect=self._code(key) if visit.protected else None
-            )
+            is_far = self._is_far_from_the_end(key)
+            protect = self._code(key) if visit.protected else None
+            outcome = self._run(key, worker, good, protect=protect, passing=is_far)
             depth = visit.depth + visit.protected
             if depth == 0:
                 resting = key if outcome.run and not step.branch else None
@@ -229,6 +232,8 @@ class Walk:
                 self.unrepeatable.update([key] if good and not outcome.random else [])
             children = self._children(key, outcome.run)
             is_worth_keeping = depth == 0 and (children or not step.branch)
+            if is_far and children and time.monotonic() - began < _QUICK:
+                is_worth_keeping = depth == 0 and (outcome.random or bool(outcome.run.writes))
             if self.attempts.scratch:  # Nothing there outlasts the batch.
                 is_worth_keeping = depth == 0 and len(children) > 1
             if is_worth_keeping and self._checkpoint(session, worker, outcome.run, children):
@@ -240,6 +245,17 @@ class Walk:
             self.pool.keep(session, self._name(run), worker)
         else:
             worker.close()
+
+    def _is_far_from_the_end(self, key: str) -> bool:
+        """Whether only the next cell starts from this one, and a long line of them follows."""
+        if len(self.demands.children.get(key, ())) != 1:
+            return False
+        for _ in range(_LONG_WAY):
+            heirs = [k for k in self.demands.children.get(key, ()) if not self.steps[k].branch]
+            if not heirs:
+                return False
+            key = heirs[-1]
+        return True
 
     def _children(self, key: str, run: Run) -> list[str]:
         store, wanted = self.attempts.services.store, []

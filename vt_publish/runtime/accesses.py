@@ -17,7 +17,6 @@ WRITES = ("write", "append", "update")  # To update is to open an existing file 
 PAUSE = "/proc/vt-publish/pause"  # Asking about these paths signals to the listener.
 RESUME = "/proc/vt-publish/resume"
 SECTION = "/proc/vt-publish/section-"  # And a name.
-UNHEARD = -30324  # As the folder of a call with an absolute path, it passes the listener by.
 
 
 def operation(flags: int) -> str:

@@ -16,6 +16,8 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
+from . import unheard
+
 folder = ""
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
@@ -37,7 +39,7 @@ def begin(artifacts: str) -> None:
     flush()
     folder = artifacts
     for descriptor, name in ((1, "stdout"), (2, "stderr")):
-        opened = os.open(os.path.join(folder, name), _APPEND)
+        opened = unheard.opener(os.path.join(folder, name), _APPEND)
         os.dup2(opened, descriptor)
         os.close(opened)
 
@@ -52,7 +54,7 @@ def emit(kind: str, content: dict[str, Any]) -> None:
     flush()
     sizes = {"stdout": os.fstat(1).st_size, "stderr": os.fstat(2).st_size}
     line = json.dumps({"type": kind, "content": content, "at": sizes}, default=_plain)
-    with open(os.path.join(folder, "events"), "ab") as events:
+    with open(os.path.join(folder, "events"), "ab", opener=unheard.opener) as events:
         events.write(line.encode() + b"\n")
 
 

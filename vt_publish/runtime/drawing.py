@@ -15,11 +15,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
-from . import display, png
+from . import display, png, unheard
 from .tracking import tracker
 
-MOST_PIXELS = 180_000_000
+MOST_PIXELS = 178_000_000  # Pillow opens no more.
 _MOST_DEFERRED = 32
+_LOCKING = os.O_CREAT | os.O_RDWR
 KEPT_OPTIONS = (
     *("bbox_inches", "pad_inches", "bbox_extra_artists"),
     *("dpi", "transparent", "facecolor", "edgecolor"),
@@ -69,6 +70,9 @@ def warm_up(formats: list[str]) -> None:
         return
     _warmed.update(formats)
     matplotlib = sys.modules["matplotlib"]
+    with contextlib.suppress(Exception):
+        if not matplotlib.is_interactive():
+            matplotlib.pyplot.draw_if_interactive()  # It does nothing but set the back end up.
     with contextlib.suppress(Exception), warnings.catch_warnings(), matplotlib.rc_context():
         warnings.simplefilter("ignore")
         matplotlib.rcdefaults()
@@ -135,10 +139,11 @@ def _draw(figure: Any, options: dict[str, Any], rendition: str, path: str) -> No
     parameters = sys.modules["matplotlib"].rcParams
     salt, parameters["svg.hashsalt"] = parameters["svg.hashsalt"], "vt-publish"
     try:
-        savefig(figure, f"{path}.part", **options)
+        with open(f"{path}.part", "wb", opener=unheard.opener) as file:
+            savefig(figure, file, **options)
     finally:
         parameters["svg.hashsalt"] = salt
-    os.replace(f"{path}.part", path)
+    unheard.replace(f"{path}.part", path)
 
 
 def _saving_options(figure: Any, kind: str) -> dict[str, Any]:
@@ -171,7 +176,7 @@ def _defer(spare: _Spare, *, stay: bool) -> bool:
         if not forking.is_alone():
             return False
         if _step.pending is None:
-            _step.pending = os.open(os.path.join(display.folder, "pending"), os.O_CREAT | os.O_RDWR)
+            _step.pending = unheard.opener(os.path.join(display.folder, "pending"), _LOCKING)
             fcntl.flock(_step.pending, fcntl.LOCK_EX)
         if stay:
             _step.left.append(spare)
@@ -195,12 +200,12 @@ def _draw_and_exit(spares: list[_Spare], reply: Callable[[], None]) -> NoReturn:
             import fcntl
 
             os.setpgid(0, kernel_group)  # Once it has the reply, the server kills the step's group.
-            silence = os.open(os.devnull, os.O_WRONLY)
+            silence = unheard.opener(os.devnull, os.O_WRONLY)
             os.dup2(silence, 1)
             os.dup2(silence, 2)
             reply()
             os.nice(10)
-            turn, gate = (os.open(path, os.O_CREAT | os.O_RDWR) for path in _step.locks)
+            turn, gate = (unheard.opener(path, _LOCKING) for path in _step.locks)
             fcntl.flock(turn, fcntl.LOCK_EX)
             fcntl.flock(gate, fcntl.LOCK_SH)
             os.close(gate)

@@ -88,7 +88,7 @@ class Entropy:
 
     @contextlib.contextmanager
     def preserved(self) -> Iterator[None]:
-        """Put the global generators back afterwards, in both processes if the block forks."""
+        """Put the global generators back afterwards."""
         saved = [(item, item.get(), item.seeded, item.ours) for item in self.generators]
         try:
             yield

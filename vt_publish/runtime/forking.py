@@ -16,6 +16,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 
+from . import unheard
 from .entropy import entropy
 
 assert sys.platform == "linux"
@@ -31,13 +32,16 @@ def fork() -> int:
         for descriptor, flags, mode in _opened()
         if stat.S_ISREG(mode) and flags & os.O_ACCMODE == os.O_RDONLY
     }
-    with entropy.preserved(), warnings.catch_warnings():
+    generator = entropy.generators[0]  # Python's own, which reseeds itself in a copy.
+    state = generator.get()
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
         process = os.fork()
     if process == 0:
+        generator.put(state)
         for descriptor, (flags, position) in positions.items():
             with contextlib.suppress(OSError):  # A library may have closed it on forking.
-                again = os.open(f"/proc/self/fd/{descriptor}", flags)
+                again = unheard.opener(f"/proc/self/fd/{descriptor}", flags)
                 os.lseek(again, position, os.SEEK_SET)
                 os.dup2(again, descriptor, inheritable=os.get_inheritable(descriptor))
                 os.close(again)
@@ -50,8 +54,9 @@ def descriptors() -> set[int]:
 
 def is_alone() -> bool:
     """Whether no other thread matters, once the pools that can be wound down have been."""
-    if _other_threads():
-        _pause_openmp()
+    if not _other_threads():
+        return True
+    _pause_openmp()
     if _other_threads():
         if (process := fork()) == 0:  # BLAS stops its threads before a fork.
             os._exit(0)
@@ -75,7 +80,7 @@ def can_write() -> bool:
 
 
 def _opened() -> Iterator[tuple[int, int, int]]:
-    for descriptor in set(map(int, os.listdir("/proc/self/fd"))) - inherited:
+    for descriptor in set(map(int, unheard.listdir("/proc/self/fd"))) - inherited:
         with contextlib.suppress(OSError):
             yield descriptor, fcntl.fcntl(descriptor, fcntl.F_GETFL), os.fstat(descriptor).st_mode
 
@@ -83,7 +88,7 @@ def _opened() -> Iterator[tuple[int, int, int]]:
 def _other_threads() -> bool:
     monitors = [thread for thread in threading.enumerate() if type(thread).__name__ == "TMonitor"]
     known = {os.getpid(), *(thread.native_id for thread in monitors)}  # tqdm's only watches.
-    for thread in set(map(int, os.listdir("/proc/self/task"))) - known:
+    for thread in set(map(int, unheard.listdir("/proc/self/task"))) - known:
         with contextlib.suppress(OSError), open(f"/proc/self/task/{thread}/comm", "rb") as name:
             if not name.read().startswith(_HARMLESS_THREADS):
                 return True

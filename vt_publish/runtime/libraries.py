@@ -10,8 +10,7 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from . import imports
-from .accesses import UNHEARD
+from . import imports, unheard
 
 _MANY_OBJECTS = 10_000
 _VECTOR_BACK_ENDS = "matplotlib.backends._backend_pdf_ps"
@@ -25,12 +24,12 @@ def load_unheard() -> None:
 
     def stat_unheard(path: str) -> Any:
         is_library = f"{path}{os.sep}".startswith(folders)
-        return stat(path, dir_fd=UNHEARD) if is_library else path_stat(path)
+        return stat(path, dir_fd=unheard.FOLDER) if is_library else path_stat(path)
 
     def read_unheard(loader: SourceFileLoader, path: str) -> bytes:
         if not str(path).startswith(folders):
             return get_data(loader, path)
-        with open(os.open(path, os.O_RDONLY, dir_fd=UNHEARD), "rb", buffering=0) as file:
+        with open(path, "rb", buffering=0, opener=unheard.opener) as file:
             return file.read()
 
     machinery._path_stat = stat_unheard

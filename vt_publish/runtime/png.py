@@ -38,8 +38,8 @@ def _save(image: Any, file: Any, _: object) -> None:
 
     dpi, text = image.encoderinfo["dpi"], image.encoderinfo["pnginfo"]
     # TeX copies an opaque image as it is, and takes ten times as long over one with alpha.
-    mode = "RGB" if image.getchannel("A").getextrema()[0] == 255 else "RGBA"
     width, height = image.size
+    mode = "RGB" if image.getchannel("A").histogram()[255] == width * height else "RGBA"
     nearest = 0
     sample = image.resize((width, height // _SAMPLED_ROWS + 1), nearest).tobytes("raw", mode)
     if len(zlib.compress(sample, 1)) * _LEAST_GAIN > len(sample):

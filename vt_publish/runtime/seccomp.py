@@ -15,7 +15,8 @@ import struct
 import sys
 from collections.abc import Callable, Iterator, Sized
 
-from .accesses import UNHEARD, operation
+from . import unheard
+from .accesses import operation
 
 assert sys.platform == "linux"
 
@@ -65,14 +66,15 @@ def install() -> int | None:
     release = tuple(int(part) for part in system.release.split("-")[0].split(".")[:2])
     if system.machine not in _MACHINES or release < (5, 5):  # Older ones cannot continue a call.
         return None
+    assert unheard.FOLDER is not None
     audit, seccomp, numbers = _MACHINES[system.machine]
     load, equal, has_bits, finish = 0x20, 0x15, 0x45, 0x06
     count = len(numbers)
     program = [
         (load, 0, 0, 4),
         (equal, 0, count + 6, audit),
-        (load, 0, 0, 16),
-        (equal, count + 4, 0, UNHEARD & 0xFFFFFFFF),
+        (load, 0, 0, 16),  # The first argument.
+        (equal, count + 4, 0, unheard.FOLDER & 0xFFFFFFFF),
         (load, 0, 0, 0),
         (equal, 0, 2, numbers["newfstatat"]),
         (load, 0, 0, 40),  # With this flag it is a plain fstat, which tells nothing new.

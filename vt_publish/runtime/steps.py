@@ -28,6 +28,7 @@ from . import (
     libraries,
     mime,
     tables,
+    unheard,
     values,
 )
 from .entropy import entropy
@@ -61,7 +62,7 @@ def install(native: bool, path: str) -> None:
 
 
 def run(folder: str) -> None:
-    with open(os.path.join(folder, "request.json"), encoding="utf-8") as file:
+    with open(os.path.join(folder, "request.json"), "rb", opener=unheard.opener) as file:
         request = json.load(file)
     if not _state["begun"]:
         _begin_session(request)
@@ -249,5 +250,5 @@ def _describe(error: BaseException) -> dict[str, Any]:
 
 
 def _write(path: str, content: Any) -> None:
-    with open(path, "w", encoding="utf-8") as file:
-        json.dump(content, file)
+    with open(path, "wb", opener=unheard.opener) as file:
+        file.write(json.dumps(content).encode())

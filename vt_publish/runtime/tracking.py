@@ -51,7 +51,12 @@ class Tracker:
 
     def install(self, native: bool) -> None:
         self.native = native
-        sys.addaudithook(self._audit)
+
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in _EVENTS:  # Even `id()` comes here, and a method would take twice as long.
+                self._audit(event, arguments)
+
+        sys.addaudithook(audit)
         if not native:
             imports.before_import(_FONTS, _keep_lxml_unloaded)
         for name in ("stat", "lstat", "access"):
@@ -155,7 +160,7 @@ class Tracker:
             raise PermissionError(13, "Permission denied", path)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _EVENTS or self.log is None or self.log.paused:
+        if self.log is None or self.log.paused:
             return
         if event in _SPAWNS:
             self.spawned = self.spawned or not _called_from("platform", "ctypes.util", "matplotlib")
@@ -173,10 +178,11 @@ class Tracker:
 
     def _listed(self, folder: Any) -> None:
         if path := self._wanted(folder):
-            caller = sys._getframe(2).f_globals.get("__name__", "")
+            frame = next(_frames())
+            caller = frame.f_globals.get("__name__", "")
             if "importlib" in caller or caller in ("pkgutil", "pkg_resources"):
                 purpose = "import"
-            elif _is_globbing(sys._getframe(2)):
+            elif _is_globbing(frame):
                 purpose = "glob"
             else:
                 purpose = "all"

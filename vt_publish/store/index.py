@@ -132,8 +132,7 @@ class Index:
         return VtError(f"the store cannot be used: {error}", "store", remedy, place)
 
     def _damaged(self, fact: str) -> VtError:
-        remedy = "Set it aside, keeping all that can be read, with: vt-publish clean\n"
-        remedy += "For a shared server, restore a backup."
+        remedy = "Set it aside, keeping all that can be read, with: vt-publish clean"
         return VtError(f"the store is damaged: {fact}", DAMAGED, remedy, Location(str(self.path)))
 
     def _connect(self) -> sqlite3.Connection:
