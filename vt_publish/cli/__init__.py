@@ -49,10 +49,12 @@ _COMMANDS = {
     "doctor": "check the set-up",
     "tex": None,  # vistrails.sty calls it.
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Modules and records stay, so most searches are in vain.
 
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(_leave_quickly)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -44,7 +44,7 @@ from vt_publish.workflows.steps import Step
 
 Emit = Callable[[dict[str, Any]], None]
 
-_DEFAULT_RENDITIONS = ("pdf", "png")
+DEFAULT_RENDITIONS = ("pdf", "png")
 _WORTH_SAVING_AT_ONCE = 0.5  # Seconds.
 
 
@@ -253,7 +253,7 @@ class Attempts:
             for item in (good.shown if good else ())
             for name in item["output"].get("files", ())
         ]
-        spare = [name for name in dict.fromkeys((*_DEFAULT_RENDITIONS, *had)) if name not in wanted]
+        spare = [name for name in dict.fromkeys((*DEFAULT_RENDITIONS, *had)) if name not in wanted]
         is_quoted = step.kind == "script" or step.key in demands.quoted
         may_defer = self.settings.mode == "session" and flow is None
         shares_process = order.protect is not None or worker.depth > 0

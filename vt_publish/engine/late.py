@@ -19,7 +19,7 @@ from vt_publish.project import private_folder
 from vt_publish.store.database import Store
 from vt_publish.store.runs import Run
 
-_MOST_WAITING = 64
+MOST_WAITING = 64  # Steps. Those after them draw everything at once.
 _HOST_SECONDS = 3  # After a batch, TeX or Sphinx still has its own work to do.
 
 
@@ -35,7 +35,7 @@ class LateDrawing:
 
     def locks(self, kernel: Kernel) -> list[str] | None:
         """A turn, which leaves one core free, and the gate. None if too many are waiting."""
-        if len(self._waiting) >= _MOST_WAITING:
+        if len(self._waiting) >= MOST_WAITING:
             return None
         turn = kernel.folder / f"turn-{random.randrange(max(cores() - 1, 1))}"
         return [str(turn), str(self._gate_path())]

@@ -14,8 +14,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from vt_publish.engine.attempts import Attempts, Order, Outcome
+from vt_publish.engine.attempts import DEFAULT_RENDITIONS, Attempts, Order, Outcome
 from vt_publish.engine.failures import Failure
+from vt_publish.engine.late import MOST_WAITING
 from vt_publish.engine.lookup import Lookup
 from vt_publish.engine.recording import Lineage
 from vt_publish.engine.selection import is_settled
@@ -278,7 +279,8 @@ class Walk:
         below = children
         if self.attempts.scratch:  # Variants have no checkpoints of their own.
             below = [key for child in children for key in self.demands.subtree(child)]
-        return sorted({name for key in below for name in self.demands.renditions.get(key, ())})
+        formats = [name for key in below for name in self.demands.renditions.get(key, ())]
+        return sorted({*formats, *(DEFAULT_RENDITIONS if len(formats) > MOST_WAITING else ())})
 
     def _checkpoint(self, session: Session, worker: Worker, run: Run, children: list[str]) -> bool:
         """Keep this state and hand the children over, unless the process cannot be copied.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from vt_publish.errors import Location
@@ -47,7 +47,14 @@ class Batch:
     archive_limit: int  # Bytes.
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """`asdict` takes five times as long, as it copies every value."""
+        steps = {
+            key: _fields(step)
+            | {"context": _fields(step.context), "origin": step.origin and _fields(step.origin)}
+            for key, step in self.steps.items()
+        }
+        jobs = tuple(map(_fields, self.jobs))
+        return _fields(self) | {"caller": _fields(self.caller), "steps": steps, "jobs": jobs}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Batch:
@@ -58,6 +65,10 @@ class Batch:
             steps={key: _step(step) for key, step in data["steps"].items()},
             jobs=tuple(Job(**_tuples(job)) for job in data["jobs"]),
         )
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in value.__dataclass_fields__}
 
 
 def _tuples(data: dict[str, Any]) -> dict[str, Any]:
