@@ -470,3 +470,16 @@ def test_figures_that_save_into_the_folder_that_a_cell_made_keep_its_checkpoint(
         )
 
     assert project.ran() == ["start"]
+
+
+def test_a_long_frame_is_published_whole_only_when_it_is_asked_for(project):
+    project.write("a.py", "import pandas as pd\nframe = pd.DataFrame({'n': range(7000, 8500)})")
+    glance, styled, named = build(
+        project,
+        cell("from a import frame\nframe"),
+        cell("frame.style"),
+        source("filename=a.py, output=frame"),
+    )
+
+    assert "8499" in repr(glance.parts) and "7750" not in repr(glance.parts)
+    assert "7750" in repr(styled.parts) and "7750" in repr(named.parts)
