@@ -20,7 +20,9 @@ from vt_publish.api import RunResult
 from vt_publish.settings import KernelSettings, Settings, load_settings
 from vt_publish.store.index import DAMAGED
 from vt_publish_latex.requests import _SWITCHES, GRAPHICS_OPTIONS
+from vt_publish_server import registry
 from vt_publish_server.api import _APIS
+from vt_publish_server.service.indexes import Mended
 from vt_publish_server.settings import ServerSettings
 from vt_publish_sphinx.options import EXTRA
 
@@ -143,7 +145,7 @@ def test_our_environment_variables_are_exactly_those_listed():
 
 
 def test_the_error_codes_are_exactly_those_listed():
-    codes = {DAMAGED, *DEFAULT_CODES}
+    codes = {DAMAGED, registry.DAMAGED, Mended().code, *DEFAULT_CODES}
     raising = (text for text in sources() if any(f"{name}(" in text for name in CODE_ARGUMENT))
     for call in (node for text in raising for node in ast.walk(ast.parse(text))):
         if not isinstance(call, ast.Call):

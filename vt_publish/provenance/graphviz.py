@@ -16,7 +16,7 @@ from vt_publish.errors import VtError
 
 _DPI = 150
 _MOST_LINES = 5000
-_MANY_LINES = 500  # Beyond these, a neat layout takes minutes.
+_TANGLED = 400  # More lines than boxes. Beyond that, a neat layout soon takes minutes.
 _HASTY = {"nslimit": "0.2", "nslimit1": "1", "mclimit": "0.05", "splines": "line"}
 _SIMPLIFY = "Group modules, or prune versions."
 _DATE = re.compile(rb"/CreationDate \(D:[^)]*\)")
@@ -116,7 +116,9 @@ def _request(dot: str, kind: str, dpi: int = 72) -> bytes:
     if dot.count("\n") > _MOST_LINES:
         message = f"the drawing has more than {_MOST_LINES} boxes and lines"
         raise VtError(message, "too-large", _SIMPLIFY)
-    effort = _HASTY if dot.count("\n") > _MANY_LINES else {}
+    lines = dot.count(" -> ")
+    boxes = dot.count("\n") - lines
+    effort = _HASTY if lines - boxes > _TANGLED else {}
     return json.dumps([dot, kind, {"dpi": str(dpi), **effort}]).encode() + b"\n"
 
 
