@@ -9,13 +9,12 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import time
 import zlib
 
 from vt_publish import __version__
 from vt_publish.project import PRIVATE_FOLDER
 from vt_publish.stamps import unchanged
-from vt_publish_latex.launch import Launch, SparePdf, content
+from vt_publish_latex.launch import Begun, SparePdf
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,12 +39,10 @@ _FORMAT = 2
 
 class HeadStart:
     def __init__(self, opening: Opening) -> None:
-        self.started = time.time_ns()
-        self.before = {path: content(path) for path in opening["carried"]}
         self._spare = SparePdf(opening["pdf"])
         self._is_taken = False
         try:
-            self.launch = Launch(opening["command"])
+            self.begun = Begun(opening["command"], opening["carried"])
         except BaseException:
             self._spare.discard()
             raise
@@ -56,7 +53,7 @@ class HeadStart:
         return self._spare
 
     def close(self) -> None:
-        self.launch.close()
+        self.begun.launch.close()
         if not self._is_taken:
             self._spare.restore()
 

@@ -10,6 +10,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 
 from vt_publish import leftovers
 
@@ -23,14 +24,14 @@ if TYPE_CHECKING:
         folder: str
         variables: dict[str, str]  # Added to our own environment.
         orders: str  # For vistrails.sty.
-        asks: bool  # They let it wait for a result.
+        asks: bool  # They let it wait for us: for one result, or until `finish` for all.
         report: str  # The file that it writes.
         spent: list[str]  # Other files of an earlier pass, which must not be taken for this one's.
         format: list[str]  # A copy that `variables` lead to and its original, or nothing.
 
 
 DRIVER = "vistrails-driver.tex"  # Its presence on the search path says that we are listening.
-_WAITING = b"vistrails:waiting"
+_WAITING, _HOLDING = b"vistrails:waiting", b"vistrails:holding"
 
 
 class Launch:
@@ -77,7 +78,10 @@ class Launch:
         assert process.stdout is not None
         for line in process.stdout:
             output.append(line)
-            if process.stdin and line.strip() == _WAITING:
+            if process.stdin and line.strip() == _HOLDING:
+                process.stdin.write(b"go\n")
+                process.stdin.flush()
+            elif process.stdin and line.strip() == _WAITING:
                 reported += self._reported()
                 lines = answer(reported) if answer else None
                 reported = reported[: reported.rfind("begin reference\n")]
@@ -97,6 +101,22 @@ class Launch:
                 return file.read()
         except FileNotFoundError:
             return ""
+
+
+class Begun:
+    """A pass that typesets, with the time of its start and the auxiliary files as they were."""
+
+    def __init__(self, command: Command, carried: list[str]) -> None:
+        self.started = time.time_ns()
+        self.before = {path: content(path) for path in carried}
+        self.is_held = "\\VTHold" in command["orders"]
+        self.launch = Launch(command)
+
+    def abandon(self) -> None:
+        """Unless it is held, let it end: cut short, it would leave its files half written."""
+        with self.launch:
+            if not self.is_held:
+                self.launch.finish()
 
 
 class SparePdf:

@@ -6,11 +6,11 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from vt_publish import leftovers
 from vt_publish.errors import Location, VtError
@@ -18,7 +18,7 @@ from vt_publish_latex import logs, package
 from vt_publish_latex.auxiliary import carried, forget_times, glossaries
 from vt_publish_latex.formats import Formats
 from vt_publish_latex.index import command
-from vt_publish_latex.launch import Launch
+from vt_publish_latex.launch import Begun, Launch
 from vt_publish_latex.requests import Reading, confirm_echoes, parse_reading
 from vt_publish_latex.toolchain import DRIVEN, Habits, program, rules
 
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 # Gets the reading so far, whose last request TeX is waiting for. Returns lines of the index that
 # answer it, or None if TeX should carry on without asking again.
 Oracle = Callable[[Reading], str | None]
+# TeX may ask for each result that it lacks, or hold before the first until they are all stored.
+Order = Literal["", "Ask", "Hold"]
 
 _FLAGS = ("-interaction=nonstopmode", "-file-line-error", "-recorder")
 _CHAPTER_FOLDER = re.compile(r"^\s*\\include\{((?:\w[\w -]*/)+)", re.MULTILINE)
@@ -71,21 +73,22 @@ class Tex:
     def job(self, suffix: str) -> Path:
         return self.aux_folder / f"{self.document.stem}{suffix}"
 
-    def command(self, *, asks: bool) -> Command:
+    def command(self, order: Order = "") -> Command:
         """For a pass that typesets."""
-        return self._engine(self.aux_folder, self._flags(), command("Ask") * asks, asks=asks)
+        orders = command(order) if order else ""
+        return self._engine(self.aux_folder, self._flags(), orders, asks=bool(order))
 
-    def would_give(self, earlier: Command, *, asks: bool) -> bool:
+    def would_give(self, earlier: Command, order: Order) -> bool:
         """Whether that command is this pass's. It may do without a copy of the format."""
-        now = self.command(asks=asks)
+        now = self.command(order)
         if now["format"] and not earlier["format"]:
             now["format"] = []
             del now["variables"]["TEXFORMATS"]
         return now == earlier
 
-    def begin(self, *, asks: bool) -> Launch:
+    def begin(self, order: Order = "", carried: Iterable[Path] = ()) -> Begun:
         self._make_folders(self.aux_folder)
-        return Launch(self.command(asks=asks))
+        return Begun(self.command(order), list(map(str, carried)))
 
     def finish(self, launch: Launch, oracle: Oracle | None = None) -> Pass:
         """See a pass of the engine to its end."""
@@ -143,7 +146,7 @@ class Tex:
             error = logs.bibliography_error(said, self.document)
             raise error or self.failure("latexmk", output)
         if done.styles and not report:  # It saw no need of a pass.
-            return self.finish(self.begin(asks=False))
+            return self.finish(self.begin().launch)
         return done
 
     def failure(self, name: str, output: str) -> VtError:

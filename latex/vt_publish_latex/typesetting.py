@@ -20,10 +20,10 @@ from vt_publish.stamps import unchanged
 from vt_publish_latex import auxiliary, logs, package
 from vt_publish_latex.head_start import HeadStart
 from vt_publish_latex.index import INDEX, stored_needs, stored_text
-from vt_publish_latex.launch import SparePdf, content
+from vt_publish_latex.launch import Begun, SparePdf
 from vt_publish_latex.memory import Seen, signatures
 from vt_publish_latex.paper import MOST_PASSES, Paper, Results
-from vt_publish_latex.passes import Pass
+from vt_publish_latex.passes import Order, Pass
 from vt_publish_latex.requests import Reading, parse_reading
 from vt_publish_latex.waiting import Waiting
 
@@ -44,6 +44,7 @@ class Typesetting:
         self.results: Results | None = None
         self.waiting = Waiting(paper)
         self.ahead = ahead
+        self.begun = ahead.begun if ahead else None  # The next pass, if it is already running.
 
     def build(self) -> Report:
         """A build that fails leaves the earlier PDF as it was."""
@@ -56,6 +57,8 @@ class Typesetting:
         finished = False
         try:
             self._passes(last)
+            if self.begun:  # Held for results that have failed. It is to leave a whole log.
+                self.begun.launch.finish()
             self._spare_inputs()
             finished = not self.answered().errors
             if finished and self.output != self.made:
@@ -63,8 +66,8 @@ class Typesetting:
         except VtError as error:
             return self._report(error)
         finally:
-            if self.ahead:
-                self.ahead.launch.close()
+            if self.begun:
+                self.begun.launch.close()
             if not finished or self.output != self.made:
                 earlier.restore()
             else:
@@ -116,12 +119,12 @@ class Typesetting:
                 continue
             if not done.finished:
                 raise done.error or self.tex.failure(self.tex.engine, done.log)
-            # latexmk writes sources as it goes, and itself repeats a pass that was overtaken.
-            seen = paper.note(done, time.time_ns() if due else started)
+            seen = paper.note(done, started)
             carried = auxiliary.carried(done.outputs)
             memory.auxiliary = list(map(str, carried))
             if due:
                 self._note_latexmk(done, carried)
+            self._hold_next_pass(done, carried)
             results = self._resolve(done.reading, seen, last)
             if results.errors:
                 return
@@ -150,25 +153,32 @@ class Typesetting:
     def _pass(self, *, by_latexmk: bool) -> tuple[Pass, int, dict[str, bytes]]:
         """With the time of its start, and the auxiliary files as they then were."""
         asks = self.results is None and (self.paper.folder / INDEX).exists()
-        ahead = self.ahead
-        if ahead and not by_latexmk and self.tex.would_give(ahead.launch.command, asks=asks):
-            launch, started, before = ahead.launch, ahead.started, ahead.before
-        else:
-            if ahead:  # Cut short, it would leave its files half written.
-                with ahead.launch:
-                    ahead.launch.finish()
-            started, before = time.time_ns(), {str(path): content(path) for path in self._carried()}
-            launch = None if by_latexmk else self.tex.begin(asks=asks)
-        self.ahead = None
-        if launch is None:
-            return self.tex.latexmk(), started, before
-        with launch:
+        order: Order = "Ask" if asks else ""
+        if self.begun and (by_latexmk or not self._will_do(self.begun, order)):
+            self.begun.abandon()
+            self.begun = None
+        if by_latexmk:  # It writes sources as it goes, and repeats a pass that was overtaken.
+            return self.tex.latexmk(), time.time_ns(), {}
+        begun, self.begun = self.begun or self.tex.begin(order, self._carried()), None
+        with begun.launch:
             self.tex.formats.unpack()  # For later passes.
             if asks:
                 self.paper.expect()
-            done = self.tex.finish(launch, self.waiting.answer)
+            done = self.tex.finish(begun.launch, self.waiting.answer)
         self.results = self.waiting.failed or self.results
-        return done, started, before
+        return done, begun.started, begun.before
+
+    def _hold_next_pass(self, done: Pass, carried: list[Path]) -> None:
+        """In a first build, TeX can read the preamble again while the code runs."""
+        is_first = done.reading.wanted() and not (self.paper.folder / INDEX).exists()
+        if is_first and not (done.error or done.reading.skipped or self._latexmk_is_due(carried)):
+            self.begun = self.tex.begin("Hold", self._carried())
+
+    def _will_do(self, begun: Begun, order: Order) -> bool:
+        """A held pass has read part of a paper that the author or the code may have changed."""
+        if begun.is_held:
+            return self.memory.whole.holds(self.paper.how) and not self.paper.run.wrote
+        return self.tex.would_give(begun.launch.command, order)
 
     def _note_opening(self) -> None:
         """For the next build's head start."""
@@ -176,7 +186,7 @@ class Typesetting:
         self.memory.opening = {
             "engine": self.paper.engine_option,
             "settings": {**self.memory.rc, settings: self.paper.run.disk.watched[settings]},
-            "command": self.tex.command(asks=(self.paper.folder / INDEX).exists()),
+            "command": self.tex.command("Ask" if (self.paper.folder / INDEX).exists() else ""),
             "pdf": str(self.made),
             "carried": sorted(map(str, self._carried())),
         }

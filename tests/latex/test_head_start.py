@@ -75,3 +75,17 @@ def test_the_copy_of_the_format_is_safe_to_damage_and_gives_way_to_a_new_format(
     desk.build()
     assert desk.text() == "Three Oban. 1"
     assert len(list(cache.rglob("pdflatex.fmt"))) == 1
+
+
+def test_a_paper_that_is_saved_during_its_first_build_is_read_afresh(desk):
+    save = (
+        "from pathlib import Path; n = 1\nPath('paper.tex').write_text(Path('next').read_text())\n"
+    )
+    desk.write("save.py", f"import time; time.sleep(0.2)\n{save}")
+    value = r"\vtvalue[filename=save.py]{n}"
+    desk.write("paper.tex", article(f"{value} {'Old words. ' * 900}"))
+    desk.write("next", article(f"New {value}"))
+
+    desk.build()
+
+    assert desk.text() == "New 1 1"
