@@ -15,17 +15,21 @@ from vt_publish.answers import Answer, Picture
 from vt_publish.files import write_if_changed
 from vt_publish.labels import label_of
 from vt_publish.results import digest
+from vt_publish.stamps import signature
 from vt_publish_client import Build
 from vt_publish_latex import escape
 from vt_publish_latex.bodies import PACKAGES, body
 from vt_publish_latex.logs import read_log
+from vt_publish_latex.memory import signatures
 from vt_publish_latex.requests import Reading, Request, switch
 
 INDEX = "latex.tex"
 DOCUMENTS = "documents.tex"
 _HEADER = "% Written by vt-publish for vistrails.sty.\n\\VTFormat{1}\n"
+_SHOWN = (".tex", ".pdf", ".png", ".jpg")
 _INLINE_LIMIT = 1500
 _VALUE_LIMIT = 4000  # Characters that \vtset gives; TeX cannot read very long lines.
+_ENTRY = re.compile(r"^\\VTResult\{\w*\}\{\w*\}\{\{(\w+)\}\{\w*\}(.*)$", re.MULTILINE)
 _DOCUMENT = re.compile(r"^\\VTDocument\{(.*)\}\{[^{}]*\}$", re.MULTILINE)
 
 
@@ -200,6 +204,24 @@ def document_line(document: Path, folder: Path) -> str:
 
 def stored_text(folder: Path) -> str:
     return read_log(folder / INDEX)
+
+
+class Stored:
+    """A results folder as a pass finds it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.text = folder, stored_text(folder)
+        shown = (path for path in folder.glob("*") if path.suffix in _SHOWN and path.name != INDEX)
+        self._files = signatures(shown)
+
+    def was_altered(self) -> bool:
+        """Whether we have since put right a result that someone had changed under its own name."""
+        if any(signature(path) not in (status, None) for path, status in self._files.items()):
+            return True
+        if (text := stored_text(self.folder)) == self.text:
+            return False
+        now = dict(_ENTRY.findall(text))
+        return any(now.get(stamp, rest) != rest for stamp, rest in _ENTRY.findall(self.text))
 
 
 def stored_needs(text: str) -> set[str]:

@@ -19,7 +19,7 @@ from vt_publish.project import SETTINGS_FILE, relative
 from vt_publish.stamps import unchanged
 from vt_publish_latex import auxiliary, logs, package
 from vt_publish_latex.head_start import HeadStart
-from vt_publish_latex.index import INDEX, stored_needs, stored_text
+from vt_publish_latex.index import INDEX, Stored, stored_needs, stored_text
 from vt_publish_latex.launch import Begun, SparePdf
 from vt_publish_latex.memory import Seen, signatures
 from vt_publish_latex.paper import MOST_PASSES, Paper, Results
@@ -107,8 +107,8 @@ class Typesetting:
         paper, memory = self.paper, self.memory
         due = self.results is not None and not unchanged(memory.bibliographies)
         for number in range(MOST_PASSES):
-            stored = stored_text(paper.folder)
-            needs = sorted(stored_needs(stored))
+            stored = Stored(paper.folder)
+            needs = sorted(stored_needs(stored.text))
             done, started, before = self._pass(by_latexmk=due)
             made = not self.answered().errors and self._make_missing(done)
             if self.answered().errors:
@@ -130,12 +130,15 @@ class Typesetting:
                 return
             last = seen
             current = results.index.shown_by(done.reading) and needs == self._needs()
-            current &= seen.how == paper.how and unchanged(seen.sources)
+            current &= (
+                seen.how == paper.how and unchanged(seen.sources) and not stored.was_altered()
+            )
             current &= due or auxiliary.as_before(carried, before)
             if current and not due and auxiliary.has_other_page_count(self.aux, before):
                 current = not auxiliary.uses_page_count(done.inputs, done.log)
             if done.error is not None and not number:  # It may have met results since mended.
-                current &= stored == stored_text(paper.folder) and not self._blames_results(done)
+                current &= stored.text == stored_text(paper.folder)
+                current &= paper.folder.name not in str(done.error)
             if current and done.error is not None:
                 raise done.error
             due = done.error is None and self._latexmk_is_due(carried)
@@ -219,9 +222,6 @@ class Typesetting:
             and last.sources.items() <= whole.sources.items()
             and unchanged(unread)
         )
-
-    def _blames_results(self, done: Pass) -> bool:
-        return self.paper.folder.name in str(done.error)
 
     def _needs(self) -> list[str]:
         return sorted(stored_needs(stored_text(self.paper.folder)))

@@ -89,3 +89,15 @@ def test_a_paper_that_is_saved_during_its_first_build_is_read_afresh(desk):
     desk.build()
 
     assert desk.text() == "New 1 1"
+
+
+def test_a_stored_result_that_was_changed_by_hand_never_reaches_the_pdf(desk):
+    desk.write("paper.tex", article(rf"Draft {MEAN} {MEAN.replace('py]{', 'py, latex]{2 * ')}"))
+    desk.build()
+
+    for pattern, old in [("latex.tex", "2.5"), ("body-*.tex", "5.0")]:
+        (stored,) = desk.root.glob(f"vistrails-results/*/{pattern}")
+        desk.edit(stored, old, "9.9")
+        desk.edit("paper.tex", "Draft", "New Draft")
+        desk.build()
+        assert "Draft 2.5 5.0" in desk.text()

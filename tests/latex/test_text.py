@@ -1,6 +1,7 @@
 """Properties of escaping, hashing and scanning, on generated text."""
 
 import hashlib
+import re
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,6 +29,17 @@ def test_escaped_text_never_leaves_a_special_character_to_tex(text):
             latex = latex.replace(escaped, "")
         assert latex.count("{") == latex.count("}")
         assert not set(latex) & set("#$%&^\n\r")
+
+
+@given(st.text(min_size=1, max_size=9), st.integers(1, 2000))
+def test_a_folded_line_reads_as_it_did(text, times):
+    line = escape.typewriter(text.replace("\n", " ")) * times
+    pieces = escape.folded(line).split("%\n")
+    tokens = re.compile(r"\\[a-zA-Z]+|\\.|.").findall
+
+    assert [token for piece in pieces for token in tokens(piece)] == tokens(line)
+    assert max(map(len, pieces)) < 100_000
+    assert not any(piece.startswith(" ") for piece in pieces[1:])
 
 
 def test_any_character_in_a_result_compiles(study):
