@@ -13,7 +13,7 @@ from vt_publish_client import Build
 from vt_publish_latex import escape
 from vt_publish_latex.index import Index, command
 
-# The data files that TeX compares: a thousand take it up to half a second, in every pass.
+# The data files that TeX compares: a thousand take it about half a second, in every pass.
 MOST_COMPARED = 2_000  # For one result,
 MOST_LISTED = 20_000  # and for all of a paper's together.
 
