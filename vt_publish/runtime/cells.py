@@ -8,9 +8,11 @@ import asyncio
 import contextlib
 import copy
 import inspect
+import io
 import linecache
 import re
 import sys
+import tokenize
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -52,6 +54,16 @@ def run_cell(tree: ast.Module, filename: str) -> Any:
         return _evaluate(tree, filename, "exec")
     _evaluate(ast.Module(tree.body[:-1], []), filename, "exec")
     return _evaluate(ast.Expression(last.value), filename, "eval")
+
+
+def is_silenced(code: str) -> bool:
+    """Whether a cell ends in a semicolon. Only recent versions of IPython would tell us."""
+    last = ""
+    with contextlib.suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(code).readline):
+            if token.type != tokenize.COMMENT:
+                last = token.string.strip() or last
+    return last == ";"
 
 
 def _evaluate(tree: Any, filename: str, mode: str) -> Any:

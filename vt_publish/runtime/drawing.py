@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
 from . import display, png, unheard
+from .scalars import kind_of
 from .tracking import tracker
 
 MOST_PIXELS = 178_000_000  # Pillow opens no more.
@@ -71,8 +72,9 @@ def warm_up(formats: list[str]) -> None:
     _warmed.update(formats)
     matplotlib = sys.modules["matplotlib"]
     with contextlib.suppress(Exception):
-        if not matplotlib.is_interactive():
+        if matplotlib.pyplot._backend_mod is None and not matplotlib.is_interactive():
             matplotlib.pyplot.draw_if_interactive()  # It does nothing but set the back end up.
+            matplotlib.pyplot._backend_mod = None  # Until its first figure, code may name another.
     with contextlib.suppress(Exception), warnings.catch_warnings(), matplotlib.rc_context():
         warnings.simplefilter("ignore")
         matplotlib.rcdefaults()
@@ -104,7 +106,7 @@ def capture(
     spare = _Spare(figure, figure.canvas, options, later)
     # Laying out moves things, so then each rendition must start from the figure as it is now.
     # Otherwise forking afterwards is cheaper: this process has fewer pages left to copy.
-    deferred = bool(later and figure.get_layout_engine()) and _defer(spare, stay=False)
+    deferred = bool(later) and _lays_itself_out(figure) and _defer(spare, stay=False)
     for rendition in (name for name in todo if name not in later):
         _draw(figure, options, rendition, files[rendition])
     deferred = deferred or (bool(later) and _defer(spare, stay=ended and _step.final))
@@ -120,6 +122,12 @@ def capture(
         "landmark": _landmark(figure),
         "drawable": True,
     }
+
+
+def _lays_itself_out(figure: Any) -> bool:
+    if hasattr(figure, "get_layout_engine"):  # Since matplotlib 3.6.
+        return figure.get_layout_engine() is not None
+    return bool(figure.get_tight_layout() or figure.get_constrained_layout())
 
 
 def _landmark(figure: Any) -> list[str]:
@@ -147,7 +155,7 @@ def _draw(figure: Any, options: dict[str, Any], rendition: str, path: str) -> No
 
 
 def _saving_options(figure: Any, kind: str) -> dict[str, Any]:
-    if kind in _TIMELESS:
+    if kind in _TIMELESS and not kind_of(figure.canvas, "matplotlib.FigureCanvasCairo"):
         return {"format": kind, "metadata": dict(_TIMELESS[kind])}
     return {"format": kind, **(png.saving_options(figure) if kind == "png" else {})}
 

@@ -59,8 +59,9 @@ def flush(everything: bool) -> None:
     display.flush()
     if sys.platform != "win32":
         ctypes.CDLL(None).fflush(None)
-    if everything and _may_have_open_files():
-        gc.unfreeze()
+    if everything:
+        if _may_have_open_files():
+            gc.unfreeze()  # Otherwise only a wrapper around standard output can hold anything.
         for item in gc.get_objects():
             if type(item) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
                 with contextlib.suppress(Exception):

@@ -32,8 +32,8 @@ _before: dict[str, Callable[[], None]] = {}
 _after: dict[str, Callable[[Any], None]] = {}
 
 
-def is_authors(filename: str) -> bool:
-    return not filename.startswith(_LIBRARIES)
+def is_authors(filename: str | os.PathLike[str]) -> bool:
+    return not os.fspath(filename).startswith(_LIBRARIES)
 
 
 def before_import(name: str, action: Callable[[], None]) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import importlib
 import os
 import sys
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
@@ -38,6 +40,7 @@ def load_unheard() -> None:
 
 def install() -> None:
     SourceFileLoader.create_module = _create_module  # type: ignore[method-assign, assignment]
+    gc.collect = _collecting_everything(gc.collect)
     imports.before_import(_VECTOR_BACK_ENDS, _put_off_subsetting)
     imports.after_import(_VECTOR_BACK_ENDS, _withdraw_stand_in)
     imports.after_import("matplotlib.backends.backend_ps", _load_for_postscript)
@@ -47,7 +50,7 @@ def _create_module(loader: SourceFileLoader, _: object) -> None:
     """Look for no garbage while a library loads, nor later in what it made: nearly all stays."""
 
     def exec_module(module: ModuleType) -> None:
-        del loader.exec_module
+        vars(loader).pop("exec_module", None)
         gc.disable()
         try:
             execute(module)
@@ -59,6 +62,18 @@ def _create_module(loader: SourceFileLoader, _: object) -> None:
     if gc.isenabled() and not imports.is_authors(loader.path):
         execute = loader.exec_module
         loader.exec_module = exec_module  # type: ignore[method-assign]
+
+
+def _collecting_everything(collect: Callable[..., int]) -> Callable[..., int]:
+    """An author who asks for a collection also means what was there before a library loaded."""
+
+    @functools.wraps(collect)
+    def collect_everything(*arguments: int, **options: int) -> int:
+        if imports.is_authors(sys._getframe(1).f_code.co_filename):
+            gc.unfreeze()
+        return collect(*arguments, **options)
+
+    return collect_everything
 
 
 class _Subsetting:

@@ -16,6 +16,7 @@ from typing import Any
 _SAMPLED_ROWS = 16  # One in so many.
 _BAND_ROWS = 16
 _LEAST_GAIN = 5
+_WIDEST = 16_000  # Pixels. Pillow has no room to pad a longer row.
 _LEVEL = 3
 _INCHES_IN_A_METRE = 1 / 0.0254
 
@@ -42,7 +43,7 @@ def _save(image: Any, file: Any, _: object) -> None:
     mode = "RGB" if image.getchannel("A").histogram()[255] == width * height else "RGBA"
     nearest = 0
     sample = image.resize((width, height // _SAMPLED_ROWS + 1), nearest).tobytes("raw", mode)
-    if len(zlib.compress(sample, 1)) * _LEAST_GAIN > len(sample):
+    if width > _WIDEST or len(zlib.compress(sample, 1)) * _LEAST_GAIN > len(sample):
         image.convert(mode).save(file, "PNG", dpi=dpi, pnginfo=text)
         return
     file.write(b"\x89PNG\r\n\x1a\n")

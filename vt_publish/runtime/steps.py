@@ -167,7 +167,7 @@ def _run_flow(request: dict[str, Any]) -> Any:
 
 
 def _show_result(value: Any, code: str, count: int | None) -> None:
-    if value is None or display.shell().displayhook.semicolon_at_end_of_expression(code):
+    if value is None or cells.is_silenced(code):
         return
     cells.namespace()["_"] = value
     data, metadata = display.shell().display_formatter.format(value)

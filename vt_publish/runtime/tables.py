@@ -78,13 +78,14 @@ def _styled(styler: Any) -> dict[str, Any]:
     rows = [row for row in range(len(frame)) if row not in styler.hidden_rows]
     data = table(frame.iloc[rows])
     formats = styler._display_funcs
+    headings = getattr(styler, "_display_funcs_columns", {})  # These came with pandas 1.4.
     for place, column in enumerate(data["columns"]):
         if any((row, place) in formats for row in rows):
             column["shown"] = [str(formats[row, place](frame.iat[row, place])) for row in rows]
         for level in range(frame.columns.nlevels):
-            if relabel := styler._display_funcs_columns.get((level, place)):
+            if relabel := headings.get((level, place)):
                 column["labels"][level] = str(relabel(frame.columns.get_level_values(level)[place]))
-    formats = styler._display_funcs_index
+    formats = getattr(styler, "_display_funcs_index", {})
     for level, column in enumerate(data["index"]):
         if any((row, level) in formats for row in rows):
             labels = frame.index.get_level_values(level)
@@ -92,8 +93,8 @@ def _styled(styler: Any) -> dict[str, Any]:
             data["numbered"] = False
     hidden = set(styler.hidden_columns)
     data["columns"] = [item for place, item in enumerate(data["columns"]) if place not in hidden]
-    data["index"] = [
-        item for level, item in enumerate(data["index"]) if not styler.hide_index_[level]
-    ]
+    levels = styler.hide_index_
+    levels = [levels] * len(data["index"]) if isinstance(levels, bool) else levels
+    data["index"] = [item for item, is_hidden in zip(data["index"], levels) if not is_hidden]
     data["caption"] = styler.caption if isinstance(styler.caption, str) else ""
     return data
