@@ -165,11 +165,17 @@ def select(survey: Survey, which: str | int) -> list[Use]:
 
 def _prove(host: Host, document: Path, run: Build, references: list[Reference]) -> None:
     """Make the results first, so that a mistake leaves the document as it was."""
-    for answer in run.resolve(document, references, embedding.TARGET, prune=False):
-        if answer.error:
-            raise answer.error
-        embedding.parts_of(answer)
-        host.notes += answer.warnings  # Some are given only once.
+    answers = run.resolve(document, references, embedding.TARGET, prune=False)
+    warnings = [text for answer in answers for text in answer.warnings]  # Some come only once.
+    host.notes += warnings
+    try:
+        for answer in answers:
+            if answer.error:
+                raise answer.error
+            embedding.parts_of(answer)
+    except VtError as error:
+        error.remedy += "".join(f"\nwarning: {text}" for text in warnings)
+        raise
 
 
 def _check_unedited(item: Item, survey: Survey) -> None:

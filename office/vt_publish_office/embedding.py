@@ -23,6 +23,7 @@ from vt_publish_office import tables
 from vt_publish_office.anchors import Anchor
 from vt_publish_office.items import Content, Item, Live, LiveText, Slot, note, typed_over
 from vt_publish_office.ooxml import clean
+from vt_publish_office.pictures import LivePicture, tell_apart
 from vt_publish_office.survey import Survey, Use
 
 if TYPE_CHECKING:
@@ -50,7 +51,8 @@ def inspect(survey: Survey, answers: dict[Use, Answer]) -> Report:
     for use, answer in answers.items():
         live = [item for item in use.items if isinstance(item, Live)]
         if edits := [edit for item in live for edit in item.edits()]:
-            errors.append(typed_over(answer.reference.label, edits).at(answer.reference.origin))
+            error = typed_over(answer.reference.label, edits)
+            errors.append((use, error.at(answer.reference.origin)))
         elif answer.state != "stale" and (reason := _why_outdated(live, answer)):
             answers[use] = replace(answer, state="stale", reasons=(reason,))
     return _report(survey, answers, errors)
@@ -84,7 +86,7 @@ def embed(survey: Survey, answers: dict[Use, Answer], run: Build, folder: Path) 
                 first.fill(contents)
                 continue
         except VtError as error:
-            errors.append(error.at(answer.reference.origin))
+            errors.append((use, error.at(answer.reference.origin)))
             continue
         changes = notes[use] = []
         for item in reversed(use.items):
@@ -92,7 +94,7 @@ def embed(survey: Survey, answers: dict[Use, Answer], run: Build, folder: Path) 
             try:
                 changes += _update(item, use, contents, removed)
             except VtError as error:
-                errors.append(error.at(survey.origin(item)))
+                errors.append((use, error.at(survey.origin(item))))
         if answer.reference.kind == "value" and isinstance(first, LiveText) and was != first.text:
             answers[use] = replace(answer, before=(Text(type="plain", text=was or ""),))
     for use, changes in reversed(notes.items()):
@@ -107,6 +109,7 @@ def finish(survey: Survey, removed: set[Item]) -> None:
     host = survey.host
     live = [item for item in (*survey.items, *host.added) if isinstance(item, Live)]
     live = [item for item in live if item not in removed]
+    tell_apart([item for item in live if isinstance(item, LivePicture) and item.label])
     host.sweep()
     texts = [item for item in live if isinstance(item, LiveText)]
     # Prose that was edited around a value is no reason to write the file.
@@ -211,8 +214,14 @@ def _link(answer: Answer, document: Path, folder: Path) -> str | None:
     return quote(relative(document.parent / answer.link, folder))
 
 
-def _report(survey: Survey, answers: dict[Use, Answer], errors: list[VtError]) -> Report:
-    errors = [*(use.error for use in survey.uses if use.error), *errors]
+def _report(
+    survey: Survey, answers: dict[Use, Answer], failures: list[tuple[Use, VtError]]
+) -> Report:
+    """A result that the document does not show is stale, however fresh it is in the store."""
+    for use, _ in failures:
+        answers[use] = replace(answers[use], state="stale", reasons=("the file does not show it",))
+    errors = [*(use.error for use in survey.uses if use.error), *(error for _, error in failures)]
+    warnings = {text for answer in answers.values() for text in answer.warnings}
     host, notes = survey.host, []
     for anchor in survey.missing:
         if where := host.lost.get(anchor.key):
@@ -225,5 +234,5 @@ def _report(survey: Survey, answers: dict[Use, Answer], errors: list[VtError]) -
         document=survey.document,
         answers=tuple(answer for use, answer in answers.items() if not use.first.shadow),
         errors=tuple({str(error): error for error in errors}.values()),
-        notes=tuple(dict.fromkeys([*host.notes, *notes])),
+        notes=tuple(text for text in dict.fromkeys([*host.notes, *notes]) if text not in warnings),
     )

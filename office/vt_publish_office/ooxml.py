@@ -61,6 +61,23 @@ def qn(name: str) -> str:
     return f"{{{NS[prefix]}}}{local}" if prefix else name
 
 
+@cache
+def _expanded(path: str) -> str:
+    """A path with lxml's names, which it looks up much faster than one with prefixes."""
+    return re.sub(r"\w+:\w+", lambda name: qn(name[0]), path)
+
+
+@cache
+def _tags(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(qn, names))
+
+
+@cache
+def _declarations(*names: str) -> dict[str, str]:
+    prefixes = {name.partition(":")[0] for name in names if ":" in name} - {"xml"}
+    return {prefix: NS[prefix] for prefix in sorted(prefixes)}
+
+
 def is_strict(uri: str) -> bool:
     return uri.startswith(_STRICT)
 
@@ -101,11 +118,10 @@ def make(
     text: str | None = None,
 ) -> Element:
     attributes = attributes or {}
-    prefixes = {key.partition(":")[0] for key in (name, *attributes) if ":" in key} - {"xml"}
     element = etree.Element(
         qn(name),
         {qn(key): str(value) for key, value in attributes.items()},
-        nsmap={prefix: NS[prefix] for prefix in sorted(prefixes)},
+        nsmap=_declarations(name, *attributes),
     )
     element.text = text
     element.extend(child for child in children if child is not None)
@@ -118,12 +134,12 @@ def adopt(element: Element) -> Element:
 
 
 def find(element: Element | None, path: str) -> Element | None:
-    return None if element is None else element.find(path, NS)
+    return None if element is None else element.find(_expanded(path))
 
 
 def require(element: Element, path: str) -> Element:
     """An element that the schema demands."""
-    if (found := element.find(path, NS)) is None:
+    if (found := find(element, path)) is None:
         message = f"the file is damaged: a {etree.QName(element).localname} element lacks {path}"
         raise VtError(message, "damaged-file", "Open the file in Office and save it again.")
     return found
@@ -135,15 +151,15 @@ def attribute(element: Element | None, path: str, name: str) -> str | None:
 
 
 def is_a(element: Element, *names: str) -> bool:
-    return any(element.tag == qn(name) for name in names)
+    return element.tag in _tags(names)
 
 
 def every(element: Element, *names: str) -> Iterator[Element]:
-    return element.iter(*map(qn, names))
+    return element.iter(_tags(names))
 
 
 def enclosing(element: Element, *names: str) -> Element | None:
-    return next(element.iterancestors(*map(qn, names)), None)
+    return next(element.iterancestors(_tags(names)), None)
 
 
 def parent(element: Element) -> Element:

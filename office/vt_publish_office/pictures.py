@@ -1,7 +1,10 @@
 """Live pictures. Word and PowerPoint draw them with the same elements.
 
-A picture is anchored three times: by a token among its properties, by the label inside its image,
-and, if we made the shape, by a mark in its name. Its alt text is the author's.
+A picture is anchored three times: by a token among its properties, by a mark in its name if we made
+the shape, and by the label inside its image. Its alt text is the author's.
+
+LibreOffice drops the token, and stores pictures that look alike as one image, so with one label.
+The mark therefore counts for more than the label, and such pictures always get one.
 """
 
 from __future__ import annotations
@@ -40,11 +43,11 @@ class LivePicture(Live):
         if self._blip is not None:
             self._embedded = story.part.target(self._blip.get(qn("r:embed")))
         self.label = images.read_label(self._embedded)
-        found = (
-            extensions.read_anchors(properties).get("")
-            or Anchor.from_json(self.label.get("anchor"))
-            or story.host.catalogue.look_up(properties.get("name"))
-        )
+        labelled = Anchor.from_json(self.label.get("anchor"))
+        named = story.host.catalogue.look_up(properties.get("name"))
+        if labelled and named and named.text and named.key != labelled.key:
+            labelled = None
+        found = extensions.read_anchors(properties).get("") or labelled or named
         super().__init__(story, picture, found or Anchor())
         self.anchored = found is not None
 
@@ -224,6 +227,19 @@ class AltText(Slot):
         self.picture.take_over(first)
         if rest:
             self.picture.extend(rest)
+
+
+def tell_apart(pictures: Sequence[LivePicture]) -> None:
+    """Put a mark in the name of each picture that looks just like another reference's."""
+    if all(anchors.read_mark(picture.properties.get("name")) for picture in pictures):
+        return
+    alike: dict[tuple[bytes, ...], list[LivePicture]] = {}
+    for picture in pictures:
+        alike.setdefault(tuple(map(images.bare, picture.files()[:1])), []).append(picture)
+    for group in alike.values():
+        for picture in group if len({item.anchor.key for item in group}) > 1 else ():
+            name = picture.properties.get("name", "")
+            picture.properties.set("name", anchors.marked(name, picture.anchor))
 
 
 def find_in_alt_text(properties: Element) -> tuple[str, Placeholder] | None:

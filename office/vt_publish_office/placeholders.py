@@ -10,7 +10,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path, PureWindowsPath
 
 from vt_publish import grammar
@@ -25,7 +25,10 @@ _INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"
 _GAP = f"[{_INVISIBLE}]*+"
 _SPACE = rf"[\s{_INVISIBLE}]*+"
 _OPENING = re.compile(
-    rf"\{{{_GAP}\{{{_SPACE}({_GAP.join('vistrail')}|{_GAP.join('vtvalue')}){_SPACE}[:\uff1a]",
+    rf"\{{{_GAP}\{{{_SPACE}({_GAP.join('vistrail')}|{_GAP.join('vtvalue')}){_SPACE}[:\uff1a]"
+    # Or a slip, which would otherwise stay in the finished document without a word.
+    r"|(?P<slip>[{\uff5b]\s?[{\uff5b]?\s{0,3}(?:vt|vis ?t)[\w -]{1,12}?[\s:;,.\[\uff1a\uff3b]{1,6})"
+    r"(?=(?:filename|wfid|vtid)\s*=)",
     re.IGNORECASE,
 )
 _CLOSING = re.compile(rf"(?=(\}}{_GAP}\}}))")
@@ -33,6 +36,13 @@ _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-") | {
 _MINUS = re.compile(r"(^|[=,:\[({]|[0-9][eE])(\s*)[\u2010-\u2014\u2212]\s?(?=\.?[0-9])")
 _DATE = re.compile(r"\b[0-9]{4}([\u2010-\u2013])[0-9]{2}\1[0-9]{2}\b")
 _QUOTED = re.compile("(\"[^\"]*\"|'[^']*')")
+_GUILLEMETS = re.compile(r"([=,:\[({] ?«) ([^«»]*) »")
+_FRACTION = re.compile(r"[0-9]+ ?([a-z]{2}|%)")
+_BARE_FILE = re.compile(r"[^=,]+\.(py|ipynb|vt|vtl|xml)\s*(?=,|$)", re.IGNORECASE)
+_EXAMPLES = {
+    "vistrail": "Write it like {{vistrail: filename=plots.py}}",
+    "vtvalue": "Write it like {{vtvalue: [filename=stats.py] mean:.2f}}",
+}
 _NAMES = ("wfid", "vtid", "cell", "workflow", "version", "tag", "output", "name", "formats")
 
 
@@ -44,13 +54,22 @@ class Placeholder:
     error: VtError | None = None
 
 
+def has_brace(text: str | None) -> bool:
+    """Whether a placeholder could start in this text."""
+    return text is not None and ("{" in text or "\uff5b" in text)
+
+
 def find_placeholders(text: str) -> Iterator[Placeholder]:
     openings = list(_OPENING.finditer(text))
     for opening, following in zip(openings, [*openings[1:], None], strict=False):
-        keyword = "vtvalue" if "e" in opening[1].lower() else "vistrail"
+        keyword = "vtvalue" if "val" in tidy(opening[0]).lower() else "vistrail"
         stop = following.start() if following else len(text)
         rest = text[opening.end() : stop].partition(OBJECT)[0]
-        if closing := _closing(rest):
+        if opening["slip"]:
+            message = f'"{tidy(opening[0] + rest)[:60]}" does not start as a placeholder must'
+            error = VtError(message, "syntax", _EXAMPLES[keyword])
+            yield Placeholder(opening.start(), opening.end(), Anchor(keyword=keyword), error)
+        elif closing := _closing(rest):
             anchor = Anchor(keyword=keyword, text=tidy(rest[: closing.start()]))
             yield Placeholder(opening.start(), opening.end() + closing.end(1), anchor)
         else:
@@ -82,9 +101,14 @@ def tidy(text: str) -> str:
 
 def split(anchor: Anchor) -> tuple[dict[str, str], str]:
     """A reference's options and, for a value, its expression with the format."""
+    text = _GUILLEMETS.sub(r"\1\2»", anchor.text)  # French puts a space inside these, and before %.
     if anchor.keyword == "vtvalue":
-        return grammar.split_source(grammar.straighten(anchor.text))
-    return grammar.split_options(anchor.text), ""
+        return grammar.split_source(grammar.straighten(re.sub(r"(?<=[0-9]) %$", "%", text)))
+    options = grammar.split_options(text)
+    for key, following in pairwise(list(options)):
+        if key in ("width", "height") and _FRACTION.fullmatch(following):  # As in 7,5cm.
+            options[key] += f".{following}{options.pop(following)}"
+    return options, ""
 
 
 def reworded(anchor: Anchor, options: Mapping[str, str], expression: str) -> Anchor:
@@ -96,6 +120,11 @@ def to_reference(anchor: Anchor, origin: Location, folder: Path) -> Reference:
     """Check a placeholder's text, whose paths start from `folder`."""
     try:
         options, expression = split(anchor)
+        if anchor.keyword == "vtvalue" and not options:
+            message = "a value must start with its source, in square brackets"
+            raise VtError(message, "no-source", _EXAMPLES["vtvalue"])
+        if bare := not expression and _BARE_FILE.match(anchor.text):
+            raise VtError("the reference names no source", "no-source", f"Write filename={bare[0]}")
         for key, value in options.items():
             options[key] = _without_long_dashes(key, value, folder)
         if expression:

@@ -9,13 +9,14 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from itertools import accumulate
 
-from vt_publish_office.ooxml import Element, parent, qn
+from vt_publish_office.ooxml import Element, is_a, parent, qn
 
 _PROPERTIES = (qn("w:rPr"), qn("a:rPr"))
+_WORDS = re.compile(r"\S+( \S+)*")
 _IN_NUMBER = re.compile(r"(?<=[0-9])[.,]?[0-9]|(?<=[0-9][.,])[0-9]")
 
 
@@ -47,6 +48,14 @@ class Line:
 def stands_apart(text: str, start: int, end: int) -> bool:
     """Whether a stretch of text is not just a part of a longer number."""
     return not any(_IN_NUMBER.match(text, position) for position in (start, end))
+
+
+def rewrite(leaves: Sequence[Element], new: str) -> bool:
+    """Put plain words in a lone text element, which is quick. False if it is not so simple."""
+    if len(leaves) != 1 or not is_a(leaves[0], "w:t", "a:t") or not _WORDS.fullmatch(new):
+        return False
+    leaves[0].text = new
+    return True
 
 
 def _split(leaf: Element, offset: int) -> Element | None:

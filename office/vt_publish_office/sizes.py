@@ -69,7 +69,16 @@ def column_widths(grid: Grid, font_size: float, padding: int) -> list[int]:
     for row in grid.header:
         spread = [-(-len(item.text) // item.span) for item in row for _ in range(item.span)]
         letters = list(map(max, letters, spread))
-    return [round((min(count, 40) + 1) * 0.62 * font_size * POINT) + padding for count in letters]
+    return [text_width(count, font_size) + padding for count in letters]
+
+
+def text_width(letters: int, font_size: float) -> int:
+    return round((min(letters, 40) + 1) * 0.62 * font_size * POINT)
+
+
+def widened(widths: Sequence[int], needed: Sequence[int]) -> list[int]:
+    """Widths that are as great as is needed, where that differs by more than rounding."""
+    return [b if b > a + POINT else a for a, b in zip(widths, needed, strict=True)]
 
 
 def scaled(widths: Sequence[int], total: int) -> list[int]:

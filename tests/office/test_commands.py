@@ -220,3 +220,15 @@ def test_building_a_copy_leaves_the_original_and_links_from_the_copys_folder(lab
 
     link = helpers.target(copy, helpers.BODY, select(xml(copy), "//a:hlinkClick/@r:id")[0])
     assert path.read_bytes() == before and (copy.parent / link).exists()
+
+
+def test_insert_says_that_it_mended_the_index_even_when_it_fails(lab):
+    other = helpers.Lab(lab.root.with_name("damaged"))
+    other.write(".vt-publish/store/index.sqlite", "not a database" * 100)
+    other.write("sum.py", "total = 3")
+    try:
+        done = other.vt("insert", other.document(), "sum.py", "--value", "totl", expect=1)
+    finally:
+        other.stop()
+
+    assert "the private index was damaged" in done.stderr

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import vt_publish_office as office
-from office.helpers import VALUE
+from office.helpers import VALUE, build
 from vt_publish.errors import Location, VtError
 from vt_publish_office.anchors import Anchor, pack, read_token
 from vt_publish_office.placeholders import find_placeholders, to_reference
@@ -45,6 +45,7 @@ def read(text, folder):
             "{{vistrail: filename=a.py, args={–dry–run —n –5}}}",
             "filename=a.py, args={--dry-run --n -5}",
         ),
+        ("{{vistrail: filename=«\u00a0a.py\u00a0», width=7,5cm}}", "filename=a.py, width=7.5cm"),
         ("{{vistrail: filename=a.py,\nalt=“a }} b”}}", 'filename=a.py, alt="a }} b"'),
     ],
 )
@@ -58,6 +59,28 @@ def test_a_values_indexes_and_a_real_long_dash_in_a_file_name_are_understood(tmp
     reference = read("{{Vtvalue: [filename=a–b.py] fit[“a–b”][–1]:.2f}}", tmp_path)
 
     assert (reference.filename, reference.code) == ("a–b.py", 'fit["a–b"][-1]')
+
+
+def test_a_percentage_may_have_the_space_that_french_puts_before_it(tmp_path):
+    typed = read("{{vtvalue\u00a0: [filename=a.py] share\u00a0:.1\u202f%}}", tmp_path)
+
+    assert typed == read("{{vtvalue: [filename=a.py] share:.1%}}", tmp_path)
+
+
+def test_a_slip_in_a_placeholders_start_is_reported_and_other_templates_are_left_alone(lab):
+    slips = [
+        "{{vistrails: filename=plots.py}}",
+        "{vistrail: filename=plots.py}",
+        "{{VT value [filename=stats.py] mean}}",
+        "\uff5b\uff5bvistrail\uff1afilename=plots.py\uff5d\uff5d",
+    ]
+    others = ["{{video filename=a.mp4}} {{vistrail}}", r"\begin{vtfigure}[filename=a.py]"]
+    path = lab.document(*slips, *others, "{{vistrail: plots.py}}", "{{vtvalue: [stats.py] mean}}")
+
+    report = build(path, failing=["syntax"] * 4 + ["no-source"] * 2)
+
+    assert report.errors[4].remedy == "Write filename=plots.py"
+    assert not report.written
 
 
 @given(

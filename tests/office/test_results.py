@@ -309,3 +309,27 @@ def test_a_value_is_found_as_autocorrect_leaves_it(lab, kind):
     build(path := lab.either(kind, typed))
 
     assert paragraphs(path) == ["-1.62"]
+
+
+def test_a_result_that_the_file_cannot_show_does_not_count_as_fresh(lab, kind):
+    lab.data(table=[["site", *(f"c{n}" for n in range(63))], ["1"] * 64])
+
+    report = build(lab.either(kind, TABLE, VALUE), failing=["too-large"])
+
+    assert [answer.state for answer in report.answers] == ["stale", "fresh"]
+
+
+def test_a_column_widens_for_a_longer_word_and_only_then(lab, kind):
+    def widths():
+        return [int(width) for width in select(xml(path), "//w:gridCol/@w:w | //a:gridCol/@w")]
+
+    lab.data(table=[["site", "n"], ["Ayr", "5"]])
+    path = lab.either(kind, TABLE.replace("}}", ", width=3cm}}" if kind == "pptx" else "}}"))
+    build(path)
+    before = widths()
+    lab.data(table=[["site", "n"], ["Campbeltown", "6"]])
+
+    build(path)
+
+    assert widths()[0] > 1.5 * before[0]
+    assert widths()[1] == before[1]

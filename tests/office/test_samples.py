@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+import docx
 import pptx
 import pytest
 
@@ -102,7 +103,23 @@ def test_a_strict_file_stays_strict(built):
     )
 
 
-def test_pictures_that_were_taken_over_and_tables_in_placeholders_outlast_libreoffice(lab):
+def two_references_with_one_look(lab, kind):
+    """Each is typed once, and once put in alt text. LibreOffice stores one image for all four."""
+    lab.write("red.py", (lab / "plots.py").read_text().replace("figures.json", "red.json"))
+    lab.write("red.json", (lab / "figures.json").read_text())
+    texts = FIGURE, FIGURE.replace("plots.py", "red.py")
+    opened = (docx.Document if kind == "docx" else pptx.Presentation)(lab.either(kind, *texts))
+    for text in texts:
+        if kind == "docx":
+            properties = opened.add_picture(helpers.png())._inline.docPr
+        else:
+            picture = opened.slides[-1].shapes.add_picture(helpers.png(), 0, 0)
+            properties = picture.element.nvPicPr.cNvPr
+        properties.set("descr", text.replace("}}", ", name=framed}}"))
+    return lab.save(opened)
+
+
+def test_pictures_that_were_taken_over_or_look_alike_and_tables_outlast_libreoffice(lab):
     pictures = {"pypptx-shp-picture.pptx": 4, "pydocx-having-images.docx": 6, "sdk-svg.docx": 1}
     files = {lab.copy(shared("office") / name): count for name, count in pictures.items()}
     for path in files:
@@ -116,14 +133,17 @@ def test_pictures_that_were_taken_over_and_tables_in_placeholders_outlast_libreo
     grouped = TABLE.replace("summary", "grouped")
     deck.slides.add_slide(deck.slide_layouts[1]).placeholders[1].text = grouped
     tables = [lab.save(deck), lab.document(grouped)]
-    for path in (*files, *tables):
+    twins = [two_references_with_one_look(lab, kind) for kind in ("docx", "pptx")]
+    for path in (*files, *tables, *twins):
         build(path)
-    helpers.through_libreoffice(*files, *tables)
+    helpers.through_libreoffice(*files, *tables, *twins)
     lab.change()
 
-    for path in (*files, *tables):
+    for path in (*files, *tables, *twins):
         build(path)
 
+    for path in twins:
+        assert helpers.colours(path) == [BLUE, RED, BLUE, RED]
     for path, count in files.items():
         assert helpers.colours(path) == [BLUE] * count
     for path in tables:

@@ -14,6 +14,7 @@ from vt_publish_office.ooxml import (
     NS,
     Element,
     adopt,
+    attribute,
     child,
     clean,
     every,
@@ -24,11 +25,12 @@ from vt_publish_office.ooxml import (
     remove,
     require,
 )
+from vt_publish_office.runs import rewrite
 from vt_publish_office.sizes import POINT
 from vt_publish_office.slides import shapes, text
 from vt_publish_office.slides.live import LiveShape
 from vt_publish_office.slides.shapes import Box
-from vt_publish_office.tables import LiveTable, Plan, arrange
+from vt_publish_office.tables import LiveTable, Plan, arrange, outline
 
 if TYPE_CHECKING:
     from vt_publish_office.slides.deck import Deck
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
 TABLE = "a:graphic/a:graphicData/a:tbl"
 _BORDERS = tuple(map(qn, ("a:lnL", "a:lnR", "a:lnT", "a:lnB")))
 _MARGINS = sizes.Size(182_880, 91_440)
+_NARROWER = 0.9  # Than the letters that `sizes` reckons with.
 _FONT_SIZES = (18, 16, 14, 12, 11, 10, 9, 8)
 
 
@@ -53,16 +56,39 @@ class SlideTable(LiveTable, LiveShape):
         return [None if cell.get("hMerge") in ("1", "true") else cell for cell in cells]
 
     def read(self, cell: Element) -> str:
-        lines = (text.line_of(text.leaves_in(paragraph)).text for paragraph in every(cell, "a:p"))
+        lines = ("".join(map(text.leaf_text, text.leaves_in(at))) for at in every(cell, "a:p"))
         return "\n".join(filter(None, lines))
 
     def write(self, cell: Element, new: str) -> None:
         first, *rest = list(every(cell, "a:p")) or [_add_paragraph(cell)]
+        if not rest and rewrite(list(text.leaves_in(first)), new):
+            return
         properties = text.styling(_font(cell), "a:endParaRPr")
         self.part.release(cell)
         remove(*rest, *(inner for inner in first if inner.tag != qn("a:pPr")))
         first.append(properties)  # It keeps the look of a cell that is empty for now.
         text.put_before(properties, properties, new)
+
+    def fill_row(self, row: Element, texts: Sequence[str]) -> None:
+        for font, new in zip(list(every(row, "a:endParaRPr")), texts, strict=True):
+            text.put_before(font, font, new)
+
+    def make_room(self, letters: Sequence[int]) -> None:
+        """The table grows to the right, as far as the slide reaches."""
+        columns = self._table.findall("a:tblGrid/a:gridCol", NS)
+        box = shapes.box_of(self.part, self.node)
+        if box is None or len(columns) != len(letters):
+            return
+        font = _font(require(self.rows()[-1], "a:tc"))
+        size = number(attribute(font, ".", "sz"), 1800) / 100 * _NARROWER
+        old = [number(column.get("w")) for column in columns]
+        new = sizes.widened(
+            old, [n and sizes.text_width(n, size) + _MARGINS.width for n in letters]
+        )
+        if new != old and box.left + sum(new) <= self.host.page(self.story).width:
+            for column, width in zip(columns, new, strict=True):
+                column.set("w", str(width))
+            shapes.move(self.node, box._replace(width=sum(new)))
 
     def update(self, content: Content) -> list[str]:
         before = self._height()
@@ -143,13 +169,14 @@ def add_table(host: Deck, story: Story, after: Element, room: Box, content: Cont
     count, page = len(grid.header) + len(grid.rows), host.page(story)
     width = min(sizes.length("width", content.display.width, room.width) or room.width, page.width)
     for size in _FONT_SIZES:
-        widths = sizes.column_widths(grid, size * 0.9, _MARGINS.width)
+        widths = sizes.column_widths(grid, size * _NARROWER, _MARGINS.width)
         height = round(size * 1.2 * POINT) + _MARGINS.height
         if sum(widths) <= width and height * count <= room.height:
             break
     box = Box(max(min(room.left, page.width - width), 0), room.top, width, height * count)
     new = CT_GraphicalObjectFrame.new_table_graphicFrame
-    frame = adopt(new(host.new_id(story), "", count, len(widths), *box))
+    first_rows = len(grid.header) + len(outline(grid).rows)
+    frame = adopt(new(host.new_id(story), "", first_rows, len(widths), *box))
     shapes.outermost(after).addnext(frame)  # PowerPoint does not group tables.
     properties = shapes.properties_of(frame)
     properties.set("name", content.title)
@@ -158,12 +185,13 @@ def add_table(host: Deck, story: Story, after: Element, room: Box, content: Cont
         column.set("w", str(share))
     require(frame, f"{TABLE}/a:tblPr").set("firstRow", "1" if grid.header else "0")
     for index, row in enumerate(every(frame, "a:tr")):
+        row.set("h", str(height))
         for cell, right in zip(row, grid.numeric, strict=True):
             font = make("a:endParaRPr", {"sz": size * 100})
             if 0 < index < len(grid.header):  # A table style knows only one header row.
                 font.set("b", "1")
             require(_aligned(cell, "r" if right else "l"), "a:txBody/a:p").append(font)
-    SlideTable(story, frame, content.anchor).take(content)
+    SlideTable(story, frame, content.anchor).fill(content)
     if box.bottom > page.height:
         host.notes.append(f"{story.name}: {content.label}: the table runs off the slide")
     return frame

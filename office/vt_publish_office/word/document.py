@@ -25,7 +25,7 @@ from vt_publish_office.ooxml import (
     require,
 )
 from vt_publish_office.package import Package, Part
-from vt_publish_office.placeholders import OBJECT, find_placeholders, tidy
+from vt_publish_office.placeholders import OBJECT, find_placeholders, has_brace, tidy
 from vt_publish_office.runs import Line, isolate
 from vt_publish_office.word import marks, slots, text
 from vt_publish_office.word.layout import Layout
@@ -112,7 +112,7 @@ class Document(Host):
         # A result is only text, even when it reads like a placeholder.
         results = {leaf for item in self.texts[story] for leaf in item.leaves()}
         results.update(leaf for table in tables for leaf in text.leaves_in(table.node))
-        braces = (enclosing(leaf, "w:p") for leaf in every(root, "w:t") if "{" in (leaf.text or ""))
+        braces = (enclosing(leaf, "w:p") for leaf in every(root, "w:t") if has_brace(leaf.text))
         for paragraph in dict.fromkeys(found for found in braces if found is not None):
             leaves = text.visible(text.leaves_in(paragraph))
             line = Line((at, OBJECT if at in results else text.leaf_text(at)) for at in leaves)

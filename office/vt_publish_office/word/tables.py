@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vt_publish.answers import Grid
@@ -32,9 +31,9 @@ from vt_publish_office.ooxml import (
     remove,
     require,
 )
-from vt_publish_office.runs import isolate
+from vt_publish_office.runs import isolate, rewrite
 from vt_publish_office.sizes import TWIP
-from vt_publish_office.tables import Cells, LiveTable, Plan, arrange
+from vt_publish_office.tables import Cells, LiveTable, Plan, arrange, outline
 from vt_publish_office.word import layout, marks, order, revisions, text
 
 if TYPE_CHECKING:
@@ -69,7 +68,9 @@ class WordTable(LiveTable):
     def read(self, cell: Element) -> str:
         return text.text_of(text.visible(text.leaves_in(cell)))
 
-    def if_rejected(self) -> Cells:
+    def if_rejected(self) -> Cells | None:
+        if not any(map(revisions.is_ours, every(self.node, "w:ins", "w:del"))):
+            return None
         rows = [
             row
             for row in self._all_rows()
@@ -80,35 +81,23 @@ class WordTable(LiveTable):
 
     def update(self, content: Content) -> list[str]:
         self._track = self.host.track and bool(self.anchor.known)
-        changes = super().update(content)
-        if changes and isinstance(content.shown, Grid):
-            self._widen(content.shown)
-        return changes
+        return super().update(content)
 
-    def _widen(self, grid: Grid) -> None:
-        """Make room for numbers that have grown, in a table that is as wide as its content.
-
-        Word does that by itself, but LibreOffice would break them across lines.
-        """
+    def make_room(self, letters: Sequence[int]) -> None:
+        """Only in a table that is as wide as its content: Word widens that, but not LibreOffice."""
         columns = self.node.findall("w:tblGrid/w:gridCol", NS)
         if (
             attribute(self.node, "w:tblPr/w:tblW", "w:type") != "auto"
             or attribute(self.node, "w:tblPr/w:tblLayout", "w:type") == "fixed"
-            or len(columns) != len(grid.numeric)
+            or len(columns) != len(letters)
         ):
             return
         paragraph = require(self.rows()[-1], ".//w:p")
         size = number(attribute(paragraph, "w:r/w:rPr/w:sz", "w:val")) / 2
-        needed = sizes.column_widths(
-            replace(grid, header=()),
-            size or self.host.layout.font_size(paragraph),
-            layout.CELL_MARGINS,
-        )
+        size = size or self.host.layout.font_size(paragraph)
         old = [layout.measure(column.get(qn("w:w"))) for column in columns]
-        new = [
-            need if numeric and need > width + sizes.POINT else width
-            for width, need, numeric in zip(old, needed, grid.numeric, strict=True)
-        ]
+        needed = [n and sizes.text_width(n, size) + layout.CELL_MARGINS for n in letters]
+        new = sizes.widened(old, needed)
         if new == old or sum(new) > self.host.layout.room(self.node).width:
             return
         for column, width in zip(columns, new, strict=True):
@@ -119,10 +108,18 @@ class WordTable(LiveTable):
                     self._set_width(cell, sum(new[at : at + layout.span_of(cell)]))
 
     def write(self, cell: Element, new: str) -> None:
+        leaves = list(text.leaves_in(cell))
+        if not self._track and rewrite(text.visible(leaves), new):
+            return
         paragraph = require(cell, ".//w:p")
         paragraph.append(home := text.run_of(find(paragraph, "w:pPr/w:rPr")))
-        self.host.editor.replace(list(text.leaves_in(cell)), new, home, track=self._track)
+        self.host.editor.replace(leaves, new, home, track=self._track)
         remove(home)
+
+    def fill_row(self, row: Element, texts: Sequence[str]) -> None:
+        for paragraph, new in zip(list(every(row, "w:p")), texts, strict=True):
+            if new:
+                paragraph.append(text.text_run(find(paragraph, "w:pPr/w:rPr"), new))
 
     def set_columns(self, plan: Plan, grid: Grid) -> None:
         table_grid = child(self.node, "w:tblGrid", ["w:tblPr"])
@@ -321,7 +318,7 @@ class WordTable(LiveTable):
             for cell, width, right in zip(layout.cells_in(row), widths, grid.numeric, strict=True):
                 self._set_width(self._aligned(cell, right=right), width)
                 _paragraph_setting(cell, "w:spacing", {"w:before": gap, "w:after": gap})
-                _paragraph_setting(cell, "w:ind", {"w:firstLine": none})
+                _paragraph_setting(cell, "w:ind", dict.fromkeys((*sides, "w:firstLine"), none))
                 font = _paragraph_setting(cell, "w:rPr")
                 font.extend(() if (copied := text.styling(properties)) is None else copied)
                 if heads:
@@ -340,11 +337,11 @@ def add_table(
 
     grid = content.shown
     assert isinstance(grid, Grid)
-    rows = len(grid.header) + len(grid.rows)
+    rows = len(grid.header) + len(outline(grid).rows)
     after.addnext(table := adopt(CT_Tbl.new_tbl(rows, len(grid.numeric), Emu(0))))
     live = WordTable(story, table, content.anchor)
     live.style(content, properties, font_size)
-    live.take(content)
+    live.fill(content)
     return table
 
 

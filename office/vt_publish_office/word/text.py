@@ -11,6 +11,7 @@ from vt_publish_office.placeholders import OBJECT
 from vt_publish_office.runs import isolate
 
 _RUN = qn("w:r")
+_PROPERTIES = {qn("w:rPr"), qn("w:pPr"), qn("w:tcPr")}
 _TEXTS = (qn("w:t"), qn("w:delText"))
 _CHARACTERS = {
     qn("w:tab"): "\t",
@@ -32,10 +33,11 @@ _CHANGES = ("w:rPrChange", "w:pPrChange", "w:trPrChange", "w:tcPrChange", "w:tbl
 def leaves_in(element: Element) -> Iterator[Element]:
     """The leaves of a paragraph or cell, without those of text boxes that are anchored there."""
     if element.tag == _RUN:
-        yield from (leaf for leaf in element if leaf.tag != qn("w:rPr"))
+        yield from (leaf for leaf in element if leaf.tag not in _PROPERTIES)
     else:
         for inner in element:
-            yield from leaves_in(inner)
+            if inner.tag not in _PROPERTIES:
+                yield from leaves_in(inner)
 
 
 def leaves_between(start: Element, end: Element) -> list[Element]:
