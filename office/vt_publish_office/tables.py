@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from copy import deepcopy
 from dataclasses import replace
-from itertools import pairwise
+from functools import lru_cache
+from itertools import pairwise, zip_longest
 from typing import TypeAlias
 
 from vt_publish.answers import Grid
@@ -35,6 +37,11 @@ def cells_of(grid: Grid) -> Cells:
         for row in grid.header
     ]
     return header + [[clean(text) for text in row] for row in grid.rows]
+
+
+def outline(grid: Grid) -> Grid:
+    """The header and the first row, of which the other rows of a new table are copies."""
+    return replace(grid, rows=grid.rows[:1])
 
 
 def check_size(grid: Grid, label: str) -> None:
@@ -67,6 +74,10 @@ class LiveTable(Live):
     def write(self, cell: Element, new: str) -> None: ...
 
     @abstractmethod
+    def fill_row(self, row: Element, texts: Sequence[str]) -> None:
+        """Write in a row that we have just made."""
+
+    @abstractmethod
     def set_columns(self, plan: Plan, grid: Grid) -> None:
         """Undo all spans, then keep, copy and drop columns. Copies are empty."""
 
@@ -91,9 +102,28 @@ class LiveTable(Live):
     def stamp(self) -> None:
         """Store `self.anchor` in every way that this kind of file has, where it is not yet."""
 
-    def if_rejected(self) -> Cells:
-        """The cells that rejecting our revisions would leave."""
-        return self.current()
+    @abstractmethod
+    def make_room(self, letters: Sequence[int]) -> None:
+        """Widen the columns in which a word of so many letters would be broken across lines."""
+
+    def if_rejected(self) -> Cells | None:
+        """The cells that rejecting our revisions would leave, if there are any revisions."""
+        return None
+
+    def fill(self, content: Content) -> None:
+        """Show a result in a new table, which has its header and at most one row, all empty."""
+        grid = content.shown
+        assert isinstance(grid, Grid)
+        model = deepcopy(last := self.rows()[-1])
+        self._change(self.current(), cells_of(start := outline(grid)), start, content.label)
+        for texts in grid.rows[1:]:
+            self.fill_row(row := deepcopy(model), list(map(clean, texts)))
+            last.addnext(row)
+            last = row
+        known = (_encode(_prints(cells_of(grid))),)
+        self.anchor = replace(content.anchor, known=known, head=len(grid.header))
+        self.stamp()
+        self.host.added.append(self)
 
     def current(self) -> Cells:
         return self._read(self.rows(), self.read)
@@ -138,10 +168,12 @@ class LiveTable(Live):
         known = self.anchor.known
         if old != new:
             changes, kept = self._change(old, new, grid, content.label)
+            if any(letters := _grown(old[self.anchor.head :], new[len(grid.header) :])):
+                self.make_room(letters)
         written = _encode(_prints(new))
         if changes or not known or known[0] != written:
             known = (written,)
-            if (rejected := self.if_rejected()) != self.current():
+            if (rejected := self.if_rejected()) is not None and rejected != self.current():
                 # Text that people typed must not pass for ours at the next build.
                 theirs = dict.fromkeys(map(_print, kept.values()), "?" * _PRINT)
                 rows = [[theirs.get(cell, cell) for cell in row] for row in _prints(rejected)]
@@ -286,6 +318,21 @@ def arrange(
     return placed
 
 
+def _grown(old: Cells, new: Cells) -> list[int]:
+    """For each column, the length of its longest word if that has grown, and else 0."""
+    before, after = (
+        [
+            max(map(len, " ".join(filter(None, column)).split()), default=0)
+            for column in zip_longest(*cells)
+        ]
+        for cells in (old, new)
+    )
+    if len(before) != len(after):
+        return after
+    return [now if now > was else 0 for was, now in zip(before, after, strict=True)]
+
+
+@lru_cache(maxsize=2 * MAX_CELLS)
 def _print(text: str | None) -> str:
     return _SPANNED if text is None else digest(text.split(), length=_PRINT)
 

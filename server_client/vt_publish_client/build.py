@@ -207,8 +207,7 @@ class Build:
         from vt_publish_client.local import connect
 
         def hear(event: dict[str, Any]) -> None:
-            if event.get("state") == "running":
-                self.chores.begin()
+            self.chores.begin()
             self.hear(event)
 
         try:

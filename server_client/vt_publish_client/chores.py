@@ -25,7 +25,7 @@ class Chores:
         self.add(map(import_module, [module]))
 
     def begin(self) -> None:
-        """Call it once code is running: until then, a server and a kernel need the processors."""
+        """Call it once the server answers: until then, it and its kernel need the processors."""
         if self._waiting and self._thread is None:
             self._is_over, self._thread = False, threading.Thread(target=self._work, daemon=True)
             self._thread.start()

@@ -47,6 +47,7 @@ def print_document(report: dict[str, Any], *, look: bool, as_json: bool) -> None
         if report["written"]
         else "; nothing to write" * report["ok"]
     )
-    print(f"{report['document']}: {', '.join(tally) or 'no results'}{ending}")
+    nothing = "no results" if report["ok"] else "failed"
+    print(f"{report['document']}: {', '.join(tally) or nothing}{ending}")
     for line in (*(() if look else report["changes"]), *report["notes"]):
         print(f"  {line}")

@@ -22,6 +22,7 @@ from vt_publish.engine.guesses import NATIVE_READERS
 from vt_publish.engine.keeping import keep_with
 from vt_publish.engine.late import LateDrawing
 from vt_publish.engine.lookup import Lookup
+from vt_publish.engine.preloads import Preloads, Start
 from vt_publish.engine.recording import Lineage, Observed, Setting, make_run
 from vt_publish.engine.reuse import Reuse
 from vt_publish.engine.shown import Shown
@@ -31,7 +32,9 @@ from vt_publish.engine.variants import Variants, Visit
 from vt_publish.engine.views import Views
 from vt_publish.freshness import Freshness
 from vt_publish.kernels.execution import Execution, Request, execute
+from vt_publish.kernels.platform import features
 from vt_publish.kernels.pool import Pool
+from vt_publish.kernels.supply import family
 from vt_publish.kernels.transcript import Message
 from vt_publish.kernels.workers import Worker
 from vt_publish.project import PRIVATE_FOLDER
@@ -54,6 +57,7 @@ class Services:
     disk: Disk
     pool: Pool
     late: LateDrawing
+    preloads: Preloads
     turns: Turns
 
 
@@ -119,10 +123,23 @@ class Attempts:
             "ignored": [str(self.store.project / PRIVATE_FOLDER)],
             "view": view and [view.root, view.project],
         }
-        folder = Path(self._place(step, step.context.folder))
-        return self.services.pool.supply.worker(
-            self.batch.caller, step.context.kernel, folder, watch
+        caller, kernel = self.batch.caller, step.context.kernel
+        folder = self._place(step, step.context.folder)
+        plain = functools.partial(
+            self.services.pool.supply.worker, caller, kernel, Path(folder), watch
         )
+        lasts = not view and self.settings.mode == "session" and features(caller.environ).fork
+        if kernel or step.kind not in ("script", "cell") or not lasts:
+            return plain()
+        start = Start(
+            family=family(caller, None),
+            folder=folder,
+            code=step.code,
+            formats=sorted(set(self.demands.formats(self.demands.subtree(step.key)))),
+            new_worker=plain,
+            cancelled=self.cancelled,
+        )
+        return self.services.preloads.worker(start)
 
     def discard(self, root: str) -> None:
         """End a tree's scratch view, and the processes in it."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from vt_publish import display
 from vt_publish.value_paths import value_path
@@ -76,6 +76,10 @@ class Demands:
         for above in keys:
             keys += self.children.get(above, ())
         return keys
+
+    def formats(self, keys: Iterable[str]) -> list[str]:
+        """The renditions wanted of these steps, each as often as it is."""
+        return [name for key in keys for name in self.renditions.get(key, ())]
 
     def is_plain_name(self, key: str) -> bool:
         step = self.steps[key]

@@ -18,6 +18,7 @@ from vt_publish.engine.attempts import Attempts, Emit, Services
 from vt_publish.engine.failures import Failure
 from vt_publish.engine.late import LateDrawing
 from vt_publish.engine.lookup import Lookup, view_of
+from vt_publish.engine.preloads import Preloads
 from vt_publish.engine.selection import Needs, select
 from vt_publish.engine.tasks import Tasks
 from vt_publish.engine.turns import Turns
@@ -36,12 +37,13 @@ _MOST_RUNS_IN_A_CHAIN = 10
 
 class Engine:
     def __init__(self, project: Path, pool: Pool) -> None:
-        store = Store(project)
+        store, disk = Store(project), Disk(project)
         self.services = Services(
             store=store,
-            disk=Disk(project),
+            disk=disk,
             pool=pool,
             late=LateDrawing(store),
+            preloads=Preloads(disk, pool),
             turns=Turns(ModuleCache(store), pool.settings.module_cache_mb << 20),
         )
 

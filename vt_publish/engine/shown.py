@@ -173,6 +173,9 @@ def _inches(rendition: str, content: bytes, dpi: float | None) -> tuple[float, f
         )
         found = re.search(box, content)
         return (float(found[1]) / 72, float(found[2]) / 72) if found else None
+    if kind == "png" and (own_dpi or dpi) and len(content) > 24:  # Our own: spare an import.
+        dots = float(own_dpi or dpi or 0)
+        return int.from_bytes(content[16:20]) / dots, int.from_bytes(content[20:24]) / dots
     from PIL import Image as Pillow
 
     with (

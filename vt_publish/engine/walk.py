@@ -279,7 +279,7 @@ class Walk:
         below = children
         if self.attempts.scratch:  # Variants have no checkpoints of their own.
             below = [key for child in children for key in self.demands.subtree(child)]
-        formats = [name for key in below for name in self.demands.renditions.get(key, ())]
+        formats = self.demands.formats(below)
         return sorted({*formats, *(DEFAULT_RENDITIONS if len(formats) > MOST_WAITING else ())})
 
     def _checkpoint(self, session: Session, worker: Worker, run: Run, children: list[str]) -> bool:

@@ -14,7 +14,7 @@ from typing import Any, Literal
 from vt_publish import leftovers
 from vt_publish.kernels.kernel import Died
 from vt_publish.kernels.transcript import Message, Transcript
-from vt_publish.kernels.workers import Worker
+from vt_publish.kernels.workers import Prologue, Worker
 from vt_publish.project import PRIVATE_FOLDER, private_folder
 
 GRACE = 2.0  # Seconds between interrupting code and killing it.
@@ -37,6 +37,7 @@ class Request:
     branch: bool = False  # Nothing goes on from its state.
     final: bool = False  # Its process is closed afterwards.
     last: bool = False  # Nothing may follow, so flush the files left open.
+    is_prologue: bool = False  # It only loads libraries, and the session begins with the next.
     count: int | None = None
     seed: str = ""
     wanted: list[str] = field(default_factory=list)  # Renditions.
@@ -120,13 +121,29 @@ def execute(
         finally:
             heard = kernel.ask_warden({"group": worker.group}) if kernel.native else None
         report = json.loads((folder / "report.json").read_bytes())
+        _add_prologue(worker.prologue, report, heard)
     except (Died, _Overdue):
         worker.close()
+    worker.prologue = Prologue()
     for message in transcript.news(final=True):
         stream(message)
     ending: Any = "died" if not report else "error" if report["error"] else "complete"
     end = stopped[0] if stopped else ending
     return Execution(end=end, folder=folder, report=report, heard=heard, started=started)
+
+
+def _add_prologue(prologue: Prologue, report: dict[str, Any], heard: dict[str, Any] | None) -> None:
+    if heard is None or not prologue.modules:
+        return
+    report["modules"] = sorted({*prologue.modules, *report["modules"]})
+    own = heard["sections"][""]
+    files = heard["sections"][""] = {**prologue.files, **own}
+    for path in own.keys() & prologue.files.keys():
+        first, then = prologue.files[path], own[path]
+        if path not in prologue.searched:  # That folder may have changed since.
+            actions = list(dict.fromkeys([*first["actions"], *then["actions"]]))
+            listings = first["listings"] + then["listings"]
+            files[path] = {**then, **first, "actions": actions, "listings": listings}
 
 
 def ignored_folders(project: Path, request: Request) -> list[str]:

@@ -14,6 +14,7 @@ from vt_publish.kernels.supply import Supply
 from vt_publish.kernels.workers import Branch, Worker
 from vt_publish.settings import KernelSettings
 
+LIBRARIES = "libraries"  # The session of `engine.preloads`, which serves all the others.
 _MOST_CHECKPOINTS = 200
 
 
@@ -152,6 +153,7 @@ class Pool:
     def _evict(self) -> None:
         with self._lock:
             live = [item for item in self._sessions.values() if item.workers or item.history]
+        live = [session for session in live if session.name != LIBRARIES]
         live.sort(key=lambda session: session.used)
         idle = [session for session in live if not session.busy]
         self._end_idle(idle[: max(len(live) - self.settings.max_sessions, 0)])

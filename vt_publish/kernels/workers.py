@@ -7,9 +7,9 @@ import json
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -20,7 +20,16 @@ from vt_publish.kernels.platform import local_socket, memory_of, signal_group
 Tick = Callable[[], None]
 
 
+class Prologue(NamedTuple):
+    """What loading libraries came to, ahead of a worker's first step: see `engine.preloads`."""
+
+    files: Mapping[str, dict[str, Any]] = {}  # The warden's log.
+    modules: frozenset[str] = frozenset()
+    searched: frozenset[str] = frozenset()  # The folders in which they were sought.
+
+
 class Worker(ABC):
+    prologue = Prologue()
     kernel: Kernel
     group: int  # The process group, by which the warden knows it.
     frozen = False  # It runs no more code, and can be branched any number of times.
@@ -121,7 +130,9 @@ class Branch(Worker):
         def fork(address: str) -> None:
             self._send({"branch": address, "frozen": self.frozen})
 
-        return Branch(self.kernel, fork, self.alive)
+        copy = Branch(self.kernel, fork, self.alive)
+        copy.prologue = self.prologue
+        return copy
 
     def run(self, folder: Path, tick: Tick) -> None:
         self._send({"run": str(folder)})

@@ -39,7 +39,7 @@ _MOST_PROMPTS = 100
 
 _modules: set[str] = set()  # The top-level modules that earlier steps have reported.
 _builtin_names: set[str] = set()
-_state = {"begun": False, "exited": False}
+_state = {"placed": False, "begun": False, "exited": False}
 
 
 def install(native: bool, path: str) -> None:
@@ -108,11 +108,12 @@ def run(folder: str) -> None:
 
 
 def _begin_session(request: dict[str, Any]) -> None:
-    _state["begun"] = True
-    display.install()
+    if not _state["placed"]:  # A prologue has had the same folder.
+        display.install()
+        sys.path[:] = [request["folder"], *filter(None, sys.path)]
+    _state.update(placed=True, begun=not request["is_prologue"])
     os.chdir(request["folder"])
     os.environ["PWD"] = request["folder"]
-    sys.path[:] = [request["folder"], *filter(None, sys.path)]
     sys.argv = [request["file"] or "", *request["args"]]
     figures.project = request["project"]
     if request["file"]:

@@ -1,0 +1,67 @@
+"""The well-known libraries that some code imports before it does anything else.
+
+These can be loaded ahead of it, and in any order. That is not so for a library that we do not know,
+or once a statement has run: it may set a variable that a library reads as it loads.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from typing import NamedTuple
+
+from vt_publish.code import parse
+
+_KNOWN = (
+    *("numpy", "pandas", "matplotlib", "mpl_toolkits", "scipy", "seaborn", "sklearn", "skimage"),
+    *("statsmodels", "xarray", "networkx", "sympy", "PIL"),
+)
+_NEEDS = {  # The most common, which many scripts can share, and what each loads in any case.
+    "numpy": ("numpy",),
+    "pandas": ("numpy", "pandas"),
+    "matplotlib.pyplot": ("numpy", "matplotlib", "matplotlib.pyplot"),
+}
+_NO_EFFECT = re.compile(
+    r"""^(%matplotlib\b.*|(matplotlib|mpl)\.use\((["'])[aA]gg\3\) *(#.*)?)$""", re.MULTILINE
+)
+
+
+class Leading(NamedTuple):
+    common: tuple[str, ...]  # Dotted names.
+    others: tuple[str, ...]
+    modules: frozenset[str]  # Every top-level name, also those of the standard library.
+
+
+def leading_imports(code: str) -> Leading:
+    parsed = parse(_NO_EFFECT.sub("", code))
+    names: set[str] = set()
+    for node in parsed[0].body if parsed else ():
+        found = _imported(node)
+        if found is None or not all(map(_is_known, found)):
+            break
+        names.update(found)
+    common = {need for name in names for need in _NEEDS.get(name, ())}
+    others = {name for name in names - common if _top(name) in _KNOWN}
+    return Leading(tuple(sorted(common)), tuple(sorted(others)), frozenset(map(_top, names)))
+
+
+def _imported(node: ast.stmt) -> list[str] | None:
+    """None if the statement does anything else."""
+    match node:
+        case ast.Import(names):
+            return [alias.name for alias in names]
+        case ast.ImportFrom(str(module), names, 0):
+            parts = (f"{module}.{alias.name}" for alias in names if alias.name.islower())
+            return [module, *(() if "." in module else parts)]
+        case ast.Expr(ast.Constant()):
+            return []
+    return None
+
+
+def _top(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _is_known(name: str) -> bool:
+    return _top(name) in _KNOWN or _top(name) in sys.stdlib_module_names
