@@ -2,9 +2,10 @@
 
 Each tool builds the same report of 24 figures: cold, with no change, after a prose edit and after
 an edit of one figure. The workload, the peers and the checks that a build is right come from
-peers.py, which is kept outside this repository. A missed target is shown beside its floor.
+peers.py, which is kept outside this repository. Each target is shown beside its floors.
 """
 
+import dataclasses
 import functools
 import importlib.util
 import json
@@ -60,15 +61,29 @@ def medians(row):
     return {key: statistics.median(samples) for key, samples in lists.items() if samples}
 
 
-def judge(verdicts, kind, ours, rivals, floor_of):
+def time_in_turns(peers, bench, tools, scripts):
+    """One sample of each in every round, so that a slow minute slows them all alike."""
+    rows = {}
+    for number in range(bench.repeats):
+        once = dataclasses.replace(bench, repeats=1, warm_up=bench.warm_up and number == 0)
+        found = peers.run_suite(once, "timing", tools)
+        found |= peers.run_suite(dataclasses.replace(once, scenarios=["cold"]), "timing", scripts)
+        for name, row in found.items():
+            kept = rows.setdefault(name, {})
+            for key, new in row.items():
+                kept[key] = kept.get(key, []) + new if isinstance(new, list) else new
+    return rows
+
+
+def judge(verdicts, kind, ours, rivals, floors_of):
     for scenario, target in TIMES_FASTER[kind].items():
         if times := [(row[scenario], name) for name, row in rivals.items() if row]:
             best, name = min(times)
             basis = f"{best / ours[scenario]:.2f} times as fast as {name}; target {target}"
-            if ours[scenario] > best / target and (floor := floor_of(scenario)):
-                room = best / target - floor
-                effect = "forbids it" if room < 0 else f"leaves {room:.2f} s"
-                basis += f"; the floor of {floor:.2f} s {effect}"
+            for floor, seconds in floors_of(scenario).items():
+                room = best / target - seconds
+                place = f"{abs(room):.2f} s {'over' if room < 0 else 'under'} the limit"
+                basis += f"\n{'':8}floor, {floor}: {seconds:.2f} s, {place}"
             verdicts.at_most(f"{kind}, {scenario}", ours[scenario], best / target, "s", basis)
 
 
@@ -110,9 +125,11 @@ def main():
         for kind in options.kinds
     }
     order = [peer for kind in others for peer in [contenders.OURS[kind], *others[kind]]]
-    rows = peers.run_suite(bench, options.suite, order)
-    if options.suite == "timing" and not options.alone:
-        rows |= floors.time_scripts(bench, options.kinds)
+    if options.suite == "timing":
+        scripts = [] if options.alone else floors.scripts(options.kinds)
+        rows = time_in_turns(peers, bench, order, scripts)
+    else:
+        rows = peers.run_suite(bench, options.suite, order)
     print(peers.table(options.suite, rows), end="\n\n")
     results = {"versions": peers.versions(), options.suite: rows}
     (work / "results.json").write_text(json.dumps(results, indent=1))
@@ -126,7 +143,7 @@ def main():
                 kind,
                 ours,
                 {peer.name: times[peer.name] for peer in group if peer.executes},
-                functools.partial(floors.floor, kind, times=times),
+                functools.partial(floors.floors, kind, times=times),
             )
             if kind == "sphinx" and times.get(floors.SPHINX_ALONE):
                 judge_beside_sphinx(verdicts, ours, times[floors.SPHINX_ALONE])

@@ -21,11 +21,6 @@ from harness import (
 )
 
 BUILD = ("build", "page.md", "-o", "built.md")
-HTTP_IMPORT = """\
-import time, vt_publish_client.build
-start = time.perf_counter()
-import requests
-print(time.perf_counter() - start)"""
 SETUP = """\
 import time
 import matplotlib.pyplot as plt
@@ -82,12 +77,9 @@ def one_round(count, setup):
         edit = project.vt(*BUILD)
         require(len(shown(project) - before) == 1, "the edit did not change just one figure")
 
-        # The client's start: all that a build does when it has no need of the server, and then
-        # loading the library that it calls the server with.
+        # The client's start: all that a build does when it has no need of the server.
         project.write("page.md", "\n\n".join(["New prose.", *tags]))
-        start = project.vt(*BUILD)
-        project.time(PYTHON, "-c", HTTP_IMPORT)
-        return plain, cold, drawing, edit, start, float(project.output)
+        return plain, cold, drawing, edit, project.vt(*BUILD)
 
 
 def flood(megabytes):
@@ -111,13 +103,12 @@ def main():
     options = option_parser(__doc__, repeats=3).parse_args()
     count, seconds, megabytes = (3, 0.1, 5) if options.small else (24, 2, 1000)
     rounds = [one_round(count, SETUP.format(seconds=seconds)) for _ in range(options.repeats)]
-    plain, cold, drawing, edit, start, http = map(statistics.median, zip(*rounds, strict=True))
+    plain, cold, drawing, edit, start = map(statistics.median, zip(*rounds, strict=True))
 
     verdicts = Verdicts()
     verdicts.at_most(f"cold, {count} figures", cold, plain, "s", "one plain script")
     basis = f"2 x {drawing:.3f} s to draw and save + {start:.3f} s for the client"
-    basis += f" + {http:.3f} s to import requests"
-    verdicts.at_most("one-figure edit", edit, 2 * drawing + start + http, "s", basis)
+    verdicts.at_most("one-figure edit", edit, 2 * drawing + start, "s", basis)
     growth, seconds = flood(megabytes)
     basis = f"in {seconds:.1f} s"
     verdicts.at_most(f"server's growth, {megabytes} MB printed", growth, 100, "MB", basis)

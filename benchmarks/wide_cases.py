@@ -146,6 +146,32 @@ def notebook(project, count):
     yield command(project, "show", LINEAR, "show", "a.ipynb")
 
 
+def scripts(project, count):
+    """Each has a figure and a value of its own, and all read one file."""
+
+    def write(number, step):
+        code = f"import pandas as pd\n{PLOT}step = {step}\nx = pd.read_csv('a.csv').x[0] + step\n"
+        project.write(f"s{number}.py", code)
+
+    def rebuild(what, growth, *shown):
+        return build(project, what, growth, ["report.docx"], shown)
+
+    report = docx.Document()
+    for number in range(count):
+        write(number, number)
+        report.add_paragraph(f"{{{{vistrail: filename=s{number}.py}}}}")
+        report.add_paragraph(f"{{{{vtvalue: [filename=s{number}.py] x}}}}")
+    report.save(project.root / "report.docx")
+    project.write("a.csv", "x\n710000\n")
+    yield rebuild("cold build", LINEAR, *range(710_000, 710_000 + count))
+    write(0, 5000)
+    yield rebuild("one script edited", FLAT, 715_000)
+    project.write("a.csv", "x\n720000\n")
+    yield rebuild("data change", LINEAR, 725_000, 720_000 + count - 1)
+    arguments = ("run", "s0.py", "--output", "x", "--param", "step=7000")
+    yield command(project, "run --param", FLAT, *arguments, expect="727000")
+
+
 def large_input(project, megabytes):
     code = "with open('data.bin', 'rb') as file:\n    x = int(file.read(6)) + {}\n"
 
@@ -298,6 +324,7 @@ CASES = {  # The workload, its larger size, and what that counts.
     "powerpoint": (references("talk.pptx"), 1000, "references"),
     "four": (four_documents, 200, "references in each of four documents"),
     "notebook": (notebook, 300, "untagged cells"),
+    "scripts": (scripts, 50, "scripts that import pandas and pyplot"),
     "input": (large_input, 2000, "MB in one input"),
     "files": (unread_files, 50_000, "files that nothing reads"),
     "reads": (read_files, 5000, "files read, and a fiftieth as many references in each document"),
