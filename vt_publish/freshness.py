@@ -8,6 +8,7 @@ Besides the kinds of `results.Input`, a run made here has private inputs, whose 
 absolute:
 
 system       a file of the system, or one whose time was asked for; `sha256` covers size and time
+time         a folder whose time was asked for; `sha256` covers that
 guess        a file that it may have read, where that cannot be tracked
 link         a symbolic link; `sha256` covers its target
 package      a distribution's metadata folder; `detail` is its name and version
@@ -135,6 +136,8 @@ class Freshness:
             return not item.detail or item.detail == str(status[1])
         if item.kind == "system":
             return item.sha256 == system_digest(status)
+        if item.kind == "time":
+            return item.sha256 == time_digest(status)
         if item.kind == "link":
             return item.sha256 == link_digest(path)
         if (hashes := self.disk.hashes(path)) is None:
@@ -178,6 +181,10 @@ class Freshness:
 
 def system_digest(status: list[int] | None) -> str:
     return digest(status and (status[1:3] if status[0] == stat.S_IFREG else "folder"))
+
+
+def time_digest(status: list[int]) -> str:
+    return digest(status[2])
 
 
 def link_digest(path: str) -> str:

@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pypdf
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
@@ -22,6 +22,7 @@ from vt_publish.runtime import png
     is_opaque=st.booleans(),
     dpi=st.sampled_from([72, 100, 137.5]),
 )
+@example(shape=(2, 16_400), noise=0, is_opaque=False, dpi=100)
 def test_a_png_has_the_pixels_and_the_density_that_matplotlib_would_give_it(
     shape, noise, is_opaque, dpi
 ):
@@ -60,16 +61,31 @@ def test_truetype_fonts_are_embedded_in_pdf_and_postscript(project):
 
 def test_loading_a_large_library_loses_no_open_file_and_stops_no_collection(project):
     code = """
-        import gc
+        import gc, weakref
         logs = [open("log.txt", "w")]
+        garbage = weakref.ref(type("Cycle", (), {}))
         import pandas
         logs[0].write("whole")
-        print(gc.isenabled())
+        gc.collect()
+        print(gc.isenabled(), garbage())
         """
     project.write("a.py", code)
 
-    assert texts(project, source("filename=a.py, output=stdout")) == ["True"]
+    assert texts(project, source("filename=a.py, output=stdout")) == ["True None"]
     assert (project / "log.txt").read_text() == "whole"
+
+
+def test_text_left_in_a_wrapper_around_standard_output_is_not_lost(project):
+    writer = "csv.writer(io.TextIOWrapper(sys.stdout.buffer))"
+    project.write("a.py", f"import csv, io, sys\nw = {writer}\nw.writerow('ab')")
+
+    assert texts(project, source("filename=a.py, output=stdout")) == ["a,b"]
+
+
+def test_a_back_end_can_be_named_until_the_first_figure(project):
+    late = "plt.rcParams['backend'] = 'svg'\nprint(type(plt.figure().canvas).__name__)"
+
+    assert texts(project, cell(PLOT), figure(late))[1] == "FigureCanvasSVG"
 
 
 def test_a_module_that_an_earlier_cell_wrote_can_be_imported(project):

@@ -214,7 +214,7 @@ class Attempts:
         if order.next_formats is not None and execution.end == "complete":
             worker.prepare(order.next_formats)  # While we record the run.
         try:
-            outcome = self._conclude(order, execution, setting, flow, visit)
+            outcome = self._conclude(order, worker, execution, setting, flow, visit)
         finally:
             if not self.services.late.is_using(execution.folder):
                 shutil.rmtree(execution.folder, ignore_errors=True)
@@ -303,6 +303,7 @@ class Attempts:
     def _conclude(
         self,
         order: Order,
+        worker: Worker,
         execution: Execution,
         setting: Setting,
         flow: Dataflow | None,
@@ -329,6 +330,9 @@ class Attempts:
             return Outcome(usable=False)
         inputs = observed.inputs
         self.collisions.note(key, execution.started, inputs)
+        inputs.inherit(worker.traces)
+        is_protected = order.protect is not None or worker.depth > 0  # Else its run holds them now.
+        worker.traces = frozenset((*inputs.public, *inputs.private) if is_protected else ())
         if inputs.spoiled and key not in self.spoiled:
             self.spoiled.add(key)
             return Outcome(spoiled=True)

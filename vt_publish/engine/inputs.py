@@ -47,6 +47,10 @@ class Inputs:
         self.writes |= other.writes if writes else {}
         self.read_back |= other.read_back
 
+    def inherit(self, traces: Iterable[Input]) -> None:
+        """What other steps read in the same process counts too, but privately, like a guess."""
+        self.private |= {item for item in traces if item.path not in self.writes} - self.public
+
     def name(self, path: str) -> str:
         """Relative for a path in the project, else absolute."""
         real = self.view.outer(path) if self.view else path
@@ -62,6 +66,7 @@ class Inputs:
         modules = set(hooks.get("modules", ())) - set(hooks.get("texts", ()))
         asked, sizes = set(hooks.get("asked", ())), set(hooks.get("sizes", ()))
         folders, probes = {}, {}
+        times = list(hooks.get("times", ()))
         for path, entry in files.items():
             actions = [action for action in entry["actions"] if action != "probe"]
             if actions == ["read"] and (source := source_of(path)):  # In a child process.
@@ -69,6 +74,8 @@ class Inputs:
             if is_noise(path):
                 continue
             self.spoiled |= self._is_spoiled(self.name(path), entry, actions)
+            if "real" in entry and entry["real"] not in files and not os.path.exists(path):
+                self._add_behind_lost_link(entry["real"], entry["before"])
             is_new = entry["before"] is None and "write" in actions
             if "write" in actions and (is_new or entry["listings"]) and os.path.isdir(path):
                 self.writes[self.name(path)] = CREATED
@@ -81,15 +88,22 @@ class Inputs:
                 self._add_made_for_want(path)
         for path, entry in folders.items():
             self._add_listing(path, entry, hooks)
+            if path in hooks.get("times within", ()):
+                times += _entries(path, entry["names"])
+            if path in hooks.get("sizes within", ()):
+                sizes.update(sized := _entries(path, entry["names"]))
+                probes |= {child: self.disk.status(child) for child in sized}
         known = (
             (*self.writes, *self.upstream, *(item.path for item in self.public)) if probes else ()
         )
         implied = {str(folder) for name in known for folder in (Path(name), *Path(name).parents)}
         for path, before in probes.items():
             self._add_probe(path, before, path in sizes, implied)
-        for path in hooks.get("times", ()):
+        for path in times:
             if self.name(path) not in self.writes and os.path.isfile(path):
                 self.add_status(path)
+            elif os.path.isdir(path):
+                self._add_folder_time(path)
 
     def _is_spoiled(self, name: str, entry: dict[str, Any], actions: list[str]) -> bool:
         """Whether the step met something that a step outside its lineage left behind."""
@@ -107,6 +121,10 @@ class Inputs:
             is_stray and self.upstream.get(os.path.dirname(name)) == CREATED
         )
 
+    def _add_behind_lost_link(self, real: str, before: list[int] | None) -> None:
+        if before is not None and (now := self.disk.status(real)) is not None:
+            self.add_file(real, stable=now == before)
+
     def _add_made_for_want(self, path: str) -> None:
         """It was missing, so the code made it. Next time the code will use what is there."""
         name, hashes = self.name(path), self.disk.hashes(path)
@@ -118,6 +136,14 @@ class Inputs:
             self.add_file(path, check=False)
         else:
             self.private.add(Input("file", name, hashes[0]))
+
+    def _add_folder_time(self, path: str) -> None:
+        """Not where the session itself keeps moving it, nor for the project, where builds do."""
+        name = self.name(path)
+        is_own = any(within(written, name) for written in (*self.writes, *self.upstream))
+        status = self.disk.status(os.path.join(self.project, name))
+        if status and name != "." and not is_own and not is_system(name):
+            self.private.add(Input("time", name, freshness.time_digest(status)))
 
     def add_status(self, path: str) -> None:
         """Depend on a file's size and time, and not on its content."""
@@ -133,7 +159,7 @@ class Inputs:
         wrote = bool({"write", "append"} & set(actions)) or ("update" in actions and now != before)
         existed = before is not None and before[0] == stat.S_IFREG
         earlier = actions[: actions.index("write")] if "write" in actions else actions
-        read = existed and bool({"read", "update"} & set(earlier))
+        read = existed and bool({"read", "update", "link"} & set(earlier))
         if wrote and not is_system(self.name(path)):
             is_log = actions == ["append"] and not is_hash(self.upstream.get(self.name(path), ""))
             hashes = None if is_log else self.disk.hashes(path)
@@ -142,7 +168,8 @@ class Inputs:
         if read and wrote and self.view:  # The real file is as it was.
             self.add_file(self.view.outer(path), check=False)
         elif read and (not wrote or now is not None):
-            self.add_file(path, module=module, stable=wrote or now == before, check=not wrote)
+            is_same = _is_as_before(now, before) if "link" in actions else now == before
+            self.add_file(path, module=module, stable=wrote or is_same, check=not wrote)
         return read or wrote
 
     def add_file(
@@ -229,6 +256,16 @@ class Inputs:
     def add_variable(self, name: str, environ: Mapping[str, str], *, public: bool) -> None:
         self.private.add(Input("variable", name, freshness.variable_digest(environ.get(name))))
         self.public.update([Input("variable", name)] * public)
+
+
+def _is_as_before(now: list[int] | None, before: list[int] | None) -> bool:
+    """By type, size and time of writing: a new hard link moves the time of change."""
+    return now is not None and before is not None and now[:3] == before[:3]
+
+
+def _entries(folder: str, names: list[str]) -> list[str]:
+    present = set(names)
+    return [os.path.join(folder, name) for name in names if not is_by_product(name, present)]
 
 
 def _is_by_product(path: str) -> bool:

@@ -23,7 +23,6 @@ _NOISE = re.compile(
     | ^/dev/(?!shm/) | ^/dev/shm/(sem\.|psm_|__KMP|joblib_)
     | [/\\](__pycache__|fontconfig|mesa_shader_cache\w*)([/\\]|$)
     | [/\\]fontlist-v[^/\\]*$ | matplotlib[/\\]tex\.cache
-    | -(journal|shm)$      # SQLite's, which last only for a transaction.
     | [/\\]<[^/\\]*>$      # The name of a cell, which tracebacks look for.
     """,
     re.VERBOSE,
@@ -42,6 +41,9 @@ def is_system(name: str) -> bool:
 
 
 def is_noise(path: str) -> bool:
+    # SQLite keeps these beside a database, only for a transaction.
+    if path.endswith(("-journal", "-shm")) and os.path.isfile(path.rpartition("-")[0]):
+        return True
     return _NOISE.search(path) is not None
 
 

@@ -41,11 +41,29 @@ class Start:
     cancelled: threading.Event
 
 
+class _Sources:
+    """The libraries' own files. Whoever edits one by hand expects the next run to use it."""
+
+    def __init__(self, execution: Execution, start: Start) -> None:
+        self._files: list[str] = execution.report["sources"]
+        self._loaded_at = execution.started * 1e9
+        self._good_for = start.cancelled  # That stands for a batch, in which one look will do.
+
+    def are_unchanged(self, start: Start) -> bool:
+        if self._good_for is not start.cancelled:
+            statuses = map(signature, self._files)
+            if any(status and status[3] >= self._loaded_at for status in statuses):
+                return False
+            self._good_for = start.cancelled
+        return True
+
+
 class Preloads:
     def __init__(self, disk: Disk, pool: Pool) -> None:
         self.disk, self.project, self.pool = disk, disk.project, pool
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._refused: set[str] = set()  # Loading these left more than a prologue can carry.
+        self._sources: dict[str, _Sources] = {}
 
     def worker(self, start: Start) -> Worker:
         leading = leading_imports(start.code)
@@ -64,7 +82,7 @@ class Preloads:
             if key in self._refused:
                 return None
             if worker := self.pool.take(session, key):
-                if _still_holds(worker.prologue):
+                if _still_holds(worker.prologue) and self._sources[key].are_unchanged(start):
                     return worker
                 worker.close()
             worker = self._loaded(session, start, stages[:-1]) if stages[1:] else start.new_worker()
@@ -107,6 +125,7 @@ class Preloads:
             self._refused.update([] if start.cancelled.is_set() else [key])
             return False
         worker.prologue = prologue
+        self._sources[key] = _Sources(execution, start)
         used = (prologue.modules, worker.kernel.environment["sites"], self.disk)
         threading.Thread(target=packages.used, args=used, daemon=True).start()  # It is cached.
         if checkpoint := worker.checkpoint(start.formats, going_on=True):

@@ -176,6 +176,10 @@ class Observed:
         for name in {*self.report.get("imported", ()), *missing} - local:
             for ending in (".py", f"{os.sep}__init__.py"):
                 self.inputs.add_absent(os.path.join(self.setting.request.folder, name + ending))
+        for stem in notes.get("sought", ()):
+            is_missing = os.path.basename(stem) in missing  # Then even a bare folder would do.
+            for ending in (".py", f"{os.sep}__init__.py", *[""] * is_missing):
+                self.inputs.add_absent(stem + ending)
         for folder in self.setting.kernel.environment["sites"]:
             for name in (*missing, *(f"{name}.py" for name in missing)):
                 self.inputs.add_absent(os.path.join(folder, name))

@@ -159,7 +159,10 @@ class Walk:
         for above in self.demands.chain(key):
             run = self.lineages[above].run
             if run and (worker := self.pool.take(session, self._name(run))):
-                break
+                if not self.lookup.freshness.changes(worker.traces, here=True):
+                    break
+                worker.close()
+                worker = None
             replay.append(above)
         return worker, replay[::-1]
 

@@ -16,6 +16,7 @@ import psutil
 from vt_publish.kernels import foreign
 from vt_publish.kernels.kernel import POLL, START_LIMIT, Died, Kernel
 from vt_publish.kernels.platform import local_socket, memory_of, signal_group
+from vt_publish.results import Input
 
 Tick = Callable[[], None]
 
@@ -30,6 +31,8 @@ class Prologue(NamedTuple):
 
 class Worker(ABC):
     prologue = Prologue()
+    # What protected steps have read. It may linger, in a cached function or an imported module.
+    traces: frozenset[Input] = frozenset()
     kernel: Kernel
     group: int  # The process group, by which the warden knows it.
     frozen = False  # It runs no more code, and can be branched any number of times.

@@ -6,6 +6,7 @@ file's status at the first touch, so that a change during the run can be told af
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -42,6 +43,7 @@ class Accesses:
         self.sections = {"": self.files}  # A workflow's modules each have a log of their own.
         self.refused: list[str] = []
         self.paused = False
+        self._real_folder = functools.cache(os.path.realpath)
 
     def section(self, name: str) -> None:
         self.files = self.sections.setdefault(name, {})
@@ -66,6 +68,8 @@ class Accesses:
             entry = self.files[path] = {"before": signature(path), "actions": [], "listings": 0}
         if action not in entry["actions"]:
             entry["actions"].append(action)
+            if action == "read" and (real := self._real(path)) != path and self.wants(real):
+                entry["real"] = real  # The link may be gone by the end of the step.
         if action == "list":
             entry["listings"] += 1
             if "names" not in entry:
@@ -74,6 +78,12 @@ class Accesses:
                 except OSError:
                     entry["names"] = None
         return True
+
+    def _real(self, path: str) -> str:
+        if os.path.islink(path):
+            return os.path.realpath(path)
+        folder, name = os.path.split(path)
+        return os.path.join(self._real_folder(folder), name)
 
     def to_json(self) -> dict[str, Any]:
         return {"sections": self.sections, "refused": self.refused}

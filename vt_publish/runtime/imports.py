@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import site
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, FrameType, ModuleType
 from typing import Any
@@ -27,7 +28,9 @@ _LIBRARIES = (*(folder + os.sep for folder in LIBRARY_FOLDERS), "<frozen", "<str
 
 local_modules: list[str] = []  # Source files loaded during this step.
 not_found: list[str] = []  # Top-level modules that the author's code asked for in vain.
+sought: set[str] = set()  # Where the author's imports looked: paths without an ending.
 _kernels_own: set[str] = set()
+_first_folders: set[str] = set()  # Those of `sys.path` before any of the author's code ran.
 _before: dict[str, Callable[[], None]] = {}
 _after: dict[str, Callable[[Any], None]] = {}
 
@@ -49,6 +52,13 @@ def look_afresh() -> None:
     _Watcher.is_behind = True
 
 
+def loaded_files() -> list[str]:
+    """Those of the modules that the kernel itself did not need."""
+    modules = (module for name, module in list(sys.modules.items()) if name not in _kernels_own)
+    files = (vars(module).get("__file__") for module in modules if type(module) is ModuleType)
+    return [file for file in files if isinstance(file, str)]
+
+
 def prefer_local(names: list[str], folder: str) -> None:
     """Let the author's `code.py` win, as it would in a script, over one that the kernel loaded."""
     for name in set(names) & _kernels_own:
@@ -66,6 +76,7 @@ def install() -> None:
     _kernels_own.update(
         name for name, origin in origins.items() if origin not in ("built-in", "frozen")
     )
+    _first_folders.update(sys.path)
     cached_code = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
@@ -87,6 +98,10 @@ class _Watcher:
         if _Watcher.is_behind:
             _Watcher.is_behind = False
             importlib.invalidate_caches()
+        if path is not None:
+            _note_search(name, path)
+        elif _is_for_author():
+            _note_search(name, [entry for entry in sys.path if entry not in _first_folders])
         if name in _before:
             _before[name]()
         if name not in _after:
@@ -107,9 +122,22 @@ class _LastResort:
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         if name == "vt_publish":  # For its decorators, in an environment that lacks it.
             return PathFinder.find_spec(name, [os.path.dirname(OURS)])
-        frame: FrameType | None = sys._getframe(1)
-        while frame is not None and "importlib" in frame.f_code.co_filename:
-            frame = frame.f_back
-        if path is None and frame is not None and is_authors(frame.f_code.co_filename):
+        if path is None and _is_for_author():
             not_found.append(name)
+            _note_search(name, sys.path)
         return None
+
+
+def _is_for_author() -> bool:
+    """For a finder: whether the author's own code is importing."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None and "importlib" in frame.f_code.co_filename:
+        frame = frame.f_back
+    return frame is not None and is_authors(frame.f_code.co_filename)
+
+
+def _note_search(name: str, folders: Iterable[Any]) -> None:
+    for folder in folders:
+        if isinstance(folder, str) and is_authors(folder + os.sep) and not folder.endswith(".zip"):
+            with contextlib.suppress(OSError):  # The working folder is gone.
+                sought.add(os.path.abspath(os.path.join(folder, name.rpartition(".")[2])))

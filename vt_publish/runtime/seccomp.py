@@ -27,6 +27,8 @@ _CALLS: dict[str, tuple[tuple[str | int, int | None, int], ...]] = {
     "openat": ((2, 0, 1),),
     "openat2": ((2, 0, 1),),
     "execve": (("read", None, 0),),
+    "link": (("link", None, 0),),
+    "linkat": (("link", 0, 1),),
     **dict.fromkeys(("stat", "lstat", "access"), (("probe", None, 0),)),
     **dict.fromkeys(("newfstatat", "statx", "faccessat", "faccessat2"), (("probe", 0, 1),)),
     **dict.fromkeys(("creat", "truncate", "unlink", "mkdir", "rmdir"), (("write", None, 0),)),
@@ -43,14 +45,14 @@ _MACHINES = {
         {"open": 2, "stat": 4, "lstat": 6, "access": 21, "execve": 59, "truncate": 76}
         | {"rename": 82, "mkdir": 83, "rmdir": 84, "creat": 85, "unlink": 87, "openat": 257}
         | {"mkdirat": 258, "newfstatat": 262, "unlinkat": 263, "renameat": 264, "faccessat": 269}
-        | {"renameat2": 316, "statx": 332, **_SHARED},
+        | {"link": 86, "linkat": 265, "renameat2": 316, "statx": 332, **_SHARED},
     ),
     "aarch64": (
         0xC00000B7,
         277,
         {"mkdirat": 34, "unlinkat": 35, "renameat": 38, "truncate": 45, "faccessat": 48}
         | {"openat": 56, "newfstatat": 79, "execve": 221, "renameat2": 276, "statx": 291}
-        | _SHARED,
+        | {"linkat": 37, **_SHARED},
     ),
 }
 _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104

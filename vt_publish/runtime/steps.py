@@ -104,6 +104,8 @@ def run(folder: str) -> None:
     report["modules"] = sorted(loaded - _modules)
     report["submodules"] = [name for name in request["readers"] if name in sys.modules]
     _modules.update(loaded)
+    if request["is_prologue"]:
+        report["sources"] = imports.loaded_files()
     _write(os.path.join(folder, "report.json"), report)
 
 

@@ -12,7 +12,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterator
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from . import imports
@@ -23,11 +23,16 @@ _CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 1, "os.truncate": 1, "os.
 _SPAWNS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty")
 _GLOBS = ("glob.glob", "pathlib.Path.glob", "pathlib.Path.rglob")
 _LISTINGS = ("os.listdir", "os.scandir")
-_EVENTS = {"open", "sqlite3.connect", *_CHANGES, *_SPAWNS, *_GLOBS, *_LISTINGS}
+_OTHER_TOUCHES = ("open", "sqlite3.connect", "os.link", "shutil.rmtree")
+_EVENTS = {*_OTHER_TOUCHES, *_CHANGES, *_SPAWNS, *_GLOBS, *_LISTINGS}
 _EXISTENCE = {"exists", "isfile", "is_file"}
 _TIMES = {"st_mtime", "st_mtime_ns", "st_ctime"}
+_ASKED = ("asked", "sizes", "times", "sizes within", "times within")
 _FONTS = "fontTools.subset"
-_OPENERS = ("pathlib", "pathlib._local", "pathlib._abc", "codecs")
+_OPENERS = (
+    *("pathlib", "pathlib._local", "pathlib._abc", "codecs"),
+    *("inspect", "linecache", "tokenize"),
+)
 _ENVIRON_PLUMBING = ("os", "_collections_abc", "collections.abc", "posixpath", "ntpath")
 
 
@@ -42,12 +47,13 @@ class Tracker:
 
     def _reset(self) -> None:
         self.listings: dict[str, dict[str, int]] = {}
-        self.asked: dict[str, set[str]] = {"asked": set(), "sizes": set(), "times": set()}
+        self.asked: dict[str, set[str]] = {what: set() for what in _ASKED}
         self.texts: set[str] = set()  # Python files that were read, and not just imported.
         self.variables: set[str] = set()
         self.spawned = False
         imports.local_modules.clear()
         imports.not_found.clear()
+        imports.sought.clear()
 
     def install(self, native: bool) -> None:
         self.native = native
@@ -101,6 +107,7 @@ class Tracker:
             "spawned": self.spawned,
             "modules": list(imports.local_modules),
             "not_found": list(imports.not_found),
+            "sought": sorted(imports.sought),
         }
         if any(notes.values()):
             self._notes.setdefault(self._section, []).append(notes)
@@ -169,6 +176,8 @@ class Tracker:
             self.patterns.update(p for p in parts if event != "glob.glob" or set(p) & set("*?["))
             if event.endswith("rglob"):
                 self.patterns.add("**")
+            if parts[-1] == "**":  # There it matches files too.
+                self.patterns.add("*")
         elif event in _LISTINGS:
             self._listed("." if arguments[0] is None else arguments[0])
         elif not self.native:
@@ -180,7 +189,9 @@ class Tracker:
         if path := self._wanted(folder):
             frame = next(_frames())
             caller = frame.f_globals.get("__name__", "")
-            if "importlib" in caller or caller in ("pkgutil", "pkg_resources"):
+            if caller == "pkgutil" and _asked_by_author(("pkgutil",)):
+                purpose = "all"
+            elif "importlib" in caller or caller in ("pkgutil", "pkg_resources"):
                 purpose = "import"
             elif _is_globbing(frame):
                 purpose = "glob"
@@ -188,6 +199,9 @@ class Tracker:
                 purpose = "all"
             counts = self.listings.setdefault(normalise(path), {})
             counts[purpose] = counts.get(purpose, 0) + 1
+            if imports.is_authors(frame.f_code.co_filename):
+                for what in _asked_of_entries(frame.f_code):
+                    self.asked[what].add(normalise(path))
             self._note("list", path)
 
     def _touched(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -197,6 +211,12 @@ class Tracker:
                 return  # Relative to a folder that we cannot name.
         elif event == "open":
             action, paths = operation(arguments[2]), arguments[:1]
+        elif event == "os.link":
+            action, paths = "link", arguments[:1]
+        elif event == "shutil.rmtree":  # It removes by such folders.
+            top, known = self._wanted(arguments[0]), tuple(self.log.files if self.log else ())
+            action = "write"
+            paths = tuple(p for p in known if top and p.startswith(normalise(top) + os.sep))
         else:
             action, paths = "update", _database_files(arguments[0])
         for path in filter(None, map(self._wanted, paths)):
@@ -264,12 +284,28 @@ def _asked_for() -> list[str]:
     return []
 
 
+def _asked_of_entries(code: CodeType) -> list[str]:
+    """The entries that `os.scandir` gives tell their status without passing through `os.stat`."""
+    codes, used = [code], set()
+    for part in codes:
+        used.update(part.co_names)
+        codes += [item for item in part.co_consts if isinstance(item, CodeType)]
+    if "scandir" not in used:
+        return []
+    return ["sizes within"] * ("st_size" in used) + ["times within"] * bool(used & _TIMES)
+
+
 def _is_globbing(frame: FrameType | None) -> bool:
+    """Whether the listing is for a pattern that we were told of, as we are not by `glob1`."""
+    found = False
     while frame is not None and frame.f_globals.get("__name__", "").startswith(("glob", "pathlib")):
-        if frame.f_globals["__name__"] == "glob" or "select" in frame.f_code.co_name:
-            return not imports.is_authors(frame.f_code.co_filename)
+        if imports.is_authors(frame.f_code.co_filename):
+            break
+        if frame.f_code.co_name == "glob1":
+            return False
+        found = found or frame.f_globals["__name__"] == "glob" or "select" in frame.f_code.co_name
         frame = frame.f_back
-    return False
+    return found
 
 
 def _called_from(*libraries: str) -> bool:
