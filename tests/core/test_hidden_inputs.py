@@ -34,6 +34,11 @@ CASES = {
         ["d/a"],
         "d/a",
     ),
+    "fallback": (
+        "print(open('../d' if os.path.exists('../d') else '../../d').read())",
+        ["../../d"],
+        "../d",
+    ),
     "symbolic_link": (IN_A_TEMPORARY_FOLDER.format("symlink"), ["data"], "data"),
     "hard_link": (IN_A_TEMPORARY_FOLDER.format("link"), ["data"], "data"),
 }

@@ -63,11 +63,12 @@ def test_a_result_has_the_same_id_however_its_libraries_were_loaded(project, mak
     code = f"{HEAD}import glob\nplt.plot([1, 2])\nprint(glob.glob('*.csv'))"
     for each in (project, plain):
         each.write("matplotlibrc", "lines.linewidth: 4")
-    build(project, cell(HEAD), name="earlier.doc")
+        each.write("part/page", "")
+    build(project, "part/page", cell(HEAD), name="earlier.doc")
     for each in (project, plain):
-        each.write("new.csv", "")
+        each.write("part/new.csv", "")
 
-    [ours], [theirs] = build(project, cell(code)), build(plain, cell(code))
+    [ours], [theirs] = (build(each, "part/page", cell(code)) for each in (project, plain))
 
     assert "new.csv" in ours.text
     assert ours.result == theirs.result

@@ -93,9 +93,8 @@ class Inputs:
             if path in hooks.get("sizes within", ()):
                 sizes.update(sized := _entries(path, entry["names"]))
                 probes |= {child: self.disk.status(child) for child in sized}
-        known = (
-            (*self.writes, *self.upstream, *(item.path for item in self.public)) if probes else ()
-        )
+        read = (item.path for item in self.public if item.kind != "outside")
+        known = (*self.writes, *self.upstream, *read) if probes else ()
         implied = {str(folder) for name in known for folder in (Path(name), *Path(name).parents)}
         for path, before in probes.items():
             self._add_probe(path, before, path in sizes, implied)

@@ -16,6 +16,7 @@ from vt_publish.disk import Disk
 from vt_publish.engine import packages
 from vt_publish.engine.guesses import add_guesses
 from vt_publish.engine.inputs import Inputs
+from vt_publish.engine.places import is_system
 from vt_publish.engine.shown import fingerprint
 from vt_publish.environment import is_passing
 from vt_publish.kernels.execution import Execution, Request
@@ -31,6 +32,7 @@ from vt_publish.workflows.steps import DATA_KINDS, Step
 # Libraries read these, and they change results.
 _ALWAYS_READ = ("TZ", "PYTHONHASHSEED", "MATPLOTLIBRC")
 _ATTACH = re.compile(r"\battach\b", re.IGNORECASE)  # SQLite then opens files unseen.
+_IMPORT = re.compile(r"^(?:from +(\w+)|import +([\w., ]+))", re.MULTILINE)
 _NAMED_VARIABLE = re.compile(r"""\$\{?([A-Z_][A-Z0-9_]*)|getenv\(\s*["'](\w+)""")
 
 
@@ -176,7 +178,7 @@ class Observed:
         for name in {*self.report.get("imported", ()), *missing} - local:
             for ending in (".py", f"{os.sep}__init__.py"):
                 self.inputs.add_absent(os.path.join(self.setting.request.folder, name + ending))
-        for stem in notes.get("sought", ()):
+        for stem in (s for s in notes.get("sought", ()) if not is_system(self.inputs.name(s))):
             is_missing = os.path.basename(stem) in missing  # Then even a bare folder would do.
             for ending in (".py", f"{os.sep}__init__.py", *[""] * is_missing):
                 self.inputs.add_absent(stem + ending)
@@ -191,6 +193,7 @@ class Observed:
 
     def _add_packages(self) -> dict[str, str]:
         modules = [*self.report.get("modules", ()), *self.report.get("imported", ())]
+        modules += self._imported_by_local_code()
         used = (
             packages.used(modules, self.setting.kernel.environment["sites"], self.disk)
             if modules
@@ -203,6 +206,20 @@ class Observed:
                 freshness.package(folder, f"{name} {versions[name]}", self.disk)
             )
         return versions
+
+    def _imported_by_local_code(self) -> list[str]:
+        """We do not see what a child process loads, nor a use of what the kernel had loaded."""
+        spawned = self._notes("").get("spawned")
+        files = {
+            item.path
+            for item in (*self.inputs.public, *self.inputs.private)
+            if item.kind == "module"
+            or (spawned and item.kind == "file" and item.path.endswith(".py"))
+        }
+        place = self.setting.view.inner if self.setting.view else str
+        codes = (read_module(place(os.path.normpath(self.disk.project / name))) for name in files)
+        lines = (line for code in codes for line in _IMPORT.findall(code))
+        return [word for a, b in lines for word in re.findall(r"(?:^|,) *(\w+)", a or b)]
 
     def _add_kernel(self) -> None:
         kernel, caller = self.setting.kernel, self.setting.caller

@@ -144,6 +144,9 @@ def _add_prologue(prologue: Prologue, report: dict[str, Any], heard: dict[str, A
             actions = list(dict.fromkeys([*first["actions"], *then["actions"]]))
             listings = first["listings"] + then["listings"]
             files[path] = {**then, **first, "actions": actions, "listings": listings}
+    for folder in prologue.searched & files.keys():
+        if files[folder]["actions"] == ["probe"]:  # An import's listing would have covered that.
+            del files[folder]
 
 
 def ignored_folders(project: Path, request: Request) -> list[str]:

@@ -16,7 +16,7 @@ from vt_publish.engine.demands import Demands
 from vt_publish.engine.keeping import keep_with
 from vt_publish.errors import VtError
 from vt_publish.files import replacing
-from vt_publish.freshness import Freshness, variable_digest
+from vt_publish.freshness import Freshness, time_digest, variable_digest
 from vt_publish.outputs import output_from_json
 from vt_publish.project import PRIVATE_FOLDER, private_folder, within
 from vt_publish.results import Input, Record
@@ -173,6 +173,9 @@ class Intake:
     def _own(self, item: Input) -> Input:
         if item.kind == "variable":  # The worker's own value is part of its environment.
             return item._replace(sha256=variable_digest(self._batch.caller.environ.get(item.path)))
+        if item.kind == "time":  # The worker has only a copy of the folder.
+            status = self._disk.status(os.path.join(self._listing.project, item.path))
+            return item._replace(sha256=time_digest(status)) if status else item
         if item.kind == "link":
             folder, name = os.path.split(os.path.join(self._listing.project, item.path))
             if link := self._listing.links.get(os.path.join(os.path.realpath(folder), name)):
