@@ -24,12 +24,18 @@ from vt_publish_server.models import Workflow
 from vt_publish_server.service.site import Site
 from vt_publish_server.service.storage import Storage
 
+FORMAT = 1
 _LISTING = f"{PRIVATE_FOLDER}/sent.json"
+
+
+class _Any(msgspec.Struct):
+    format: int
 
 
 class _Sent(msgspec.Struct):
     files: dict[str, str]  # Hashes, by path.
     mirrors: dict[str, str]
+    format: int = FORMAT
 
 
 class Projects:
@@ -124,7 +130,11 @@ class Projects:
 
 def _sent(workflow: Workflow) -> _Sent | None:
     try:
-        return msgspec.json.decode((workflow.project / _LISTING).read_bytes(), type=_Sent)
+        content = (workflow.project / _LISTING).read_bytes()
+        if (found := msgspec.json.decode(content, type=_Any).format) > FORMAT:
+            message = f"workflow {workflow.id} has files in format {found}, and we read {FORMAT}"
+            raise Refusal(500, message, "Upgrade vt-publish on the server.", "newer-format")
+        return msgspec.json.decode(content, type=_Sent)
     except (FileNotFoundError, ValueError, msgspec.DecodeError):
         return None
 
