@@ -268,6 +268,12 @@ def test_code_runs_in_the_projects_environment_and_follows_its_packages(project)
     install("2.3", "patched")
     assert texts(project, N) == ["patched .venv"]
 
+    project.write("child.py", "import os, gauge\nprint(gauge.V)")
+    project.write("stats.py", "import subprocess\nn = subprocess.getoutput('python child.py')")
+    assert texts(project, N) == ["patched"]
+    install("2.4", "newer")
+    assert status(project, N) == [("stale", "gauge 2.3 -> 2.4")]
+
 
 def test_a_file_that_one_source_writes_and_another_reads_is_right_after_one_build(
     project, either_platform

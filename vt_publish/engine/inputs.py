@@ -97,7 +97,7 @@ class Inputs:
         known = (*self.writes, *self.upstream, *read) if probes else ()
         implied = {str(folder) for name in known for folder in (Path(name), *Path(name).parents)}
         for path, before in probes.items():
-            self._add_probe(path, before, path in sizes, implied)
+            self._add_probe(path, before, implied, asked=path in asked, sized=path in sizes)
         for path in times:
             if self.name(path) not in self.writes and os.path.isfile(path):
                 self.add_status(path)
@@ -200,7 +200,9 @@ class Inputs:
     def _add_listing(self, path: str, entry: dict[str, Any], hooks: dict[str, Any]) -> None:
         name, purposes = self.name(path), hooks.get("listings", {}).get(path, {})
         everything = purposes.get("all") or entry["listings"] > sum(purposes.values())
-        if not (everything or purposes.get("glob")) or is_system(name):
+        if not (everything or purposes.get("glob")):
+            return
+        if is_system(name) and path not in hooks.get("listed", ()):
             return
         if not purposes and name == os.path.realpath(tempfile.gettempdir()):  # A browser, say.
             return
@@ -226,8 +228,9 @@ class Inputs:
         (self.private if private or os.path.isabs(name) else self.public).add(item)
 
     def _add_probe(
-        self, path: str, before: list[int] | None, sized: bool, implied: set[str]
+        self, path: str, before: list[int] | None, implied: set[str], *, asked: bool, sized: bool
     ) -> None:
+        """The system's files and hidden ones count only if the author's own code `asked`."""
         name = self.name(path)
         outside = os.path.isabs(name)
         real = os.path.join(self.project, name)
@@ -238,12 +241,12 @@ class Inputs:
         if str(Path(name)) in implied or name == ".":
             return
         if before is None:
-            if not is_system(name) or name.endswith("matplotlibrc"):
+            if asked or not is_system(name) or name.endswith("matplotlibrc"):
                 (self.private if outside else self.public).add(Input("absent", name))
-        elif outside:
-            if before[0] == stat.S_IFREG and not is_system(name):
+        elif outside or _is_by_product(real):
+            if before[0] == stat.S_IFREG and (asked or (outside and not is_system(name))):
                 self.private.add(Input("present", name, "", str(before[1]) * sized))
-        elif not _is_by_product(real):
+        else:
             is_file = before[0] == stat.S_IFREG
             self.public.add(Input("present", name, "", str(before[1]) * (sized and is_file)))
 

@@ -12,10 +12,9 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterator
-from types import CodeType, FrameType
 from typing import Any
 
-from . import imports
+from . import callers, imports
 from .accesses import PAUSE, RESUME, SECTION, Accesses, normalise, operation
 from .status import signature
 
@@ -25,14 +24,13 @@ _GLOBS = ("glob.glob", "pathlib.Path.glob", "pathlib.Path.rglob")
 _LISTINGS = ("os.listdir", "os.scandir")
 _OTHER_TOUCHES = ("open", "sqlite3.connect", "os.link", "shutil.rmtree")
 _EVENTS = {*_OTHER_TOUCHES, *_CHANGES, *_SPAWNS, *_GLOBS, *_LISTINGS}
-_EXISTENCE = {"exists", "isfile", "is_file"}
-_TIMES = {"st_mtime", "st_mtime_ns", "st_ctime"}
-_ASKED = ("asked", "sizes", "times", "sizes within", "times within")
+_ASKED = ("asked", "sizes", "times", "listed", "sizes within", "times within")
 _FONTS = "fontTools.subset"
 _OPENERS = (
     *("pathlib", "pathlib._local", "pathlib._abc", "codecs"),
     *("inspect", "linecache", "tokenize"),
 )
+_LISTERS = ("os", "glob", "pathlib", "pathlib._local", "pathlib._abc")
 _ENVIRON_PLUMBING = ("os", "_collections_abc", "collections.abc", "posixpath", "ntpath")
 
 
@@ -73,7 +71,7 @@ class Tracker:
         get = type(os.environ).__getitem__
 
         def getitem(environ: Any, key: Any) -> Any:
-            if self.log and not self.log.paused and _asked_by_author(_ENVIRON_PLUMBING):
+            if self.log and not self.log.paused and callers.asked_by_author(_ENVIRON_PLUMBING):
                 self.variables.add(os.fsdecode(key))
             return get(environ, key)
 
@@ -134,7 +132,7 @@ class Tracker:
         def probe(path: Any, *arguments: Any, **options: Any) -> Any:
             if self.log and options.get("dir_fd") is None and (full := self._wanted(path)):
                 self._note("probe", full)
-                for what in _asked_for() if name == "stat" else ():
+                for what in callers.asked_for() if name == "stat" else ():
                     self.asked[what].add(normalise(full))
             return original(path, *arguments, **options)
 
@@ -170,7 +168,9 @@ class Tracker:
         if self.log is None or self.log.paused:
             return
         if event in _SPAWNS:
-            self.spawned = self.spawned or not _called_from("platform", "ctypes.util", "matplotlib")
+            self.spawned = self.spawned or not callers.called_from(
+                "platform", "ctypes.util", "matplotlib"
+            )
         elif event in _GLOBS:
             parts = os.fsdecode(arguments[event != "glob.glob"]).replace(os.sep, "/").split("/")
             self.patterns.update(p for p in parts if event != "glob.glob" or set(p) & set("*?["))
@@ -182,25 +182,31 @@ class Tracker:
             self._listed("." if arguments[0] is None else arguments[0])
         elif not self.native:
             self._touched(event, arguments)
-        if event == "open" and str(arguments[0]).endswith(".py") and _asked_by_author(_OPENERS):
+        if (
+            event == "open"
+            and str(arguments[0]).endswith(".py")
+            and callers.asked_by_author(_OPENERS)
+        ):
             self.texts.update(map(normalise, filter(None, [self._wanted(arguments[0])])))
 
     def _listed(self, folder: Any) -> None:
         if path := self._wanted(folder):
-            frame = next(_frames())
+            frame = next(callers.frames())
             caller = frame.f_globals.get("__name__", "")
-            if caller == "pkgutil" and _asked_by_author(("pkgutil",)):
+            if caller == "pkgutil" and callers.asked_by_author(("pkgutil",)):
                 purpose = "all"
             elif "importlib" in caller or caller in ("pkgutil", "pkg_resources"):
                 purpose = "import"
-            elif _is_globbing(frame):
+            elif callers.is_globbing(frame):
                 purpose = "glob"
             else:
                 purpose = "all"
             counts = self.listings.setdefault(normalise(path), {})
             counts[purpose] = counts.get(purpose, 0) + 1
+            if callers.asked_by_author(_LISTERS):
+                self.asked["listed"].add(normalise(path))
             if imports.is_authors(frame.f_code.co_filename):
-                for what in _asked_of_entries(frame.f_code):
+                for what in callers.asked_of_entries(frame.f_code):
                     self.asked[what].add(normalise(path))
             self._note("list", path)
 
@@ -246,76 +252,6 @@ def _database_files(database: Any) -> tuple[str, ...]:
 
         name = url2pathname(urlsplit(name).path)
     return () if name in ("", ":memory:") else (name, f"{name}-wal")
-
-
-def _frames() -> Iterator[FrameType]:
-    """The callers, innermost first, without our own."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        if frame.f_globals is not globals():
-            yield frame
-        frame = frame.f_back
-
-
-def _asked_by_author(plumbing: tuple[str, ...]) -> bool:
-    for frame in _frames():
-        if frame.f_globals.get("__name__") not in plumbing:
-            return imports.is_authors(frame.f_code.co_filename)
-    return False
-
-
-def _asked_for() -> list[str]:
-    """What the author's code wants of a file's status, going by the names that it uses."""
-    names: list[str] = []
-    for frame in _frames():
-        code = frame.f_code
-        if imports.is_authors(code.co_filename):
-            used = set(names or code.co_names)
-            if used & _EXISTENCE and names:
-                return ["asked"]
-            return ["asked", "sizes", *(["times"] if used & _TIMES else [])]
-        if code.co_name not in ("stat", "getsize", "getmtime", "getctime", *_EXISTENCE):
-            break
-        names += [
-            name
-            for name in (code.co_name, *code.co_names)
-            if name.startswith("st_") or name in _EXISTENCE
-        ]
-    return []
-
-
-def _asked_of_entries(code: CodeType) -> list[str]:
-    """The entries that `os.scandir` gives tell their status without passing through `os.stat`."""
-    codes, used = [code], set()
-    for part in codes:
-        used.update(part.co_names)
-        codes += [item for item in part.co_consts if isinstance(item, CodeType)]
-    if "scandir" not in used:
-        return []
-    return ["sizes within"] * ("st_size" in used) + ["times within"] * bool(used & _TIMES)
-
-
-def _is_globbing(frame: FrameType | None) -> bool:
-    """Whether the listing is for a pattern that we were told of, as we are not by `glob1`."""
-    found = False
-    while frame is not None and frame.f_globals.get("__name__", "").startswith(("glob", "pathlib")):
-        if imports.is_authors(frame.f_code.co_filename):
-            break
-        if frame.f_code.co_name == "glob1":
-            return False
-        found = found or frame.f_globals["__name__"] == "glob" or "select" in frame.f_code.co_name
-        frame = frame.f_back
-    return found
-
-
-def _called_from(*libraries: str) -> bool:
-    """Whether one of these libraries, which run programs only to inspect the system, is asking."""
-    for frame in _frames():
-        if imports.is_authors(frame.f_code.co_filename):
-            break
-        if frame.f_globals.get("__name__", "").startswith(libraries):
-            return True
-    return False
 
 
 tracker = Tracker()
