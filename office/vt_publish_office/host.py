@@ -79,6 +79,10 @@ class Host(ABC):
     def _suspects(self) -> tuple[list[Story], bool]:
         """The stories that may hold values without anchors, and whether an editor dropped any."""
 
+    def frame_name(self, leaf: Element) -> str:
+        """What tells the shape around this text from others, if shapes can change their order."""
+        return ""
+
     def scan(self) -> list[Item]:
         """All placeholders and live results, in reading order."""
         for story in self.stories:
@@ -104,7 +108,7 @@ class Host(ABC):
     def _recover(self) -> None:
         """Look for the listed values that have lost every anchor."""
         stories, stripped = self._suspects()
-        stripped = stripped and self._went_through_another_editor()
+        stripped = stripped and self.went_through_another_editor()
         texts = [text for story in self.stories for text in self.texts[story]]
         shown = [text for text in texts if text.text.strip() and not in_fallback(text.node)]
         listed = recovery.read_spots(self.catalogue.spots)
@@ -125,11 +129,11 @@ class Host(ABC):
             anchor = self.catalogue.anchors[spots[index].key]
             self.texts[page.story].append(self._mark(page.story, page.cut(start, end), anchor))
         for index in set(range(len(spots))).difference(found.values()) if stripped else ():
-            key, where, text, _, _ = spots[index]
+            key, where, text, *_ = spots[index]
             if any((page, *span) not in found for page in pages for span in page.occurrences(text)):
                 self.lost[key] = f"{quoted(text)} in {where or 'the text'}"
 
-    def _went_through_another_editor(self) -> bool:
+    def went_through_another_editor(self) -> bool:
         about = self.package.root.related("extended-properties", "extendedProperties")
         programs = (part.xml.findtext("{*}Application", "") for part in about)
         return not any(program.startswith("Microsoft") for program in programs)

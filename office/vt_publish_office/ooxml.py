@@ -43,7 +43,10 @@ _TO_STRICT = {
     .replace("custom-properties", "customProperties")
     for uri in (
         *(NS[prefix] for prefix in ("a", "m", "op", "p", "pic", "r", "vt", "w", "wp")),
-        *(f"{NS['r']}/{kind}" for kind in ("image", "hyperlink", "custom-properties")),
+        *(
+            f"{NS['r']}/{kind}"
+            for kind in ("image", "hyperlink", "custom-properties", "tableStyles")
+        ),
         _USUAL + "drawingml/2006/table",
     )
 }

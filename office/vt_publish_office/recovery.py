@@ -3,6 +3,9 @@
 The catalogue keeps a spot for each value: its key, its story, its text, and short hashes of the
 words before and after it. Text with the same neighbours is taken for the value; if it reads
 otherwise, someone typed over it. Weak likenesses count for nothing, so the loss is reported.
+
+The neighbours on a slide change when shapes are stacked in another order, so there a spot also has
+a home: a hash of its shape's name and text, and of its place in that text.
 """
 
 from __future__ import annotations
@@ -12,7 +15,7 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, pairwise, takewhile
+from itertools import accumulate, groupby, pairwise, takewhile
 from typing import Any, NamedTuple
 
 from vt_publish_office.items import Story
@@ -32,6 +35,7 @@ class Spot(NamedTuple):
     text: str
     before: list[int]  # Nearest first.
     after: list[int]
+    home: int = 0
 
 
 class Page:
@@ -56,7 +60,23 @@ class Page:
         if not (spans := [self._spans[leaf] for leaf in leaves if leaf in self._spans]):
             return None
         start, end = spans[0][0], spans[-1][1]
-        return Spot(key, self.story.name, self.text[start:end], *self.neighbours(start, end))
+        before, after = self.neighbours(start, end)
+        return Spot(key, self.story.name, self.text[start:end], before, after, self.home(start))
+
+    @cached_property
+    def _frames(self) -> list[tuple[int, int]]:
+        """For each line: where its shape's text starts, and a hash of that shape, or 0."""
+        found: list[tuple[int, int]] = []
+        name_of = self.story.host.frame_name
+        for name, group in groupby(self._lines, lambda line: name_of(line.leaves[0])):
+            texts = [line.text for line in group]
+            shape = zlib.crc32("\n".join([name, *texts]).encode()) if name else 0
+            found += [(self._starts[len(found)], shape)] * len(texts)
+        return found
+
+    def home(self, start: int) -> int:
+        first, shape = self._frames[bisect_right(self._starts, start) - 1]
+        return shape and zlib.crc32(b"%d" % (start - first), shape) & 0xFFFFFF
 
     def neighbours(self, start: int, end: int) -> tuple[list[int], list[int]]:
         if (start, end) not in self._neighbours:
@@ -126,8 +146,8 @@ def _likeness(spot: Spot, before: Sequence[int], after: Sequence[int]) -> int:
 
 
 def read_spots(stored: list[Any]) -> list[Spot]:
-    kinds = [str, str, str, list, list]
-    sound = (item for item in stored if isinstance(item, list) and list(map(type, item)) == kinds)
+    forms = [str, str, str, list, list], [str, str, str, list, list, int]
+    sound = (item for item in stored if isinstance(item, list) and list(map(type, item)) in forms)
     spots = (Spot(*item) for item in sound if item[2] and item[3] and item[4])
     return [spot for spot in spots if {*map(type, spot.before + spot.after)} == {int}]
 
@@ -161,13 +181,14 @@ def relocate(
             for start, end in {*page.occurrences(spot.text), *page.gaps(spot)}:
                 score = _likeness(spot, *page.neighbours(start, end))
                 same = page.text[start:end] == spot.text
+                at_home = same and spot.home != 0 and spot.home == page.home(start)
                 if same and stripped:
-                    needed = min(3, whole) if here else 5
+                    needed = (0 if at_home else min(3, whole)) if here else 5
                 else:
                     needed = min(9, whole) if here else 2 * _WORDS
                 if score >= needed and page.is_free(start, end, taken):
                     twin = stripped and same and score == whole  # As on a duplicated slide.
-                    rank = (score + 3 * same + here, here, -start)
+                    rank = (at_home, score + 3 * same + here, here, -start)
                     candidates.append((rank, index, twin, (page, start, end)))
     candidates.sort(key=lambda candidate: candidate[0], reverse=True)
     found: dict[Place, int] = {}

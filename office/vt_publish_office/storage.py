@@ -38,6 +38,9 @@ class OfficeFile:
             self.check_unchanged()  # A file that is being saved looks damaged.
 
     def read(self) -> Archive:
+        if self.path.name.startswith("~$"):  # A pattern such as *.docx finds these.
+            message = "this is the lock file that Office keeps beside an open document"
+            raise VtError(message, "not-office", "Close the document, and name only that.")
         return Archive(self._file)
 
     def check_unchanged(self) -> None:

@@ -53,6 +53,7 @@ class Lab(Project):
             import pandas as pd
 
             scale = 1
+            constant = 0.8125
             data = json.load(open("numbers.json"))
             mean, word = data["mean"] * scale, data["word"]
             summary = pd.DataFrame(data["table"][1:], columns=data["table"][0])

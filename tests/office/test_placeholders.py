@@ -13,7 +13,7 @@ from office.helpers import VALUE, build
 from vt_publish.errors import Location, VtError
 from vt_publish_office.anchors import Anchor, pack, read_token
 from vt_publish_office.placeholders import find_placeholders, to_reference
-from vt_publish_office.tables import align
+from vt_publish_office.plans import align
 
 
 def read(text, folder):

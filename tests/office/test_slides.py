@@ -65,7 +65,14 @@ def test_after_libreoffice_values_are_found_again_or_their_loss_is_reported(lab)
     for path in files:
         build(path)
     untouched, reworded, typed, duplicated, rewritten = files
-    helpers.through_libreoffice(*files)
+    deck = pptx.Presentation(lab.deck(VALUE))
+    box = deck.slides[0].shapes.add_textbox(0, 0, Inches(1), Inches(1))
+    box.text_frame.text = VALUE.replace("mean", "constant")
+    build(restacked := lab.save(deck))
+    helpers.through_libreoffice(*files, restacked)
+    with editing(restacked) as root:
+        first, second = select(root, "//p:sp")
+        second.addnext(first)
     for path, text in (
         (reworded, "In 2020 the mean height was 0.81 metres."),
         (typed, "The mean height was 0.99 m at Oban."),
@@ -79,7 +86,7 @@ def test_after_libreoffice_values_are_found_again_or_their_loss_is_reported(lab)
     deck.save(duplicated)
     lab.change()
 
-    for path in (untouched, reworded, duplicated):
+    for path in (untouched, reworded, duplicated, restacked):
         build(path)
     build(typed, failing=["typed-over"])
     report = build(rewritten, failing=["lost-anchor"])
@@ -89,6 +96,7 @@ def test_after_libreoffice_values_are_found_again_or_their_loss_is_reported(lab)
         "In 2020 the mean height was 1.02 metres.",
         "Unrelated: 0.81 kg",
     ]
+    assert paragraphs(restacked) == ["0.81", "1.02"]
     assert paragraphs(duplicated).count("The mean height was 1.02 m at Oban.") == 2
     assert paragraphs(typed)[0] == "The mean height was 0.99 m at Oban."
     assert VALUE in report.errors[0].message and paragraphs(rewritten)[0] == "Only 0.81!"

@@ -61,6 +61,12 @@ class Deck(Host):
         name = anchors.marked(shapes.properties_of(shape).get("name", ""), None)
         return f'{story.name}, shape "{name}"' if name else story.name
 
+    def frame_name(self, leaf: Element) -> str:
+        if (shape := shapes.shape_of(leaf)) is None:
+            return ""
+        corner = (number(attribute(shape, ".//a:off", axis)) // (INCH // 10) for axis in "xy")
+        return shapes.properties_of(shape).get("name") or str(list(corner))
+
     def _lines(self, story: Story) -> Iterable[Line]:
         paragraphs = (found for found in every(story.part.xml, "a:p") if not in_fallback(found))
         return (text.line_of(text.leaves_in(paragraph)) for paragraph in paragraphs)
@@ -89,10 +95,10 @@ class Deck(Host):
         """Where tokens are kept, a value that left none behind went with its shape."""
         return list(self._orphaned), not self._kept_tokens
 
-    def _went_through_another_editor(self) -> bool:
+    def went_through_another_editor(self) -> bool:
         """Their names for shapes stay when PowerPoint saves the deck again."""
         found = (at for story in self.stories for at in every(story.part.xml, "p:cNvPr"))
-        return super()._went_through_another_editor() or any(
+        return super().went_through_another_editor() or any(
             at.get("name", "").startswith(("PlaceHolder ", "Google Shape;")) for at in found
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import TYPE_CHECKING
@@ -24,13 +25,15 @@ from vt_publish_office.ooxml import (
     qn,
     remove,
     require,
+    serialize,
 )
+from vt_publish_office.plans import Plan, arrange
 from vt_publish_office.runs import rewrite
 from vt_publish_office.sizes import POINT
 from vt_publish_office.slides import shapes, text
 from vt_publish_office.slides.live import LiveShape
 from vt_publish_office.slides.shapes import Box
-from vt_publish_office.tables import LiveTable, Plan, arrange, outline
+from vt_publish_office.tables import LiveTable, outline
 
 if TYPE_CHECKING:
     from vt_publish_office.slides.deck import Deck
@@ -38,6 +41,8 @@ if TYPE_CHECKING:
 TABLE = "a:graphic/a:graphicData/a:tbl"
 _BORDERS = tuple(map(qn, ("a:lnL", "a:lnR", "a:lnT", "a:lnB")))
 _MARGINS = sizes.Size(182_880, 91_440)
+_USUAL_STYLE = "{5C22544A-7EE6-4342-B048-85BDC9FD1C3A}"
+_STYLES_TYPE = "application/vnd.openxmlformats-officedocument.presentationml.tableStyles+xml"
 _NARROWER = 0.9  # Than the letters that `sizes` reckons with.
 _FONT_SIZES = (18, 16, 14, 12, 11, 10, 9, 8)
 
@@ -191,10 +196,19 @@ def add_table(host: Deck, story: Story, after: Element, room: Box, content: Cont
             if 0 < index < len(grid.header):  # A table style knows only one header row.
                 font.set("b", "1")
             require(_aligned(cell, "r" if right else "l"), "a:txBody/a:p").append(font)
+    _list_styles(host)
     SlideTable(story, frame, content.anchor).fill(content)
     if box.bottom > page.height:
         host.notes.append(f"{story.name}: {content.label}: the table runs off the slide")
     return frame
+
+
+def _list_styles(host: Deck) -> None:
+    """LibreOffice saves no list of table styles, yet without one it draws a table bare."""
+    if not any(host.main.related("tableStyles")):
+        styles = serialize(make("a:tblStyleLst", {"def": _USUAL_STYLE}), strict=host.package.strict)
+        name = posixpath.join(posixpath.dirname(host.main.name), "tableStyles.xml")
+        host.main.relate("tableStyles", host.package.add(name, _STYLES_TYPE, styles))
 
 
 def _font(cell: Element) -> Element | None:

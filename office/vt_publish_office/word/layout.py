@@ -49,6 +49,8 @@ class Layout:
         self._styles = {style.get(qn("w:styleId")): style for style in styles}
         usual = (s for s in styles if s.get(qn("w:default")) and s.get(qn("w:type")) == "paragraph")
         self._usual = next(usual, None)
+        sizes = (attribute(root, "w:docDefaults/w:rPrDefault/*/w:sz", "w:val") for root in parts)
+        self._usual_size = next(sizes, None)
 
     def _lineage(self, paragraph: Element) -> Iterator[Element]:
         """The paragraph, then its style and those that it is based on."""
@@ -74,7 +76,7 @@ class Layout:
         return None
 
     def font_size(self, paragraph: Element) -> float:
-        return number(self.setting(paragraph, "w:rPr/w:sz", "w:val"), 22) / 2
+        return number(self.setting(paragraph, "w:rPr/w:sz", "w:val") or self._usual_size, 22) / 2
 
     def room(self, element: Element) -> Size:
         """The width and height that something in this place can have."""

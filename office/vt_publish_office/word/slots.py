@@ -74,7 +74,7 @@ def place(
         assert paragraph is not None
         if isinstance(content.shown, Grid):
             size = number(attribute(properties, "w:sz", "w:val")) / 2
-            size = size or host.layout.font_size(paragraph)
+            size = size or host.layout.font_size(make("w:p"))  # Cells have the usual style.
             cursor = add_table(story, paragraph, properties, size, content)
             _keep_in_section(paragraph, cursor)
         else:

@@ -31,9 +31,10 @@ from vt_publish_office.ooxml import (
     remove,
     require,
 )
+from vt_publish_office.plans import Plan, arrange
 from vt_publish_office.runs import isolate, rewrite
 from vt_publish_office.sizes import TWIP
-from vt_publish_office.tables import Cells, LiveTable, Plan, arrange, outline
+from vt_publish_office.tables import Cells, LiveTable, outline
 from vt_publish_office.word import layout, marks, order, revisions, text
 
 if TYPE_CHECKING:
@@ -84,13 +85,12 @@ class WordTable(LiveTable):
         return super().update(content)
 
     def make_room(self, letters: Sequence[int]) -> None:
-        """Only in a table that is as wide as its content: Word widens that, but not LibreOffice."""
+        """Unless the author set its width. LibreOffice sets one for every table that it saves."""
         columns = self.node.findall("w:tblGrid/w:gridCol", NS)
-        if (
-            attribute(self.node, "w:tblPr/w:tblW", "w:type") != "auto"
-            or attribute(self.node, "w:tblPr/w:tblLayout", "w:type") == "fixed"
-            or len(columns) != len(letters)
-        ):
+        kind = attribute(self.node, "w:tblPr/w:tblW", "w:type")
+        free = kind == "auto" and attribute(self.node, "w:tblPr/w:tblLayout", "w:type") != "fixed"
+        free = free or (kind == "dxa" and self.host.went_through_another_editor())
+        if not free or len(columns) != len(letters):
             return
         paragraph = require(self.rows()[-1], ".//w:p")
         size = number(attribute(paragraph, "w:r/w:rPr/w:sz", "w:val")) / 2
@@ -100,6 +100,8 @@ class WordTable(LiveTable):
         new = sizes.widened(old, needed)
         if new == old or sum(new) > self.host.layout.room(self.node).width:
             return
+        if kind == "dxa":
+            require(self.node, "w:tblPr/w:tblW").set(qn("w:w"), self._length(sum(new)))
         for column, width in zip(columns, new, strict=True):
             column.set(qn("w:w"), self._length(width))
         for row in self._all_rows():
