@@ -232,3 +232,12 @@ def test_insert_says_that_it_mended_the_index_even_when_it_fails(lab):
         other.stop()
 
     assert "the private index was damaged" in done.stderr
+
+
+def test_a_parameter_that_a_syntax_error_hides_is_not_just_called_unknown(lab):
+    lab.write("slip.py", "year = 2020\nprint(year")
+    path = lab.document("{{vtvalue: [filename=slip.py, params={year=2021}] year}}")
+
+    (error,) = helpers.errors(build(path, failing=["unknown-parameter"]))
+
+    assert "syntax error" in error.remedy

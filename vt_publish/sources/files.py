@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from vt_publish.code import parse
 from vt_publish.disk import Disk
 from vt_publish.errors import Location, VtError, shorten, suggest
 from vt_publish.files import read_text
@@ -112,11 +113,18 @@ class Source:
                 found = dict.fromkeys(parameters.assignments(cell.source), cell) | found
         return found
 
+    def _has_syntax_error(self) -> bool:
+        codes = (cell.source for cell in self.cells if runs(cell) and self.kernel is None)
+        return any(parse(code) is None and not code.lstrip().startswith("%%") for code in codes)
+
     def steps(self, params: Mapping[str, str], args: tuple[str, ...]) -> dict[int, Step]:
         """The step for each cell that runs, by the cell's number."""
         owners = self.parameters() if params else {}
         for name in params.keys() - owners.keys():
             remedy = suggest(name, sorted(owners), "top-level assignments")
+            if self._has_syntax_error():
+                remedy = "A syntax error may hide it. To see where, use: vt-publish run"
+                remedy += f" {shorten(self.path)}"
             raise VtError(
                 f'{self.path.name} has no parameter "{name}"', "unknown-parameter", remedy
             )
