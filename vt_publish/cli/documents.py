@@ -135,7 +135,8 @@ class Documents:
         return self._settings | seen
 
     def run(self) -> int:
-        names = list(dict.fromkeys(map(_whole, self.args.documents)))
+        given = map(_whole, self.args.documents)
+        names = list({os.path.abspath(name): name for name in given}.values())
         reports: dict[str, dict[str, Any]] = {}
         due = names
         for _ in range(_MOST_ROUNDS):
