@@ -25,10 +25,15 @@ HEAD = "import numpy as np\nimport matplotlib.pyplot as plt\n"
         ),
         ("import matplotlib\nmatplotlib.use('pgf')\nimport matplotlib.pyplot", "matplotlib"),
         ("import numpy\nif (", ""),
+        ("from common import *\nimport seaborn", "numpy pandas"),
+        ("import vt_publish as vt\nimport loop", "numpy"),
     ],
 )
-def test_only_what_is_imported_before_anything_happens_is_loaded_ahead(code, expected):
-    leading = leading_imports(code)
+def test_only_what_is_imported_before_anything_happens_is_loaded_ahead(tmp_path, code, expected):
+    (tmp_path / "common.py").write_text("import pandas\nx = 1\nimport scipy")
+    (tmp_path / "loop.py").write_text("import numpy, loop")
+
+    leading = leading_imports(code, str(tmp_path))
 
     assert sorted((*leading.common, *leading.others)) == expected.split()
 
@@ -51,6 +56,10 @@ def test_scripts_share_their_loading_but_no_state_and_still_follow_every_input(p
     for width in ("4.0", "5.0"):
         project.write("matplotlibrc", f"lines.linewidth: {width}")
         assert printed("b.py")[0][2] == width
+
+    project.write("c.py", f"{HEAD}n = 1\nopen('n.txt', 'w').write(str(n))\n{report}")
+    assert printed("b.py", "c.py, params={n=2}")[1][:3] == printed("b.py")[0][:3]
+    assert not (project / "n.txt").exists()
 
     project.write("cycler.py", "raise SystemError('ours')")
     project.edit("b.py", "sys", "os")

@@ -128,12 +128,13 @@ class Attempts:
         plain = functools.partial(
             self.services.pool.supply.worker, caller, kernel, Path(folder), watch
         )
-        lasts = not view and self.settings.mode == "session" and features(caller.environ).fork
-        if kernel or step.kind not in ("script", "cell") or not lasts:
+        lasts = self.settings.mode == "session" and features(caller.environ).fork
+        if kernel or step.kind not in ("script", "cell", "define") or not lasts:
             return plain()
         start = Start(
             family=family(caller, None),
-            folder=folder,
+            folder=os.path.normpath(self.store.project / step.context.folder),
+            place=folder,
             code=step.code,
             formats=sorted(set(self.demands.formats(self.demands.subtree(step.key)))),
             new_worker=plain,

@@ -34,7 +34,8 @@ class Start:
     """Where a tree of steps begins."""
 
     family: str
-    folder: str
+    folder: str  # In the project itself, since a checkpoint outlasts any scratch view.
+    place: str  # The same, as the step will see it.
     code: str
     formats: list[str]  # Of its figures.
     new_worker: Callable[[], Worker]
@@ -66,12 +67,17 @@ class Preloads:
         self._sources: dict[str, _Sources] = {}
 
     def worker(self, start: Start) -> Worker:
-        leading = leading_imports(start.code)
+        leading = leading_imports(start.code, start.place)
         stages = [names for names in (leading.common, leading.others) if names]
-        if stages and not _shadows([start.folder], leading.modules):
+        if stages and os.path.isdir(start.folder):
             with self.pool.using(LIBRARIES) as session:
-                if worker := self._loaded(session, start, stages):
+                worker = self._loaded(session, start, stages)
+            if worker is not None:
+                loaded = worker.prologue.modules
+                if not _shadows([start.place], leading.modules | loaded):
+                    worker.prologue = worker.prologue._replace(named=leading.modules & loaded)
                     return worker
+                worker.close()
         return start.new_worker()
 
     def _loaded(
@@ -86,14 +92,15 @@ class Preloads:
                     return worker
                 worker.close()
             worker = self._loaded(session, start, stages[:-1]) if stages[1:] else start.new_worker()
+            if worker is None:
+                return None
+            is_loaded = False
             try:
-                if worker is None or self._load(session, key, worker, start, stages[-1]):
-                    return worker
-            except BaseException:
-                worker.close() if worker else None
-                raise
-            worker.close()
-            return None
+                is_loaded = self._load(session, key, worker, start, stages[-1])
+            finally:
+                if not is_loaded:
+                    worker.close()
+            return worker if is_loaded else None
 
     def _load(
         self, session: Session, key: str, worker: Worker, start: Start, names: tuple[str, ...]

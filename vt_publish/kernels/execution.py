@@ -136,6 +136,7 @@ def _add_prologue(prologue: Prologue, report: dict[str, Any], heard: dict[str, A
     if heard is None or not prologue.modules:
         return
     report["modules"] = sorted({*prologue.modules, *report["modules"]})
+    report["imported"] = sorted({*prologue.named, *report["imported"]})
     own = heard["sections"][""]
     files = heard["sections"][""] = {**prologue.files, **own}
     for path in own.keys() & prologue.files.keys():

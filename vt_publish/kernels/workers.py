@@ -27,6 +27,7 @@ class Prologue(NamedTuple):
     files: Mapping[str, dict[str, Any]] = {}  # The warden's log.
     modules: frozenset[str] = frozenset()
     searched: frozenset[str] = frozenset()  # The folders in which they were sought.
+    named: frozenset[str] = frozenset()  # Those of the modules that the author's own code imports.
 
 
 class Worker(ABC):

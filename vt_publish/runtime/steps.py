@@ -39,7 +39,7 @@ _MOST_PROMPTS = 100
 
 _modules: set[str] = set()  # The top-level modules that earlier steps have reported.
 _builtin_names: set[str] = set()
-_state = {"placed": False, "begun": False, "exited": False}
+_state = {"displaying": False, "begun": False, "exited": False}
 
 
 def install(native: bool, path: str) -> None:
@@ -110,10 +110,11 @@ def run(folder: str) -> None:
 
 
 def _begin_session(request: dict[str, Any]) -> None:
-    if not _state["placed"]:  # A prologue has had the same folder.
+    if not _state["displaying"]:
         display.install()
-        sys.path[:] = [request["folder"], *filter(None, sys.path)]
-    _state.update(placed=True, begun=not request["is_prologue"])
+    _state.update(displaying=True, begun=not request["is_prologue"])
+    own = [] if request["is_prologue"] else [request["folder"]]  # It runs nothing of the author's.
+    sys.path[:] = [*own, *filter(None, sys.path)]
     os.chdir(request["folder"])
     os.environ["PWD"] = request["folder"]
     sys.argv = [request["file"] or "", *request["args"]]

@@ -7,16 +7,18 @@ or once a statement has run: it may set a variable that a library reads as it lo
 from __future__ import annotations
 
 import ast
+import os
 import re
 import sys
 from typing import NamedTuple
 
-from vt_publish.code import parse
+from vt_publish.code import parse, read_module
 
 _KNOWN = (
     *("numpy", "pandas", "matplotlib", "mpl_toolkits", "scipy", "seaborn", "sklearn", "skimage"),
     *("statsmodels", "xarray", "networkx", "sympy", "PIL"),
 )
+_MOST_MODULES = 4
 _NEEDS = {  # The most common, which many scripts can share, and what each loads in any case.
     "numpy": ("numpy",),
     "pandas": ("numpy", "pandas"),
@@ -33,17 +35,31 @@ class Leading(NamedTuple):
     modules: frozenset[str]  # Every top-level name, also those of the standard library.
 
 
-def leading_imports(code: str) -> Leading:
-    parsed = parse(_NO_EFFECT.sub("", code))
+def leading_imports(code: str, folder: str) -> Leading:
+    """If the code goes on to import a module in its `folder`, that one's come next."""
     names: set[str] = set()
-    for node in parsed[0].body if parsed else ():
-        found = _imported(node)
-        if found is None or not all(map(_is_known, found)):
+    for _ in range(_MOST_MODULES):
+        unknown = _gather(code, names)
+        stem = os.path.join(folder, unknown)
+        paths = (os.path.join(stem, "__init__.py"), f"{stem}.py") if unknown else ()
+        if not (code := read_module(next(filter(os.path.isfile, paths), ""))):
             break
-        names.update(found)
     common = {need for name in names for need in _NEEDS.get(name, ())}
     others = {name for name in names - common if _top(name) in _KNOWN}
     return Leading(tuple(sorted(common)), tuple(sorted(others)), frozenset(map(_top, names)))
+
+
+def _gather(code: str, names: set[str]) -> str:
+    """Add the known names. If another module is what ends them, returns its top-level name."""
+    parsed = parse(_NO_EFFECT.sub("", code))
+    for node in parsed[0].body if parsed else ():
+        if (found := _imported(node)) is None:
+            break
+        for name in found:
+            if not _is_known(name):
+                return _top(name)
+            names.add(name)
+    return ""
 
 
 def _imported(node: ast.stmt) -> list[str] | None:
@@ -64,4 +80,4 @@ def _top(name: str) -> str:
 
 
 def _is_known(name: str) -> bool:
-    return _top(name) in _KNOWN or _top(name) in sys.stdlib_module_names
+    return _top(name) in (*_KNOWN, "vt_publish") or _top(name) in sys.stdlib_module_names
