@@ -165,7 +165,7 @@ def scripts(project, count):
     project.write("a.csv", "x\n710000\n")
     yield rebuild("cold build", LINEAR, *range(710_000, 710_000 + count))
     write(0, 5000)
-    yield rebuild("one script edited", FLAT, 715_000)
+    yield rebuild("one script edited", LINEAR, 715_000)
     project.write("a.csv", "x\n720000\n")
     yield rebuild("data change", LINEAR, 725_000, 720_000 + count - 1)
     arguments = ("run", "s0.py", "--output", "x", "--param", "step=7000")

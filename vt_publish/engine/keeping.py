@@ -13,7 +13,7 @@ from vt_publish.workflows.steps import Step
 
 def keep_with(run: Run, step: Step, store: Store, disk: Disk, archive_limit: int) -> None:
     for item in run.inputs:
-        path = os.path.normpath(store.project / item.path)
+        path = os.path.normpath(os.path.join(store.project, item.path))
         status = disk.status(path) if item.kind in ("file", "module") else None
         if status and status[1] <= archive_limit:
             store.archive(path, item.sha256)

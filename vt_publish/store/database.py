@@ -31,7 +31,10 @@ class Store:
     # Files
 
     def path(self, sha256: str) -> Path:
-        return Path(f"{self.folder}/files/{sha256[:2]}/{sha256}")
+        return Path(self._file(sha256))
+
+    def _file(self, sha256: str) -> str:
+        return f"{self.folder}/files/{sha256[:2]}/{sha256}"
 
     def find(self, prefix: str) -> Path | None:
         """The file whose hash starts with these digits, if there is exactly one."""
@@ -56,7 +59,7 @@ class Store:
 
     def archive(self, path: str, sha256: str) -> None:
         """Keep a copy of a file, if it still has this hash."""
-        if not self.path(sha256).exists():
+        if not os.path.exists(self._file(sha256)):
             with contextlib.suppress(OSError):
                 content = Path(path).read_bytes()
                 if hashlib.sha256(content).hexdigest() == sha256:
