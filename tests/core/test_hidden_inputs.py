@@ -89,3 +89,33 @@ def test_a_childs_file_in_a_temporary_folder_is_no_lost_input(project, monkeypat
         """
 
     assert texts(project, cell(code)) == ["7"]
+
+
+def test_a_workflows_late_imports_are_followed_into_caches_and_when_they_fail(project):
+    flows = """
+        import vt_publish as vt
+        @vt.module
+        def cached(n):
+            import helper
+            return helper.load()
+        @vt.module
+        def optional():
+            try:
+                from local import x
+            except ImportError:
+                x = "1"
+            return x
+        @vt.module
+        def joined(a, b, c): return a + b + c
+        @vt.workflow
+        def w(): return joined(cached(1), cached(2), optional())
+        """
+    project.write("flows.py", flows)
+    project.write("helper.py", "import functools\nload = functools.cache(lambda: open('d').read())")
+    project.write("d", "1")
+    result = value("value", "filename=flows.py")
+    assert texts(project, result) == ["111"]
+
+    project.write("d", "2")
+    project.write("local.py", "x = '2'")
+    assert texts(project, result) == ["222"]

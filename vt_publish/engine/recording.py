@@ -107,6 +107,9 @@ class Observed:
                     self.inputs if name else inputs, notes, spawned
                 )
             inputs.absorb(self._guessed[spawned])
+        if name:  # Privately, since which module is the first to import varies with the cache.
+            self._add_sought(absent := self._new_inputs(), notes)
+            inputs.inherit((*absent.public, *absent.private))
         read = notes.get("variables", [])
         named = [a or b for a, b in _NAMED_VARIABLE.findall(setting.step.code)] if spawned else []
         if spawned:  # We do not see what another process imports.
@@ -178,18 +181,22 @@ class Observed:
         for name in {*self.report.get("imported", ()), *missing} - local:
             for ending in (".py", f"{os.sep}__init__.py"):
                 self.inputs.add_absent(os.path.join(self.setting.request.folder, name + ending))
-        for stem in (s for s in notes.get("sought", ()) if not is_system(self.inputs.name(s))):
-            is_missing = os.path.basename(stem) in missing  # Then even a bare folder would do.
-            for ending in (".py", f"{os.sep}__init__.py", *[""] * is_missing):
-                self.inputs.add_absent(stem + ending)
-        for folder in self.setting.kernel.environment["sites"]:
-            for name in (*missing, *(f"{name}.py" for name in missing)):
-                self.inputs.add_absent(os.path.join(folder, name))
+        self._add_sought(self.inputs, notes)
         sought = {*self.report.get("modules", ()), *self.report.get("imported", ()), *missing}
         names = " ".join(sorted({*sought, "sitecustomize"}))
         here, environ = self.setting.request.folder, self.setting.caller.environ
         here = self.setting.view.outer(here) if self.setting.view else here
         self.inputs.private.add(freshness.search(names, here, environ, self.disk))
+
+    def _add_sought(self, inputs: Inputs, notes: dict[str, Any]) -> None:
+        missing = notes.get("not_found", [])
+        for stem in (path for path in notes.get("sought", ()) if not is_system(inputs.name(path))):
+            is_missing = os.path.basename(stem) in missing  # Then even a bare folder would do.
+            for ending in (".py", f"{os.sep}__init__.py", *[""] * is_missing):
+                inputs.add_absent(stem + ending)
+        for folder in self.setting.kernel.environment["sites"]:
+            for name in (*missing, *(f"{name}.py" for name in missing)):
+                inputs.add_absent(os.path.join(folder, name))
 
     def _add_packages(self) -> dict[str, str]:
         modules = [*self.report.get("modules", ()), *self.report.get("imported", ())]

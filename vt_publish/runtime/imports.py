@@ -59,6 +59,17 @@ def loaded_files() -> list[str]:
     return [file for file in files if isinstance(file, str)]
 
 
+def may_load_local_code(name: str) -> bool:
+    """Whether importing this, or something from it, could run a file of the author's."""
+    if name in sys.modules and not hasattr(sys.modules[name], "__path__"):
+        return False
+    top = name.partition(".")[0]
+    spec = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else None
+    spec = spec or PathFinder.find_spec(top)
+    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+    return any(is_authors(place) for place in places if place and os.path.isabs(place))
+
+
 def prefer_local(names: list[str], folder: str) -> None:
     """Let the author's `code.py` win, as it would in a script, over one that the kernel loaded."""
     for name in set(names) & _kernels_own:

@@ -21,8 +21,9 @@ import types
 from collections import Counter
 from typing import Any
 
-from ..imports import is_authors
+from ..imports import is_authors, may_load_local_code
 from ..scalars import kind_of
+from ..tracking import tracker
 from ..values import Refused
 from .authoring import Wire
 from .graphs import Node, Spec
@@ -205,6 +206,8 @@ class _Walk:
         reached: list[Any] = []
         spaces = [function.__globals__]
         if imports:  # Those that are not loaded yet will count as files that it reads.
+            with tracker.paused():  # And they may hold state.
+                self.stateful |= any(map(may_load_local_code, _imported_by(function.__code__)))
             loaded = sorted(names & self.imported.keys())
             spaces += [{name: module} for name in loaded for module in self.imported[name]]
         for space in spaces:  # Of a local module, only the names that the code mentions.
@@ -268,6 +271,11 @@ def _mentions(code: types.CodeType) -> tuple[set[str], bool]:
     for text in (text for item in codes for text in item.co_consts if isinstance(text, str)):
         names.update(re.findall(r"\w+" if by_text or "~" in text else r"@(\w+)", text))
     return names, by_text or any(_IMPORT in item.co_code[::2] for item in codes)
+
+
+def _imported_by(code: types.CodeType) -> set[str]:
+    steps = (step for item in _nested(code) for step in dis.get_instructions(item))
+    return {step.argval for step in steps if step.opcode == _IMPORT}
 
 
 def _looks_up_any_name(code: types.CodeType) -> bool:
