@@ -1,4 +1,7 @@
-"""How a Sphinx build's time per page grows from 20 pages to 200, with five results on each."""
+"""How a Sphinx build's time per page grows from 20 pages to 200, with five results on each.
+
+Also a library's docstrings, beside Matplotlib's plot_directive.
+"""
 
 import statistics
 import sys
@@ -11,6 +14,20 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 walks = np.random.default_rng(0).normal(size=(200, 100)).cumsum(axis=1)"""
+
+FUNCTION = '''
+def power{0}(x):
+    """Raise it.
+
+    .. plot::
+
+       >>> from powers import power{0}
+       >>> plt.plot(power{0}(np.linspace(0, 1)))
+    """
+    return x ** {0}
+'''
+OURS = 'extensions += ["vt_publish_sphinx"]\nvt_plot_directive = True'
+PEER = 'extensions += ["matplotlib.sphinxext.plot_directive"]\nplot_formats = ["png"]'
 
 
 def page(number, *, prose="Prose.", title="Walk"):
@@ -43,6 +60,19 @@ def cost_per_page(count):
     return {scenario: 1000 * time / count for scenario, time in seconds.items()}
 
 
+def docstrings(count, settings):
+    """Seconds for a cold build."""
+    with scratch_project() as project:
+        start = 'import sys\nsys.path.insert(0, ".")\nextensions = ["sphinx.ext.autodoc"]\n'
+        project.write("conf.py", start + settings)
+        project.write("index.rst", "Powers\n======\n\n.. automodule:: powers\n   :members:\n")
+        project.write("powers.py", "import pandas\n" + "".join(map(FUNCTION.format, range(count))))
+        seconds = project.time(*BUILD)
+        images = list(project.root.glob("_build/_images/*.png"))
+        require(len(images) == count, f"{len(images)} of {count} figures")
+    return seconds
+
+
 def main():
     options = option_parser(__doc__, repeats=1).parse_args()
     few, many = (2, 4) if options.small else (20, 200)
@@ -51,6 +81,10 @@ def main():
     for scenario in rounds[0][0]:
         small, large = (statistics.median(r[size][scenario] for r in rounds) for size in (0, 1))
         verdicts.at_most(f"{scenario}, each of {many} pages", large, small, "ms", f"each of {few}")
+    count = 2 * few
+    rounds = [[docstrings(count, tool) for tool in (OURS, PEER)] for _ in range(options.repeats)]
+    ours, peer = map(statistics.median, zip(*rounds, strict=True))
+    verdicts.at_most(f"cold build, {count} docstrings", ours, peer, "s", "plot_directive")
     return verdicts.status
 
 

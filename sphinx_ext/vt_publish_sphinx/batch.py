@@ -76,6 +76,7 @@ def _runnable(
     """A page's references, less those that would run without a cell that could not be read."""
     kernels: dict[tuple[str, str | None], str] = {}  # A session's first entry chooses its kernel.
     started: set[tuple[str, str | None, str]] = set()
+    imported: set[tuple[str, str | None]] = set()
     broken: set[str] = set()
     for number, entry in enumerate(entries):
         reference = entry.reference
@@ -92,7 +93,25 @@ def _runnable(
             if setup and kernel.startswith("python") and (*session, kernel) not in started:
                 started.add((*session, kernel))
                 yield None, hidden_cell(setup, reference, Location(str(conf), None, "vt_setup"))
+            is_docstring = reference.scope != page and kernel.startswith("python")
+            if is_docstring and session not in imported and (cell := _own_import(page, reference)):
+                imported.add(session)
+                yield None, cell
         yield (page, number), reference
+
+
+def _own_import(page: str, reference: Reference) -> Reference | None:
+    """A cell that loads the module that a docstring documents, which all its docstrings then share.
+
+    If that fails, the docstring's own import will, and has the author's line.
+    """
+    from vt_publish.sources.leading import leading_package
+
+    module = leading_package(reference.code, reference.scope.removeprefix(f"{page}:"))
+    if reference.kind == "value" or module is None:
+        return None
+    code = f"try:\n    __import__({module!r})\nexcept Exception:\n    pass"
+    return hidden_cell(code, reference, Location(reference.origin.file, None, f"import {module}"))
 
 
 def hidden_cell(code: str, before: Reference, origin: Location) -> Reference:

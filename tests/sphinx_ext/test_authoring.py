@@ -8,6 +8,8 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from PIL import Image
 
+from support import has_feature
+
 
 def colours(picture):
     with Image.open(io.BytesIO(picture)) as image:
@@ -134,6 +136,36 @@ def test_each_docstring_is_a_session_that_can_import_what_conf_py_put_on_the_pat
     errors = site.build(expect=1).stderr
     assert re.search(r'tidelib\.py(", line |:)14', errors)
     assert "tidelib.py:32: WARNING" in errors
+
+
+def test_docstrings_share_one_import_of_their_module_and_nothing_else(site):
+    site.configure('import sys; sys.path.insert(0, "."); extensions += ["sphinx.ext.autodoc"]')
+    example = """
+        def f{0}():
+            '''Note it.
+
+            .. vt-cell::
+
+               >>> import os
+               >>> from lib import f{0}, seen
+               >>> seen.append({0})
+               >>> print(seen)
+            '''
+        """
+    start = f"""
+        import os
+        seen = []
+        if "VT_PUBLISH_SESSION" in os.environ:
+            {site.project.mark("loaded")}
+        """
+    site.project.write("docs/lib.py", start + "".join(map(example.format, range(3))))
+    site.page("index", ".. automodule:: lib\n   :members:")
+
+    site.build()
+
+    shown = [output.get_text().strip() for output in site.html().select(".vt-output")]
+    assert shown == ["[0]", "[1]", "[2]"]
+    assert site.project.ran() == ["loaded"] or not has_feature("fork")
 
 
 PLOTS = """

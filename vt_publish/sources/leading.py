@@ -10,6 +10,7 @@ import ast
 import os
 import re
 import sys
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from vt_publish.code import parse, read_module
@@ -49,17 +50,32 @@ def leading_imports(code: str, folder: str) -> Leading:
     return Leading(tuple(sorted(common)), tuple(sorted(others)), frozenset(map(_top, names)))
 
 
+def leading_package(code: str, member: str) -> str | None:
+    """The module that holds this dotted name, if it is among the first that the code imports."""
+    holders = []
+    for name in _opening_imports(code):
+        if member.startswith(f"{name}."):
+            holders.append(name)
+        elif _top(name) != _top(member) and not _is_known(name):
+            break
+    return max(holders, key=len, default=None)
+
+
 def _gather(code: str, names: set[str]) -> str:
     """Add the known names. If another module is what ends them, returns its top-level name."""
+    for name in _opening_imports(code):
+        if not _is_known(name):
+            return _top(name)
+        names.add(name)
+    return ""
+
+
+def _opening_imports(code: str) -> Iterator[str]:
     parsed = parse(_NO_EFFECT.sub("", code))
     for node in parsed[0].body if parsed else ():
         if (found := _imported(node)) is None:
-            break
-        for name in found:
-            if not _is_known(name):
-                return _top(name)
-            names.add(name)
-    return ""
+            return
+        yield from found
 
 
 def _imported(node: ast.stmt) -> list[str] | None:
