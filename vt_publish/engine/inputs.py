@@ -11,7 +11,6 @@ import os
 import stat
 import tempfile
 from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from vt_publish import freshness
@@ -95,7 +94,7 @@ class Inputs:
                 probes |= {child: self.disk.status(child) for child in sized}
         read = (item.path for item in self.public if item.kind != "outside")
         known = (*self.writes, *self.upstream, *read) if probes else ()
-        implied = {str(folder) for name in known for folder in (Path(name), *Path(name).parents)}
+        implied = _with_their_folders(known)
         for path, before in probes.items():
             self._add_probe(path, before, implied, asked=path in asked, sized=path in sizes)
         for path in times:
@@ -238,7 +237,7 @@ class Inputs:
             self.private.add(Input("link", name, freshness.link_digest(real)))
         if before is None and self.upstream.get(name):
             self.spoiled = True
-        if str(Path(name)) in implied or name == ".":
+        if name in implied or name == ".":
             return
         if before is None:
             if asked or not is_system(name) or name.endswith("matplotlibrc"):
@@ -258,6 +257,15 @@ class Inputs:
     def add_variable(self, name: str, environ: Mapping[str, str], *, public: bool) -> None:
         self.private.add(Input("variable", name, freshness.variable_digest(environ.get(name))))
         self.public.update([Input("variable", name)] * public)
+
+
+def _with_their_folders(names: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for name in names:
+        while name not in found:
+            found.add(name)
+            name = os.path.dirname(name)
+    return found
 
 
 def _is_as_before(now: list[int] | None, before: list[int] | None) -> bool:
