@@ -222,12 +222,12 @@ def test_idle_kernels_are_released_when_too_many_files_are_open(project):
 
     from vt_publish import Session
 
-    for name in "abc":
+    for name in "abcd":  # So many that a kernel, which inherits the limit, can start within it.
         Session(name, folder=project.root).run("1")
     process = server(project)
     process.rlimit(psutil.RLIMIT_NOFILE, (process.num_fds() + 6, 4096))
 
-    assert Session("d", folder=project.root).run("2")[0].text == "2"
+    assert Session("e", folder=project.root).run("2")[0].text == "2"
 
 
 def test_per_call_mode_keeps_no_kernel_after_a_build(project):

@@ -31,14 +31,14 @@ def main() -> None:
     app = IPKernelApp.instance()
     try:
         app.initialize()
+        for name in unused:
+            del sys.modules[name]
+        gc.freeze()
+        gc.enable()
+        app.start()
     except Exception:  # As when a port is taken. Its threads would keep it from ever ending.
         traceback.print_exc(file=sys.__stderr__)
         os._exit(1)
-    for name in unused:
-        del sys.modules[name]
-    gc.freeze()
-    gc.enable()
-    app.start()
 
 
 if __name__ == "__main__":
