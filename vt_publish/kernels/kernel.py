@@ -145,15 +145,19 @@ class Kernel:
         while True:
             self._manager.session.send(shell, "kernel_info_request", {})
             while not shell.poll(int(POLL * 1000)):
-                if not self.alive() or time.monotonic() > deadline:
-                    raise Died
+                self._check_starting(deadline)
             self.version = (
                 self._receive(shell)["content"].get("language_info", {}).get("version", "")
             )
             if iopub.poll(int(POLL * 1000)):
                 return
-            if time.monotonic() > deadline:
-                raise Died
+            self._check_starting(deadline)
+
+    def _check_starting(self, deadline: float) -> None:
+        if not self.alive() or time.monotonic() > deadline:
+            raise Died
+        # Raises if too many files are open. ZeroMQ would try to connect for ever, and not say why.
+        os.close(os.open(os.devnull, os.O_RDONLY))
 
     def execute(
         self, code: str, heard: Callable[[str, Any], None], tick: Callable[[], None]
