@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+
+Core = contextlib.AbstractContextManager[None]  # A task gets ready, and then runs steps in this.
+Task = Callable[[Core], None]
 
 
 class Tasks:
@@ -16,18 +20,28 @@ class Tasks:
     """
 
     def __init__(self, count: int) -> None:
-        self.cores = threading.Semaphore(count)  # A task holds one while it runs steps.
-        # One thread more has the next branch ready. With one core, order matters more.
+        self._cores = threading.Semaphore(count)
+        # One thread more has the next branch ready. With one core, rank matters more.
         self._threads = ThreadPoolExecutor(count + (count > 1))
-        self._waiting: queue.PriorityQueue[tuple[int, int, int, Callable[[], None]]] = (
-            queue.PriorityQueue()
-        )
+        self._next = threading.Lock()  # Held while getting ready, so that no task is overtaken.
+        self._waiting: queue.PriorityQueue[tuple[int, int, int, Task]] = queue.PriorityQueue()
         self._order = itertools.count()
         self._futures: list[Future[None]] = []
 
-    def submit(self, rank: int, depth: int, task: Callable[[], None]) -> None:
+    def submit(self, rank: int, depth: int, task: Task) -> None:
         self._waiting.put((rank, -depth, next(self._order), task))
-        self._futures.append(self._threads.submit(lambda: self._waiting.get()[3]()))
+        self._futures.append(self._threads.submit(self._take))
+
+    def _take(self) -> None:
+        with contextlib.ExitStack() as being_next:
+            being_next.enter_context(self._next)
+            self._waiting.get()[3](self._core(being_next.close))
+
+    @contextlib.contextmanager
+    def _core(self, make_way: Callable[[], None]) -> Iterator[None]:
+        with self._cores:
+            make_way()
+            yield
 
     def finish(self) -> None:
         for future in self._futures:  # It grows as tasks hand steps over.

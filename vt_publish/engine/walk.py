@@ -20,7 +20,7 @@ from vt_publish.engine.late import MOST_WAITING
 from vt_publish.engine.lookup import Lookup
 from vt_publish.engine.recording import Lineage
 from vt_publish.engine.selection import is_settled
-from vt_publish.engine.tasks import Tasks
+from vt_publish.engine.tasks import Core, Tasks
 from vt_publish.errors import VtError
 from vt_publish.kernels.kernel import Died
 from vt_publish.kernels.pool import Session
@@ -125,10 +125,10 @@ class Walk:
         hold.enter_context(self._unfinished())
         session = hold.enter_context(self.pool.using(self.root))
 
-        def work() -> None:
+        def work(core: Core) -> None:
             with hold:
                 if self._is_live():
-                    self._work(session, key, worker)
+                    self._work(session, key, worker, core)
                 elif worker is not None:
                     worker.close()
 
@@ -137,12 +137,12 @@ class Walk:
     def _is_live(self) -> bool:
         return not self.abandoned and not self.attempts.cancelled.is_set()
 
-    def _work(self, session: Session, key: str, worker: Worker | None) -> None:
+    def _work(self, session: Session, key: str, worker: Worker | None, core: Core) -> None:
         try:
             replay: list[str] = []
             if worker is None:
                 worker, replay = self._nearest(session, self.steps[key].parent)
-            with self.tasks.cores:
+            with core:
                 if not self._is_live():
                     if worker is not None:
                         worker.close()

@@ -134,6 +134,8 @@ class Branch(Worker):
         def fork(address: str) -> None:
             self._send({"branch": address, "frozen": self.frozen})
 
+        if not self.kernel.alive():  # A checkpoint may outlive its warden, but can do no work.
+            raise Died
         copy = Branch(self.kernel, fork, self.alive)
         copy.prologue = self.prologue
         return copy
