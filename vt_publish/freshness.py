@@ -133,7 +133,7 @@ class Freshness:
 
     def _same(self, item: Input, path: str, status: list[int], here: bool) -> bool:
         if item.kind == "present":
-            return not item.detail or item.detail == str(status[1])
+            return item.detail in (["folder"] if stat.S_ISDIR(status[0]) else ["", str(status[1])])
         if item.kind == "system":
             return item.sha256 == system_digest(status)
         if item.kind == "time":

@@ -30,7 +30,7 @@ class Input(NamedTuple):
     module    local code: as a file, but `detail` covers the code without comments
     folder    `sha256` covers the names in it; `detail` is "count/pattern/!left out/..."
     absent    looked for, and not there
-    present   found, and not read; `detail` is its size, if the code asked for that
+    present   found, and not read; `detail` is "folder", or its size if the code asked for that
     outside   a file outside the project; `path` is only its base name
     stored    stored data; `path` is its name, and `detail` its version
     uncached  a workflow's module that runs in every build; `path` is its name

@@ -137,6 +137,20 @@ def test_listings_absent_files_sizes_variables_and_outside_files_are_inputs(
     assert project.ran() == []
 
 
+def test_a_file_that_becomes_a_folder_is_a_change_and_so_is_the_reverse(project):
+    project.write("stats.py", "import os\nn = os.path.isdir('raw')")
+    raw = project.write("raw", "")
+    assert texts(project, N) == ["False"]
+
+    raw.unlink()
+    raw.mkdir()
+    assert texts(project, N) == ["True"]
+
+    raw.rmdir()
+    raw.write_text("")
+    assert texts(project, N) == ["False"]
+
+
 def test_touching_comments_and_what_tex_leaves_behind_run_nothing(project, either_platform):
     project.write("paper.tex", "")
     project.write("data.txt", "1")

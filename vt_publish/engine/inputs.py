@@ -245,6 +245,8 @@ class Inputs:
         elif outside or _is_by_product(real):
             if before[0] == stat.S_IFREG and (asked or (outside and not is_system(name))):
                 self.private.add(Input("present", name, "", str(before[1]) * sized))
+        elif before[0] == stat.S_IFDIR:
+            self.public.add(Input("present", name, "", "folder"))
         else:
             is_file = before[0] == stat.S_IFREG
             self.public.add(Input("present", name, "", str(before[1]) * (sized and is_file)))

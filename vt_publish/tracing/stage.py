@@ -139,7 +139,7 @@ class Stage:
                 (inner := self._clear(project / item.path)).parent.mkdir(
                     parents=True, exist_ok=True
                 )
-                (inner.touch if inner.suffix or item.detail else inner.mkdir)()
+                (inner.mkdir if item.detail == "folder" else inner.touch)()
         read = {item.path for item in inputs if item.kind != "absent"}
         read |= {folder.as_posix() for name in read for folder in Path(name).parents}
         for item in inputs:
